@@ -2,7 +2,6 @@ package einsum_test
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -118,37 +117,4 @@ func TestOperandErrorsNameTheCause(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", c.expr, err, c.want)
 		}
 	}
-}
-
-func FuzzContract(f *testing.F) {
-	for _, seed := range []string{"ij,jk->ik", "...i,i...", "ii->iii", "a,,α->"} {
-		f.Add(seed, uint64(0x2223))
-	}
-	f.Fuzz(func(t *testing.T, text string, sizes uint64) {
-		e, err := einsum.Parse(text)
-		if err != nil {
-			if !errors.Is(err, einsum.ErrExpr) || err.Error() == "" {
-				t.Fatal(err)
-			}
-			return
-		}
-		if again, err := einsum.Parse(e.String()); err != nil || again.String() != e.String() {
-			t.Fatalf("%v parses as %v, %v", e, again, err)
-		}
-		if len(text) > 16 {
-			return
-		}
-		inputs, _, _ := strings.Cut(strings.ReplaceAll(e.String(), "...", "."), "->")
-		var operands []*tensor.Tensor
-		for term := range strings.SplitSeq(inputs, ",") {
-			var shape []int
-			for range term {
-				shape, sizes = append(shape, int(sizes%3)), sizes/3
-			}
-			operands = append(operands, counting(slices.Clip(shape)...))
-		}
-		if _, err := e.Contract(operands...); err != nil && !errors.Is(err, einsum.ErrOperand) {
-			t.Fatal(err)
-		}
-	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-func saved(t *testing.T, plan *einsum.Plan) string {
+func saved(t testing.TB, plan *einsum.Plan) string {
 	var text strings.Builder
 	if err := plan.Save(&text); err != nil {
 		t.Fatal(err)

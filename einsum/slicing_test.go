@@ -34,7 +34,7 @@ func randomSlicing(rng *rand.Rand, p problem) einsum.Options {
 	return opts
 }
 
-func (p problem) plan(t *testing.T, opts einsum.Options) *einsum.Plan {
+func (p problem) plan(t testing.TB, opts einsum.Options) *einsum.Plan {
 	return must(einsum.NewPlan(t.Context(), must(einsum.FromLabels(p.inputs, p.output)), einsum.Specs(p.operands...), opts))
 }
 

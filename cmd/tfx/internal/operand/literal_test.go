@@ -1,10 +1,13 @@
 package operand
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tfx/tfx/tensor"
 )
 
 func TestLiterals(t *testing.T) {
@@ -70,11 +73,43 @@ func TestFileNamesAreNotLiterals(t *testing.T) {
 	}
 }
 
+// flatten returns the numbers in nested lists, or false if they hold anything else.
+func flatten(v any) (numbers []complex128, ok bool) {
+	list, ok := v.([]any)
+	if x, isNumber := v.(float64); isNumber {
+		return []complex128{complex(x, 0)}, true
+	}
+	for _, item := range list {
+		more, fits := flatten(item)
+		numbers, ok = append(numbers, more...), ok && fits
+	}
+	return numbers, ok
+}
+
+// Where a literal is JSON too, the two must be read alike.
 func FuzzLiteral(f *testing.F) {
-	f.Add("[[1, 2.5], [-3j, true]]")
+	for _, seed := range []string{"[[1, 2.5], [-3j, true]]", "[[1e3, -0.5], [7, 9007199254740993]]", "[[], []]", "(1 + 2j)", "[nan, -inf,]"} {
+		f.Add(seed)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := parseLiteral(text); err == nil && got.Len() > strings.Count(text, ",")+1 {
+		got, err := parseLiteral(text)
+		if err != nil {
+			return
+		}
+		if got.Len() > strings.Count(text, ",")+1 {
 			t.Errorf("%q gave %v", text, got.Spec())
+		}
+		var lists any
+		if json.Unmarshal([]byte(text), &lists) != nil {
+			return
+		}
+		wide, err := got.Cast(tensor.Complex128)
+		if err != nil {
+			t.Fatal(err)
+		}
+		elements, err := tensor.As[complex128](wide)
+		if want, ok := flatten(lists); err != nil || ok && !slices.Equal(elements.RowMajor(), want) {
+			t.Errorf("%q gave %v and %v, want %v", text, got, err, want)
 		}
 	})
 }
