@@ -115,7 +115,7 @@ func single(f func(x ...value) value) function {
 	return func(x ...value) ([]value, error) { y := f(x...); return values{y}, y.Err() }
 }
 
-var shared = engine.New(engine.Config{})
+var shared = engine.New(engine.Options{})
 
 // traced runs f as a program on placeholders.
 func traced(placeholder func(value) value, f function, args values) (values, error) {

@@ -28,6 +28,8 @@ type Rules struct {
 	VJP func(in, out, cotangents []*graph.Value) ([]*graph.Value, error)
 	// Zero says that the derivative is zero, as that of a step function is.
 	Zero bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 func (r Rules) check() error {
@@ -59,7 +61,7 @@ func (f filled) Rules() transform.Rules {
 // Custom returns f as an op of the given name, which is differentiated by rules in
 // place of f's own operations. To hand a rule something that f has computed, return it
 // from f too. On eager arguments f computes at once, so it may use any code.
-func Custom[F Function](name string, f F, rules Rules) F {
+func Custom[F Func](name string, f F, rules Rules) F {
 	if err := rules.check(); err != nil {
 		return special[F](name, func(...value) ([]value, error) { return nil, err })
 	}

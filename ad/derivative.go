@@ -13,7 +13,7 @@ import (
 // scalar, with respect to its first argument.
 //
 // On eager arguments f computes at once, so it can read its values and branch on them.
-func Grad[F Func](f F) F {
+func Grad[F ValueFunc](f F) F {
 	return special[F]("grad", func(args ...value) ([]value, error) {
 		results, err := valueAndGrad(general("grad", f), args, 1)
 		if err != nil {
@@ -24,7 +24,7 @@ func Grad[F Func](f F) F {
 }
 
 // ValueAndGrad is like [Grad], and gives the value of f and a gradient for every argument.
-func ValueAndGrad[F Func](f F) func(args ...*graph.Value) (loss *graph.Value, grads []*graph.Value, err error) {
+func ValueAndGrad[F ValueFunc](f F) func(args ...*graph.Value) (loss *graph.Value, grads []*graph.Value, err error) {
 	return special[func(...value) (value, []value, error)]("grad", func(args ...value) ([]value, error) {
 		return valueAndGrad(general("grad", f), args, len(args))
 	})
@@ -70,7 +70,7 @@ func released(values []value) []value {
 
 // JVP returns the results of f at primals, and their derivatives along tangents. There
 // is a tangent of the same shape for each primal, or nil for zero.
-func JVP[F Function](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
+func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
 	sources, outputs, err := track("jvp", general("jvp", f), primals, len(primals))
 	if err == nil {
 		resultTangents, err = JVPOf(outputs, sources, tangents)
@@ -85,7 +85,7 @@ func JVP[F Function](f F, primals, tangents []*graph.Value) (results, resultTang
 // VJP returns the results of f at primals, and a function that takes a cotangent for
 // each result, or nil for zero, and returns one for each primal. It can be called many
 // times, and keeps the intermediates of f alive.
-func VJP[F Function](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
+func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	sources, outputs, err := track("vjp", general("vjp", f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
@@ -98,7 +98,7 @@ func VJP[F Function](f F, primals ...*graph.Value) (results []*graph.Value, pull
 
 // Linearize returns the results of f at primals, and a function that gives their
 // tangents as [JVP] does. That function only does what is linear in the tangents.
-func Linearize[F Function](f F, primals ...*graph.Value) (results []*graph.Value, tangent func(tangents ...*graph.Value) ([]*graph.Value, error), err error) {
+func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, tangent func(tangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	const op = "linearize"
 	sources, outputs, err := track(op, general(op, f), primals, len(primals))
 	if err != nil {
@@ -129,7 +129,7 @@ func Linearize[F Function](f F, primals ...*graph.Value) (results []*graph.Value
 //
 // For a real result each row is a gradient. For a complex one each column is the
 // derivative along the real axis, which is the complex derivative if there is one.
-func Jacobian[F Func](f F) F {
+func Jacobian[F ValueFunc](f F) F {
 	const op = "jacobian"
 	return special[F](op, func(args ...value) ([]value, error) {
 		x, y, err := track(op, general(op, f), args, 1)

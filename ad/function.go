@@ -11,25 +11,25 @@ import (
 
 type value = *graph.Value
 
-// Func is a function that returns one value.
-type Func interface {
+// ValueFunc is a function that returns one value.
+type ValueFunc interface {
 	func(x *graph.Value) *graph.Value |
 		func(x, y *graph.Value) *graph.Value |
 		func(x, y, z *graph.Value) *graph.Value |
 		func(args ...*graph.Value) *graph.Value
 }
 
-// Function is a [Func], a function that returns several values, or one that
+// Func is a [ValueFunc], a function that returns several values, or one that
 // [ValueAndGrad] returns. The results of the last count as the value and then the gradients.
-type Function interface {
-	Func |
+type Func interface {
+	ValueFunc |
 		func(args ...*graph.Value) ([]*graph.Value, error) |
 		func(args ...*graph.Value) (*graph.Value, []*graph.Value, error)
 }
 
 // general returns f in the one form that transforms take. No result is nil or has
 // failed, unless there is an error, which is blamed on op.
-func general[F Function](op string, f F) transform.Func {
+func general[F Func](op string, f F) transform.Func {
 	var g transform.Func
 	arity := -1
 	switch f := any(f).(type) {
@@ -68,7 +68,7 @@ func general[F Function](op string, f F) transform.Func {
 }
 
 // special undoes general. It calls g only on arguments that have not failed.
-func special[F Function](op string, g transform.Func) (f F) {
+func special[F Func](op string, g transform.Func) (f F) {
 	many := func(args ...value) ([]value, error) {
 		if err := transform.Check(op, args...); err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ const maxTraces = 256
 // so pass as arguments those that you replace between calls: a replacement is not seen, and
 // gets no derivative. A trace is not kept if it captures a traced value, or if any [Tape] is
 // used while it is made.
-func Jit[F Function](f F) F {
+func Jit[F Func](f F) F {
 	const op, weight = "jit", 1 << 20
 	type trace struct {
 		fn       *transform.Function

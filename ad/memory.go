@@ -8,13 +8,14 @@ import (
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
 // Remat returns f such that reverse mode keeps only its arguments, and computes its
 // intermediates again when it needs them.
-func Remat[F Function](f F) F {
+func Remat[F Func](f F) F {
 	return special[F]("remat", func(args ...value) ([]value, error) { return transform.Remat(general("remat", f), args...) })
 }
 
@@ -38,7 +39,7 @@ func Checkpoint(ctx context.Context, e *engine.Engine, v *graph.Value) *graph.Va
 		data, err = e.Run(ctx, program)
 	}
 	if err == nil {
-		results, err = graph.Attach(transform.Tie(op), []value{v}, data...)
+		results, err = backstage.Attach(transform.Tie(op), []value{v}, data...)
 	}
 	if _, unbound := errors.AsType[*engine.UnboundInputError](err); unbound {
 		err = fmt.Errorf("%w; a value that needs bindings, as in a traced function, cannot be computed yet, so use Remat", err)

@@ -14,6 +14,7 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -105,7 +106,7 @@ var opCases = []opCase{
 		return einsum.Apply("ij,kj,kl->il", kept, kept.Conj(), kept).PadToMatch(x, 1)
 	}),
 	unary("stop_gradient", func(x value) value { return x.Mul(x.Real().Sign().StopGradient()) }),
-	unary("identity", func(x value) value { return graph.Record(nil, x) }),
+	unary("identity", func(x value) value { return backstage.Record(nil, x) }),
 
 	{"dot_general", shapes{{2, 3, 4}, {4, 2, 2}}, func(x ...value) value {
 		return x[0].DotGeneral(x[1], dotgeneral.Config{ContractA: []int{2}, ContractB: []int{0}, BatchA: []int{0}, BatchB: []int{1}, ConjA: true})
@@ -190,7 +191,7 @@ func TestNoOpIsSkipped(t *testing.T) {
 			visit(in)
 		}
 		if op, ok := n.Op().(graph.Expander); ok && op.Name() == "batched_cond" {
-			for _, out := range must(graph.Expand(context.Background(), op, n.Inputs())) {
+			for _, out := range must(backstage.Expand(context.Background(), op, n.Inputs())) {
 				visit(out)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 )
 
@@ -66,7 +67,7 @@ func (t *Tape) track(v value) value {
 	if v.IsTraced() {
 		return graph.Fail(op, errors.New("the value is traced; use GradOf on it, or make it with graph.Eager"), v)
 	}
-	return graph.Record(t, v.StopGradient())
+	return backstage.Record(t, v.StopGradient())
 }
 
 // Backward adds the gradient of the eager, real scalar loss to that of each variable

@@ -17,7 +17,7 @@ const Unbatched = -1
 // for each argument, or one for all; nil means axis 0.
 //
 // f is traced once, and each of its operations is applied to the whole batch.
-func Vmap[F Function](f F, inAxes []int, outAxis int) F {
+func Vmap[F Func](f F, inAxes []int, outAxis int) F {
 	const op = "vmap"
 	inAxes = slices.Clone(inAxes)
 	return special[F](op, func(args ...value) ([]value, error) {

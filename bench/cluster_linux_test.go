@@ -100,14 +100,13 @@ func slicedPlan(b *testing.B, c cubic, size float64, threads int) *einsum.Plan {
 // BenchmarkRanks times whole commands of one rank and of two, with one thread each.
 func BenchmarkRanks(b *testing.B) {
 	launcher(b, 1)
-	c, file := newCubic(260), must(os.Create(filepath.Join(b.TempDir(), "plan.json")))
+	c, file := newCubic(260), filepath.Join(b.TempDir(), "plan.json")
 	plan, run := slicedPlan(b, c, 1<<20, 1), c.command(b)
-	must(0, plan.Save(file))
-	must(0, file.Close())
+	must(0, plan.Save(b.Context(), file))
 	best := []float64{math.Inf(1), math.Inf(1)}
 	for b.Loop() {
 		for i := range best {
-			took, _ := run(launcher(b, i+1), "--mpi", "--threads", "1", "--plan", file.Name())
+			took, _ := run(launcher(b, i+1), "--mpi", "--threads", "1", "--plan", file)
 			best[i] = min(best[i], took.Seconds())
 		}
 	}

@@ -28,7 +28,7 @@ func BenchmarkElementwise(b *testing.B) {
 		for _, dtype := range []tensor.DType{tensor.Float64, tensor.Float32} {
 			for _, side := range []int{2, 128, 2048} {
 				t := random(b, dtype, side, side)
-				bound := must(engine.New(engine.Config{}).Bind(b.Context(), must(engine.Compile(e.f(graph.Data(t))))))
+				bound := must(engine.New(engine.Options{}).Bind(b.Context(), must(engine.Compile(e.f(graph.Data(t))))))
 				run := func(mode string, call func()) {
 					b.Run(fmt.Sprint(e.name, "/", dtype, "/", side*side, "/", mode), func(b *testing.B) {
 						b.ReportMetric(takeTurns(b, []func(){call})[0], "ns/op")

@@ -55,7 +55,7 @@ func BenchmarkBoundEinsum(b *testing.B) {
 				for _, t := range operands {
 					leaves = append(leaves, leaf(t))
 				}
-				bound := must(engine.New(engine.Config{}).Bind(ctx, must(engine.Compile(expr.Apply(leaves...)))))
+				bound := must(engine.New(engine.Options{}).Bind(ctx, must(engine.Compile(expr.Apply(leaves...)))))
 				calls = append(calls, func() { must(bound.Run(ctx)) })
 			}
 			best := takeTurns(b, calls)
@@ -108,7 +108,7 @@ func BenchmarkRebind(b *testing.B) {
 	for _, n := range []int{1, 25, 2500} {
 		b.Run(fmt.Sprint(4*n, " nodes"), func(b *testing.B) {
 			p, bind := layers(n)
-			e, bindings := engine.New(engine.Config{}), [][]engine.Binding{bind(b, 4), bind(b, 9)}
+			e, bindings := engine.New(engine.Options{}), [][]engine.Binding{bind(b, 4), bind(b, 9)}
 			for _, set := range bindings {
 				must(e.Bind(b.Context(), p, set...))
 			}
@@ -127,7 +127,7 @@ func BenchmarkSteadyRun(b *testing.B) {
 		for _, n := range []int{1, 250} {
 			b.Run(fmt.Sprint("size ", size, "/", 4*n, " nodes"), func(b *testing.B) {
 				p, bind := layers(n)
-				bound := must(engine.New(engine.Config{}).Bind(b.Context(), p, bind(b, size)...))
+				bound := must(engine.New(engine.Options{}).Bind(b.Context(), p, bind(b, size)...))
 				must(bound.Run(b.Context()))
 				b.ReportAllocs()
 				for b.Loop() {
@@ -148,7 +148,7 @@ func BenchmarkDeepGraph(b *testing.B) {
 				for range n / 2 {
 					v = v.Sin().Add(x)
 				}
-				must(engine.New(engine.Config{}).Run(b.Context(), must(engine.Compile(v))))
+				must(engine.New(engine.Options{}).Run(b.Context(), must(engine.Compile(v))))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/node")
 		})

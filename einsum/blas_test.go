@@ -28,7 +28,7 @@ func (q quickBLAS) Sgemm(tA, tB blas.Transpose, m, n, k int, _ float32, a []floa
 		copy(padded, data)
 		x := must(must(tensor.FromRowMajor(padded, rows, ld)).Slice(1, 0, cols, 1))
 		if t != blas.NoTrans {
-			return must(x.Permute(1, 0))
+			return must(x.Transpose(1, 0))
 		}
 		return x
 	}

@@ -87,7 +87,7 @@ func TestEinsumsSliceToFitTheDevice(t *testing.T) {
 	for how, got := range map[string]*tensor.Tensor{
 		"Contract": must(einsum.Contract(expr, x, x, x, x, x, x)),
 		"eager":    must(f(graph.Eager(nil, x)).Tensor()),
-		"program":  must(engine.New(engine.Config{Backend: small}).Run(t.Context(), must(engine.Compile(f(input))), engine.Bind(input, x)))[0],
+		"program":  must(engine.New(engine.Options{Backend: small}).Run(t.Context(), must(engine.Compile(f(input))), engine.Bind(input, x)))[0],
 		// By Euler's theorem, as f is homogeneous of degree 6.
 		"gradient": must(gradient.Mul(graph.Eager(nil, x)).Sum().Scale(1.0 / 6).Tensor()),
 	} {

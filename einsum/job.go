@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"time"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/job"
+	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -44,6 +44,8 @@ type Job struct {
 	// Ranks, if not nil, are the processes that share the slices. All must make the same
 	// calls of Plan and Run, which return the same to all, or fail on all.
 	Ranks Ranks
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Ranks is a group of processes, such as the World of package network/mpi. A Job
@@ -99,12 +101,13 @@ func newOutcome(r *job.Result) (*Outcome, error) {
 	return o, nil
 }
 
-// SaveShard writes the outcome of a shard, which must not have been changed, for [Merge].
-func (o *Outcome) SaveShard(w io.Writer) error {
+// SaveShard writes the outcome of a shard, which must not have been changed, to a file
+// for [Merge]. An existing file is replaced whole or not at all.
+func (o *Outcome) SaveShard(ctx context.Context, path string) error {
 	if o == nil || o.shard == nil {
 		return errors.New("einsum: the outcome is not that of a shard")
 	}
-	return o.shard.Write(w)
+	return atomicfile.Write(ctx, path, o.shard.Write)
 }
 
 // Merge adds up the files of all shards of a job, which may be given in any order. The

@@ -100,7 +100,7 @@ func TestSenselessFilesDoNotPanic(t *testing.T) {
 
 func TestContentsAreTheSameInAnyLayout(t *testing.T) {
 	x := must(tensor.Random(tensor.Float32, 1, 700, 3, 200))
-	other := must(must(must(x.Permute(2, 1, 0)).Clone()).Permute(2, 1, 0))
+	other := must(must(must(x.Transpose(2, 1, 0)).Clone()).Transpose(2, 1, 0))
 	p := problem{inputs: [][]int{{0, 1, 2}}, operands: []*tensor.Tensor{x}}
 	job, plan := einsum.Job{Checkpoint: filepath.Join(t.TempDir(), "run.tfx")}, p.plan(t, einsum.Options{})
 	if !same(must(job.Run(t.Context(), plan, x)), must(job.Run(t.Context(), plan, other))) {
@@ -127,7 +127,7 @@ func TestMisuseOfAJobIsAnError(t *testing.T) {
 	_, noTime := einsum.Job{}.Run(ended, plan, x)
 	_, noSaved := einsum.Job{Shards: 2}.Plan(t.Context(), must(einsum.Parse("i")), einsum.Specs(x), einsum.Options{})
 	_, noFiles := einsum.Merge(t.Context())
-	if errs := []error{noPlan, noOperand, noTime, noSaved, noFiles, must(einsum.Job{}.Run(t.Context(), plan, x)).SaveShard(nil)}; slices.Contains(errs, nil) {
+	if errs := []error{noPlan, noOperand, noTime, noSaved, noFiles, must(einsum.Job{}.Run(t.Context(), plan, x)).SaveShard(t.Context(), "")}; slices.Contains(errs, nil) {
 		t.Errorf("got %v", errs)
 	}
 }

@@ -62,7 +62,7 @@ func (j Job) Plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts 
 // following returns the options with a plan's text in place of their own path.
 func (o Options) following(text []byte) (_ Options, err error) {
 	o.Optimizer, o.Path = nil, nil
-	o.Saved, err = LoadPlan(bytes.NewReader(text))
+	o.Saved, err = ReadPlan(bytes.NewReader(text))
 	return o, err
 }
 

@@ -97,7 +97,7 @@ func randomView(rng *rand.Rand, dtype tensor.DType, shape []int, broadcast bool)
 	for i := range data {
 		data[i] = complex(float64(rng.IntN(3)-1), float64(rng.IntN(3)-1))
 	}
-	t := must(must(must(tensor.FromColMajor(data, stored...)).Cast(dtype)).Permute(order...))
+	t := must(must(must(tensor.FromColMajor(data, stored...)).Cast(dtype)).Transpose(order...))
 	for axis, step := range steps {
 		if step > 1 {
 			t = must(t.Slice(axis, 0, t.Dim(axis), step))

@@ -33,6 +33,8 @@ type Options struct {
 
 	// Backend runs the steps. The default is cpu.Default().
 	Backend device.Backend
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 func (o Options) isDefault() bool { return o.Optimizer == nil && o.Path == nil && o.Saved == nil }

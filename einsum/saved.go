@@ -2,13 +2,16 @@ package einsum
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/internal/jsonfile"
 	"github.com/tfx/tfx/pathopt"
 )
@@ -86,8 +89,14 @@ func (b *binding) describe() []savedLabel {
 	return labels
 }
 
-// Save writes the plan's network, path and slices, as JSON for [LoadPlan].
-func (p *Plan) Save(w io.Writer) error {
+// Save writes the plan to a file as [WritePlan] does. An existing file is replaced whole
+// or not at all.
+func (p *Plan) Save(ctx context.Context, path string) error {
+	return atomicfile.Write(ctx, path, func(w io.Writer) error { return WritePlan(w, p) })
+}
+
+// WritePlan writes a plan's network, path and slices, as JSON.
+func WritePlan(w io.Writer, p *Plan) error {
 	if p == nil || p.schedule == nil {
 		return errNoPlan
 	}
@@ -113,8 +122,22 @@ func (p *Plan) marshal() ([]byte, error) {
 	return json.Marshal(f)
 }
 
-// LoadPlan reads what [Plan.Save] wrote. [NewPlan] checks it against a network.
-func LoadPlan(r io.Reader) (*SavedPlan, error) {
+// LoadPlan reads a file from [Plan.Save]. [NewPlan] checks it against a network.
+func LoadPlan(path string) (*SavedPlan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	s, err := ReadPlan(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// ReadPlan is like [LoadPlan] for what [WritePlan] wrote.
+func ReadPlan(r io.Reader) (*SavedPlan, error) {
 	text, err := jsonfile.Read(r)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 
 func saved(t testing.TB, plan *einsum.Plan) string {
 	var text strings.Builder
-	if err := plan.Save(&text); err != nil {
+	if err := einsum.WritePlan(&text, plan); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -23,7 +23,7 @@ func TestSavedPlanSuitsOtherLabels(t *testing.T) {
 	for i := range 300 {
 		p := randomProblem(rng, 2000)
 		plan := p.plan(t, randomSlicing(rng, p))
-		opts := einsum.Options{Saved: must(einsum.LoadPlan(strings.NewReader(saved(t, plan))))}
+		opts := einsum.Options{Saved: must(einsum.ReadPlan(strings.NewReader(saved(t, plan))))}
 		loaded, err := einsum.NewPlan(t.Context(), must(einsum.Parse(p.text())), einsum.Specs(p.operands...), opts)
 		if err != nil || saved(t, loaded) != saved(t, plan) || loaded.Tree().Log2Flops() != plan.Tree().Log2Flops() ||
 			!equal(must(loaded.Run(t.Context(), p.operands...)), p.naive()) {
@@ -36,7 +36,7 @@ func TestSavedPlanKeepsItsMemoryLimit(t *testing.T) {
 	p := randomGrid(tensor.Float64, 6, 0, 4)
 	limit := p.plan(t, einsum.Options{}).PeakMemory() / 4
 	text := saved(t, p.plan(t, einsum.Options{MaxMemory: limit}))
-	if got := p.plan(t, einsum.Options{Saved: must(einsum.LoadPlan(strings.NewReader(text))), Backend: withThreads(16)}).PeakMemory(); got > limit {
+	if got := p.plan(t, einsum.Options{Saved: must(einsum.ReadPlan(strings.NewReader(text))), Backend: withThreads(16)}).PeakMemory(); got > limit {
 		t.Errorf("a plan for %v bytes takes %v", limit, got)
 	}
 }
@@ -62,7 +62,7 @@ func TestUnusablePlansAreRefused(t *testing.T) {
 		{`{"path": [[0,1]]}`, "", nil, `lacks "format"`},
 		{"", "", nil, "empty"},
 	} {
-		plan, err := einsum.LoadPlan(strings.NewReader(c.text))
+		plan, err := einsum.ReadPlan(strings.NewReader(c.text))
 		if err == nil {
 			var specs []tensor.Spec
 			for _, shape := range c.shapes {

@@ -84,7 +84,7 @@ func TestGatesOnAStateAreBlocked(t *testing.T) {
 	if _, even, _ := plan.Teams(t); even == 0 {
 		t.Error("no steps are blocked")
 	}
-	if !equal(must(plan.Run(t.Context(), operands...)), must(state.Permute(moved...))) {
+	if !equal(must(plan.Run(t.Context(), operands...)), must(state.Transpose(moved...))) {
 		t.Error("the state is wrong")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 )
 
 // term is a value whose axes have distinct labels.
@@ -67,7 +68,7 @@ func (s *schedule) contract(a, b term, keep []int) *graph.Value {
 	if b.value.DType() != s.result.DType {
 		a.value = a.value.Convert(s.result.DType)
 	}
-	return a.value.DotLabeled(b.value, a.labels, b.labels, keep)
+	return backstage.DotLabeled(a.value, b.value, a.labels, b.labels, keep)
 }
 
 func (t term) transposed(order []int) *graph.Value {

@@ -59,7 +59,7 @@ type gradients struct {
 
 // newGradientWork sets the units and the outputs of run.
 func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent *tensor.Tensor) (job.Work, error) {
-	g := &gradients{engine: engine.New(engine.Config{Backend: p.backend}), tensors: append(slices.Clone(operands), cotangent), outputs: []int{len(operands)}}
+	g := &gradients{engine: engine.New(engine.Options{Backend: p.backend}), tensors: append(slices.Clone(operands), cotangent), outputs: []int{len(operands)}}
 	wanted := make([]bool, len(operands))
 	for i, spec := range p.operands {
 		if wanted[i] = transform.IsInexact(spec.DType); wanted[i] {

@@ -98,7 +98,7 @@ func apply(op Op, inputs []*Value, where site) (outputs []*Value, failed *Value)
 func applyTraced(op Op, inputs []*Value, where site) ([]*Value, error) {
 	unsettled := func(v *Value) bool { _, concrete := v.Shape(); return !concrete || v.late }
 	if expander, ok := op.(Expander); ok && !slices.ContainsFunc(inputs, unsettled) && !hasOwnRules(op) {
-		return Expand(context.Background(), expander, inputs)
+		return expand(context.Background(), expander, inputs)
 	}
 	in := metas(inputs)
 	out, err := infer(op, in)
@@ -130,9 +130,9 @@ func infer(op Op, in []Meta) ([]Meta, error) {
 	return out, nil
 }
 
-// Expand returns what op stands for on inputs of concrete shapes. It fails if op's
+// expand returns what op stands for on inputs of concrete shapes. It fails if op's
 // Infer refuses them, or disagrees with what its Expand returns.
-func Expand(ctx context.Context, op Expander, inputs []*Value) ([]*Value, error) {
+func expand(ctx context.Context, op Expander, inputs []*Value) ([]*Value, error) {
 	want, err := infer(op, metas(inputs))
 	if err != nil {
 		return nil, err

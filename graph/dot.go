@@ -36,10 +36,10 @@ func (v *Value) DotGeneral(w *Value, config dotgeneral.Config) *Value {
 	return Apply(d, v, w)
 }
 
-// DotLabeled is DotGeneral with the axes named by integers, as in an einsum, and the
+// dotLabeled is DotGeneral with the axes named by integers, as in an einsum, and the
 // result's in any order. Each label must be on two or three of v, w and the result,
 // and on each only once.
-func (v *Value) DotLabeled(w *Value, vLabels, wLabels, resultLabels []int) *Value {
+func (v *Value) dotLabeled(w *Value, vLabels, wLabels, resultLabels []int) *Value {
 	places := map[int]int{}
 	for t, labels := range [][]int{vLabels, wLabels, resultLabels} {
 		for _, label := range labels {
@@ -90,7 +90,7 @@ func (dot) Name() string { return "dot_general" }
 
 // Attrs gives a dotgeneral.Config, and the transposition of its result if there is one.
 func (d dot) Attrs() []Attr {
-	config, standard := dotgeneral.Match(d.in[0], d.in[1], d.out)
+	config, standard := matchLabels(d.in[0], d.in[1], d.out)
 	config.ConjA, config.ConjB = d.conj[0], d.conj[1]
 	attrs := []Attr{{"config", config}}
 	if !slices.Equal(standard, d.out) {

@@ -46,7 +46,7 @@ func applyEager(op Op, inputs []*Value, where site) ([]*Value, error) {
 	var err error
 	// The steps of an expansion are recorded, so that derivatives can reuse them.
 	if expander, ok := op.(Expander); ok && slices.ContainsFunc(inputs, (*Value).IsRecorded) && !hasOwnRules(op) {
-		return Expand(context.Background(), expander, inputs)
+		return expand(context.Background(), expander, inputs)
 	}
 	switch kind := op.(type) {
 	case lower.Op:
@@ -54,10 +54,10 @@ func applyEager(op Op, inputs []*Value, where site) ([]*Value, error) {
 			results, err = expandUnrecorded(op.(Expander), inputs)
 		}
 	case Evaluator:
-		results, err = Evaluate(context.Background(), kind, backend, data)
+		results, err = evaluateOp(context.Background(), kind, backend, data)
 	case Expander:
 		if !hasOwnRules(op) {
-			return Expand(context.Background(), kind, inputs)
+			return expand(context.Background(), kind, inputs)
 		}
 		results, err = expandUnrecorded(kind, inputs)
 	}
@@ -72,7 +72,7 @@ func expandUnrecorded(op Expander, inputs []*Value) ([]*tensor.Tensor, error) {
 	for i, v := range inputs {
 		constants[i] = v.StopGradient()
 	}
-	outputs, err := Expand(context.Background(), op, constants)
+	outputs, err := expand(context.Background(), op, constants)
 	results := make([]*tensor.Tensor, len(outputs))
 	for i := 0; i < len(outputs) && err == nil; i++ {
 		results[i], err = outputs[i].Tensor()
@@ -118,9 +118,9 @@ func runLowered(op Op, lowering lower.Op, backend device.Backend, inputs []*Valu
 	return results, nil
 }
 
-// Evaluate runs op on read-only views of in. It fails if op's Infer refuses them,
+// evaluateOp runs op on read-only views of in. It fails if op's Infer refuses them,
 // or disagrees with what its Eval returns, or if a tensor is not in backend's memory.
-func Evaluate(ctx context.Context, op Evaluator, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
+func evaluateOp(ctx context.Context, op Evaluator, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	views, known := make([]*tensor.Tensor, len(in)), make([]Meta, len(in))
 	for i, t := range in {
 		if !t.DType().Valid() {

@@ -69,10 +69,10 @@ func SymbolicInput(dtype tensor.DType, rank int) *Value {
 	return leaf(symbolic(dtype, rank), nil)
 }
 
-// Parameter returns a placeholder for an argument of a function that is traced to be
+// parameter returns a placeholder for an argument of a function that is traced to be
 // transformed. It keeps the constant sizes of m, and has a new symbol for each other.
 // An [Expander] stays whole on what follows from it, until a program is bound.
-func Parameter(m Meta) *Value {
+func parameter(m Meta) *Value {
 	fresh := symbolic(m.DType, m.Rank())
 	for axis, x := range m.Extents {
 		if n, ok := x.Int(); ok && n >= 0 {

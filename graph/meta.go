@@ -187,10 +187,10 @@ func (m Meta) Admits(spec tensor.Spec) bool {
 }
 
 // String returns the dtype and the extents, as in "float64[3,<=v7[1]]".
-func (m Meta) String() string { return m.Text(defaultName) }
+func (m Meta) String() string { return m.text(defaultName) }
 
-// Text is like String, but calls name for each value whose size it mentions.
-func (m Meta) Text(name func(*Value) string) string {
+// text is like String, but calls name for each value whose size it mentions.
+func (m Meta) text(name func(*Value) string) string {
 	extents := make([]string, len(m.Extents))
 	for i, x := range m.Extents {
 		extents[i] = x.text(name)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -47,7 +48,7 @@ func TestInferredExtents(t *testing.T) {
 		"?":             x.Sum().BroadcastInDimSym([]graph.Dim{cols.Sub(cut.Dim(1))}, nil),
 		"div(x[0],2),2": x.SumAxes(1).Reshape(-1, 2),
 	} {
-		if got := v.Meta().Text(func(value) string { return "x" }); got != "float32["+want+"]" {
+		if got := backstage.MetaText(v.Meta(), func(value) string { return "x" }); got != "float32["+want+"]" {
 			t.Errorf("got %s, want %s; error %v", got, want, v.Err())
 		}
 	}

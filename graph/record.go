@@ -4,21 +4,15 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/hook"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
 
-// Recorder makes eager values keep their history, so that they can be
-// differentiated. Package ad has the ones that most programs need.
-type Recorder interface {
-	// Recording is asked each time that one of the recorder's values is used.
-	Recording() bool
-}
-
-// Record returns a new value that equals v. If it is eager, then while r is
+// record returns a new value that equals v. If it is eager, then while r is
 // recording, what is computed from it has nodes with ops and inputs, as traced
 // values do. r must be a pointer, or otherwise comparable.
-func Record(r Recorder, v *Value) *Value {
+func record(r hook.Recorder, v *Value) *Value {
 	if failed := firstFailure(identity{}.Name(), []*Value{v}); failed != nil {
 		return failed
 	}
@@ -33,14 +27,14 @@ func Record(r Recorder, v *Value) *Value {
 	return w
 }
 
-// IsRecorded reports whether v is eager, and a Recorder would now keep the
-// history of an operation on it.
+// IsRecorded reports whether v is eager and is being differentiated, so that an
+// operation on it would now keep its history.
 func (v *Value) IsRecorded() bool {
-	return v != nil && slices.ContainsFunc(v.recorders, Recorder.Recording)
+	return v != nil && slices.ContainsFunc(v.recorders, hook.Recorder.Recording)
 }
 
 // recorders returns those of the inputs' recorders that are recording.
-func recorders(inputs []*Value) (active []Recorder) {
+func recorders(inputs []*Value) (active []hook.Recorder) {
 	for _, v := range inputs {
 		for _, r := range v.recorders {
 			if !slices.Contains(active, r) && r.Recording() {
@@ -63,10 +57,10 @@ func edges(inputs []*Value) []*Value {
 	return inputs
 }
 
-// Attach returns values that hold results, which it takes over, and that count as
+// attach returns values that hold results, which it takes over, and that count as
 // op's outputs on inputs. It computes nothing. They are traced if an input is, and
 // a program then reads them as it does [Data], but derivatives pass through op.
-func Attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error) {
+func attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error) {
 	if failed := refuse(op, inputs); failed != nil {
 		return nil, failed.err
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/hook"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
@@ -26,11 +27,11 @@ type Value struct {
 	late    bool // whether it follows from a Parameter
 	err     error
 
-	recorders []Recorder // of an eager value that has a history
+	recorders []hook.Recorder // of an eager value that has a history
 }
 
 // Node is the application of an Op, or a leaf of a graph. An eager value is a
-// leaf, and keeps nothing of how it was computed, unless it has a [Recorder].
+// leaf, and keeps nothing of how it was computed, unless it is being differentiated.
 type Node struct {
 	id      uint64
 	op      Op
@@ -63,9 +64,9 @@ func (n *Node) Inputs() []*Value { return slices.Clone(n.inputs) }
 // Outputs returns the values that the node gives.
 func (n *Node) Outputs() []*Value { return slices.Clone(n.outputs) }
 
-// Apply applies the node's operation to other inputs. Any failure, now or later, is
+// reapply applies the node's operation to other inputs. Any failure, now or later, is
 // reported at the node's line.
-func (n *Node) Apply(inputs ...*Value) ([]*Value, error) {
+func (n *Node) reapply(inputs ...*Value) ([]*Value, error) {
 	outputs, failed := apply(n.op, inputs, n.site)
 	if failed != nil {
 		return nil, failed.err
@@ -89,8 +90,8 @@ func (n *Node) origin() site {
 	}
 }
 
-// Error returns the error for a failure of the node's operation on the given inputs.
-func (n *Node) Error(in []Meta, cause error) *Error {
+// blame returns the error for a failure of the node's operation on the given inputs.
+func (n *Node) blame(in []Meta, cause error) *Error {
 	name := "input"
 	if n.op != nil {
 		name = n.op.Name()

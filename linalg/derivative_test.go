@@ -8,6 +8,7 @@ import (
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -27,14 +28,14 @@ func probe(v value) value {
 	return mixed.Sum().Real()
 }
 
-func rejoin(s linalg.Split, how linalg.Absorb) value {
+func rejoin(s linalg.Factors, how linalg.Absorb) value {
 	if how == linalg.AbsorbNone {
 		return s.Left.Mul(s.Spectrum).MatMul(s.Right)
 	}
 	return s.Left.MatMul(s.Right)
 }
 
-func splitLoss(split func(value, linalg.Truncation) linalg.Split, t linalg.Truncation) loss {
+func splitLoss(split func(value, linalg.Truncation) linalg.Factors, t linalg.Truncation) loss {
 	return func(a value) value {
 		s := split(a, t)
 		return probe(rejoin(s, t.Absorb)).Add(probe(s.Left.MatMul(adjoint(s.Left)))).Add(probe(adjoint(s.Right).MatMul(s.Right))).
@@ -143,7 +144,7 @@ func TestRankThatDependsOnData(t *testing.T) {
 		matrices := []value{
 			withEigenvalues(tensor.Complex128, 2, -1.5, 1, 0.5), withEigenvalues(tensor.Complex128, 2, -1, 0.1, 0.01), withEigenvalues(tensor.Complex128, -2, 0.1, 0.1, 0.05),
 		}
-		for _, split := range []func(value, linalg.Truncation) linalg.Split{linalg.TruncatedSVD, linalg.TruncatedEigh} {
+		for _, split := range []func(value, linalg.Truncation) linalg.Factors{linalg.TruncatedSVD, linalg.TruncatedEigh} {
 			// The second split is of a matrix whose size is only bounded.
 			twice := func(a value) value {
 				return splitLoss(linalg.TruncatedSVD, cut)(split(a, cut).Left.Mul(split(a, cut).Spectrum))
@@ -187,7 +188,7 @@ func TestJacobianOfSolveInItsRightSide(t *testing.T) {
 func TestAbsorbedFactorsOfDegenerateSpectra(t *testing.T) {
 	for how := linalg.AbsorbLeft; how <= linalg.AbsorbEvenly; how++ {
 		cut := linalg.Truncation{MaxRank: 3, Absorb: how}
-		for _, split := range []func(value, linalg.Truncation) linalg.Split{linalg.TruncatedSVD, linalg.TruncatedEigh} {
+		for _, split := range []func(value, linalg.Truncation) linalg.Factors{linalg.TruncatedSVD, linalg.TruncatedEigh} {
 			f := func(a value) value {
 				s := split(a, cut)
 				return probe(rejoin(s, how)).Add(probe(s.Left.MatMul(adjoint(s.Left)))).Add(s.Discarded)
@@ -243,8 +244,8 @@ func freeEnergy(beta value) value {
 	cut := linalg.Truncation{MaxRank: 16, Floor: 1e-12, Absorb: linalg.AbsorbEvenly}
 	weights := beta.Exp().Add(beta.Neg().Exp().Mul(vector(1, -1))).Scale(0.5).Sqrt()
 	w := vector(1, 1, 1, -1).Reshape(2, 2).Mul(weights)
-	pair := w.DotLabeled(w, []int{0, 1}, []int{0, 2}, []int{0, 1, 2})
-	site := pair.DotLabeled(pair, []int{0, 1, 2}, []int{0, 3, 4}, []int{1, 2, 3, 4})
+	pair := backstage.DotLabeled(w, w, []int{0, 1}, []int{0, 2}, []int{0, 1, 2})
+	site := backstage.DotLabeled(pair, pair, []int{0, 1, 2}, []int{0, 3, 4}, []int{1, 2, 3, 4})
 	split := func(t value) (left, right value) {
 		d := t.Dims()
 		s := linalg.TruncatedSVD(t.ReshapeSym(d[0].Mul(d[1]), d[2].Mul(d[3])), cut)
@@ -256,9 +257,9 @@ func freeEnergy(beta value) value {
 		site, sum = site.Div(norm), sum.Add(norm.Log().Scale(math.Ldexp(1, -step)))
 		upLeft, downRight := split(site)
 		leftDown, rightUp := split(site.Transpose(1, 2, 3, 0))
-		top := downRight.DotLabeled(leftDown, []int{0, 4, 5}, []int{5, 6, 3}, []int{0, 4, 6, 3})
-		bottom := rightUp.DotLabeled(upLeft, []int{1, 7, 4}, []int{6, 7, 2}, []int{1, 4, 6, 2})
-		site = top.DotLabeled(bottom, []int{0, 4, 6, 3}, []int{1, 4, 6, 2}, []int{0, 1, 2, 3})
+		top := backstage.DotLabeled(downRight, leftDown, []int{0, 4, 5}, []int{5, 6, 3}, []int{0, 4, 6, 3})
+		bottom := backstage.DotLabeled(rightUp, upLeft, []int{1, 7, 4}, []int{6, 7, 2}, []int{1, 4, 6, 2})
+		site = backstage.DotLabeled(top, bottom, []int{0, 4, 6, 3}, []int{1, 4, 6, 2}, []int{0, 1, 2, 3})
 	}
 	return sum.Add(site.ExtractDiag(0, 2).ExtractDiag(1, 2).Sum().Log().Scale(math.Ldexp(1, -steps)))
 }

@@ -27,6 +27,8 @@ type ExpmOptions struct {
 	// Tolerance bounds the estimated error, relative to the norm of the result. The default
 	// is 1e-12, or 1e-5 in single precision.
 	Tolerance float64
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // ExpmMultiply returns exp(t·A)·v for an eager v of any shape, which becomes complex if t

@@ -27,6 +27,8 @@ type LanczosOptions struct {
 	// Tolerance is the residual ‖Av − λv‖ at which a pair has converged, relative to the
 	// norm of A as far as it has been seen. The default is 1e-12, or 1e-5 in single precision.
 	Tolerance float64
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Eigenpairs is what [Lanczos] has found, the most extreme first.

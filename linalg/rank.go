@@ -16,8 +16,8 @@ type rank struct {
 	hermitian bool
 }
 
-// truncate returns the Spectrum and the Discarded of a Split.
-func (op rank) truncate(s value) Split {
+// truncate returns Factors that have only the Spectrum and the Discarded.
+func (op rank) truncate(s value) Factors {
 	if !s.IsTraced() && !s.IsRecorded() {
 		// On a small matrix, the operations below would take longer than the decomposition.
 		if spectrum, err := read[float64](s, tensor.Float64); err == nil {
@@ -27,7 +27,7 @@ func (op rank) truncate(s value) Split {
 			if s.DType() == tensor.Float32 {
 				discarded = tensor.Scalar(float32(share))
 			}
-			return Split{Spectrum: leading(s, 0, graph.Size(r)), Discarded: graph.Eager(s.Backend(), discarded)}
+			return Factors{Spectrum: leading(s, 0, graph.Size(r)), Discarded: graph.Eager(s.Backend(), discarded)}
 		}
 	}
 	kept := s
@@ -39,10 +39,10 @@ func (op rank) truncate(s value) Split {
 	}
 	dropped := s.SliceSym(0, kept.Dim(0), s.Dim(0), 1)
 	if op.hermitian {
-		return Split{Spectrum: kept, Discarded: dropped.Abs().Sum().Div(orOne(s.Abs().Sum()))}
+		return Factors{Spectrum: kept, Discarded: dropped.Abs().Sum().Div(orOne(s.Abs().Sum()))}
 	}
 	dropped = dropped.Div(orOne(Norm(s)))
-	return Split{Spectrum: kept, Discarded: dropped.Mul(dropped).Sum()}
+	return Factors{Spectrum: kept, Discarded: dropped.Mul(dropped).Sum()}
 }
 
 func (rank) Name() string { return "truncation_rank" }

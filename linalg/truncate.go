@@ -31,9 +31,11 @@ type Truncation struct {
 	Degeneracy float64
 	// Absorb says which factors are multiplied by the spectrum.
 	Absorb Absorb
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
-// Absorb says which factors of a [Split] are multiplied by the spectrum.
+// Absorb says which of the [Factors] are multiplied by the spectrum.
 type Absorb int
 
 // The ways to absorb a spectrum.
@@ -48,12 +50,12 @@ const (
 	AbsorbEvenly
 )
 
-// Split is a best approximation of rank r to an m×n matrix: Left·Right, or with
+// Factors is a best approximation of rank r to an m×n matrix: Left·Right, or with
 // [AbsorbNone], Left·diag(Spectrum)·Right.
 //
 // If it is traced and the Truncation has a Floor, a Cutoff or a Degeneracy, then r depends
 // on the data, and its extent is an upper bound.
-type Split struct {
+type Factors struct {
 	// Left is m×r, and Right is r×n.
 	Left, Right *graph.Value
 	// Spectrum is the r real values that are kept, in order of descending magnitude.
@@ -63,8 +65,8 @@ type Split struct {
 }
 
 // Err returns the first failure among the values, or nil.
-func (s Split) Err() error {
-	for _, v := range []value{s.Left, s.Right, s.Spectrum, s.Discarded} {
+func (f Factors) Err() error {
+	for _, v := range []value{f.Left, f.Right, f.Spectrum, f.Discarded} {
 		if err := v.Err(); err != nil {
 			return err
 		}
@@ -73,14 +75,14 @@ func (s Split) Err() error {
 }
 
 // TruncatedSVD splits a matrix by its singular value decomposition.
-func TruncatedSVD(a *graph.Value, t Truncation) Split {
+func TruncatedSVD(a *graph.Value, t Truncation) Factors {
 	u, s, vh := SVD(a)
 	return t.split(a, u, s, vh, false)
 }
 
 // TruncatedEigh splits a Hermitian matrix by its eigendecomposition, as [Eigh] finds it,
 // and keeps the eigenvalues of greatest magnitude. With [AbsorbNone], Right is Leftᴴ.
-func TruncatedEigh(a *graph.Value, t Truncation) Split {
+func TruncatedEigh(a *graph.Value, t Truncation) Factors {
 	out := applyToMatrix(eigh{byMagnitude: true}, 2, a)
 	return t.split(a, out[0], out[1], adjoint(out[0]), true)
 }
@@ -99,10 +101,10 @@ func (t Truncation) check() error {
 	return nil
 }
 
-func (t Truncation) split(a, u, s, vh value, hermitian bool) Split {
+func (t Truncation) split(a, u, s, vh value, hermitian bool) Factors {
 	if err := t.check(); err != nil || s.Err() != nil {
 		failed := graph.Fail("truncate", err, s)
-		return Split{failed, failed, failed, failed}
+		return Factors{failed, failed, failed, failed}
 	}
 	result := rank{t, hermitian}.truncate(s)
 	kept := result.Spectrum

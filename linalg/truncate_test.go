@@ -12,10 +12,10 @@ import (
 )
 
 // eagerAndTraced returns the split of a both ways.
-func eagerAndTraced(split func(value, linalg.Truncation) linalg.Split, a value, cut linalg.Truncation) []linalg.Split {
+func eagerAndTraced(split func(value, linalg.Truncation) linalg.Factors, a value, cut linalg.Truncation) []linalg.Factors {
 	traced := split(graph.SymbolicData(must(a.Tensor())), cut)
 	run := func(v value) value { return graph.Eager(nil, must(engine.Eval(v))) }
-	return []linalg.Split{split(a, cut), {Left: run(traced.Left), Right: run(traced.Right), Spectrum: run(traced.Spectrum), Discarded: run(traced.Discarded)}}
+	return []linalg.Factors{split(a, cut), {Left: run(traced.Left), Right: run(traced.Right), Spectrum: run(traced.Spectrum), Discarded: run(traced.Discarded)}}
 }
 
 func TestTruncatedRank(t *testing.T) {
@@ -70,7 +70,7 @@ func TestAbsorb(t *testing.T) {
 	for _, dtype := range dtypes {
 		a, want, within := withEigenvalues(dtype, -4, 3, 1, 0.5).Cast(dtype), withEigenvalues(dtype, -4, 3, 0, 0), 200*epsilon(dtype)
 		for how, powers := range map[linalg.Absorb][2]float64{linalg.AbsorbNone: {0, 0}, linalg.AbsorbLeft: {2, 0}, linalg.AbsorbRight: {0, 2}, linalg.AbsorbEvenly: {1, 1}} {
-			for _, split := range []func(value, linalg.Truncation) linalg.Split{linalg.TruncatedSVD, linalg.TruncatedEigh} {
+			for _, split := range []func(value, linalg.Truncation) linalg.Factors{linalg.TruncatedSVD, linalg.TruncatedEigh} {
 				for _, s := range eagerAndTraced(split, a, linalg.Truncation{MaxRank: 2, Absorb: how}) {
 					near(t, "product", rejoin(s, how), want, within)
 					near(t, "left", adjoint(s.Left).MatMul(s.Left), diagonal(math.Pow(4, powers[0]), math.Pow(3, powers[0])), within)

@@ -65,7 +65,7 @@ func (m matrix) split(left, right *graph.Value) (l, r *Tensor, bond Index) {
 	return l, r, bond
 }
 
-func (m matrix) factors(s linalg.Split) Factors {
+func (m matrix) factors(s linalg.Factors) Factors {
 	f := Factors{Discarded: s.Discarded}
 	f.Left, f.Right, f.Bond = m.split(s.Left, s.Right)
 	f.Spectrum = named(m.op, s.Spectrum, []Index{f.Bond})

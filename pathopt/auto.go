@@ -15,6 +15,8 @@ import (
 type Auto struct {
 	Seed  uint64 // selects the random sequence
 	Limit Limit  // met by slicing, if the tree does not fit
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 const (

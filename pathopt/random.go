@@ -15,6 +15,8 @@ import (
 type RandomGreedy struct {
 	Repeats int    // the number of trials; 0 means 128
 	Seed    uint64 // selects the random sequence
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 const defaultRepeats = 128

@@ -25,6 +25,8 @@ type Search struct {
 	// Progress, if not nil, is called with better and better trees, each within
 	// Limit, and last with the result. Calls never overlap.
 	Progress func(best *Tree)
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 const maxThreads = 1024

@@ -12,6 +12,8 @@ import (
 type Limit struct {
 	Size float64 // the largest result of a step: see [Tree.Log2Size]
 	Peak float64 // all the results held at once: see [Tree.Log2Peak]
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // maxSliceBits is log2 of the most slices that a limit may call for.

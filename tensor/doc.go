@@ -13,7 +13,7 @@
 //
 // # Views
 //
-// Permute, Slice, Index, Diagonal and Broadcast share their receiver's memory,
+// Transpose, Slice, Index, ExtractDiag and Broadcast share their receiver's memory,
 // so a write through one is seen through the other. Shapes and strides never
 // change. A tensor may be read from many goroutines while none writes to it.
 //

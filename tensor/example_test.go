@@ -14,7 +14,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	transpose, err := t.Permute(1, 0)
+	transpose, err := t.Transpose(1, 0)
 	if err != nil {
 		log.Fatal(err)
 	}

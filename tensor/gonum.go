@@ -182,7 +182,7 @@ func transposed(t *Tensor, err error) (*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.Permute(1, 0)
+	return t.Transpose(1, 0)
 }
 
 func isNil(m any) bool {

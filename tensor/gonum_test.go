@@ -48,7 +48,7 @@ func TestMatrix(t *testing.T) {
 		shared bool
 	}{
 		"column-major":  {x, true},
-		"row-major":     {must(x.Permute(1, 0)), true},
+		"row-major":     {must(x.Transpose(1, 0)), true},
 		"block":         {must(must(x.Slice(0, 1, 3, 1)).Slice(1, 0, 5, 2)), true},
 		"one row":       {must(x.Slice(0, 2, 3, 1)), true},
 		"no unit step":  {must(x.Slice(0, 0, 4, 2)), false},

@@ -19,6 +19,8 @@ type Semiring[T any] struct {
 	Identity  string
 	Zero, One T
 	Add, Mul  func(a, b T) T
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Register gives the Go type T a dtype, after which a [Dense] of T converts to

@@ -33,7 +33,7 @@ func TestErrors(t *testing.T) {
 			failure(tensor.NewDense[struct{}](math.MaxInt, 2)),
 			failure(tensor.FromColMajor([]float32{1, 2, 3}, 2, 2)),
 			failure(tensor.FromRowMajor([]float32(nil))),
-			failure(x.Diagonal(0, 1)),
+			failure(x.ExtractDiag(0, 1)),
 			failure(x.Broadcast(3)),
 			failure(x.Broadcast(3, 3)),
 			failure(x.Broadcast(1<<61, 2, 3)),
@@ -47,9 +47,9 @@ func TestErrors(t *testing.T) {
 			failure(x.At(0)),
 			failure(x.At(2, 0)),
 			x.Set(1.0, 0, -1),
-			failure(x.Permute(0)),
-			failure(x.Permute(1, 1)),
-			failure(x.Permute(0, 2)),
+			failure(x.Transpose(0)),
+			failure(x.Transpose(1, 1)),
+			failure(x.Transpose(0, 2)),
 			failure(x.Slice(-1, 0, 1, 1)),
 			failure(x.Slice(0, 0, 3, 1)),
 			failure(x.Slice(0, 1, 0, 1)),
@@ -57,7 +57,7 @@ func TestErrors(t *testing.T) {
 			failure(x.Slice(0, 2, 0, -1)),
 			failure(x.Slice(0, 1, -2, -1)),
 			failure(x.Index(1, 3)),
-			failure(x.Diagonal(1, 1)),
+			failure(x.ExtractDiag(1, 1)),
 		},
 		tensor.ErrDType: {
 			failure(tensor.Zeros(0)),
@@ -98,7 +98,7 @@ func TestNilAndZeroValues(t *testing.T) {
 			t.Errorf("%v does not look empty", x.Spec())
 		}
 		errs = append(errs, failure(x.At()), x.Set(1.0), failure(x.Clone()), failure(x.Cast(tensor.Bool)),
-			failure(x.Permute()), failure(x.Slice(0, 0, 0, 1)), failure(x.Index(0, 0)), failure(x.Diagonal(0, 1)),
+			failure(x.Transpose()), failure(x.Slice(0, 0, 0, 1)), failure(x.Index(0, 0)), failure(x.ExtractDiag(0, 1)),
 			failure(x.Broadcast(2)), failure(x.Reshape(1)), failure(x.Matrix()), failure(tensor.As[string](x)))
 	}
 	for _, d := range []*tensor.Dense[float64]{nil, {}} {
@@ -194,7 +194,7 @@ func TestCastBetweenAllDTypes(t *testing.T) {
 	}
 	for _, from := range dtypes {
 		for _, to := range dtypes {
-			got := must(must(must(source.Cast(from)).Permute(1, 0)).Cast(to))
+			got := must(must(must(source.Cast(from)).Transpose(1, 0)).Cast(to))
 			want := []complex128{0, 2.75 + 1i, -3.5, 2i}
 			for i, v := range want {
 				want[i] = keep(keep(v, from), to)
@@ -235,7 +235,7 @@ func TestDenseKeepsPointersAlive(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	d = must(must(d.Permute(1, 0)).Clone())
+	d = must(must(d.Transpose(1, 0)).Clone())
 	runtime.GC()
 	for range 4000 {
 		runtime.KeepAlive(big.NewInt(-1))
@@ -270,7 +270,7 @@ func BenchmarkRandom(b *testing.B) {
 }
 
 func BenchmarkCloneTransposed(b *testing.B) {
-	x := must(must(tensor.Random(tensor.Float64, 1, 2048, 2048)).Permute(1, 0))
+	x := must(must(tensor.Random(tensor.Float64, 1, 2048, 2048)).Transpose(1, 0))
 	b.SetBytes(8 * int64(x.Len()))
 	for b.Loop() {
 		must(x.Clone())

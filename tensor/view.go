@@ -2,9 +2,9 @@ package tensor
 
 import "github.com/tfx/tfx/internal/strided"
 
-// Permute returns the view whose axis i is t's axis axes[i].
-func (t *Tensor) Permute(axes ...int) (*Tensor, error) {
-	return asTensor(t.array().Permute(axes))
+// Transpose returns the view whose axis i is t's axis axes[i].
+func (t *Tensor) Transpose(axes ...int) (*Tensor, error) {
+	return asTensor(t.array().Transpose(axes))
 }
 
 // Slice returns the view of positions start, start+step, ... along axis, up to
@@ -22,10 +22,10 @@ func (t *Tensor) Index(axis, i int) (*Tensor, error) {
 	return asTensor(t.array().Index(axis, i, t.DType().Size()))
 }
 
-// Diagonal returns the view of the elements whose positions on axes a and b,
+// ExtractDiag returns the view of the elements whose positions on axes a and b,
 // which must have the same size, are equal. It keeps axis a and drops axis b.
-func (t *Tensor) Diagonal(a, b int) (*Tensor, error) {
-	return asTensor(t.array().Diagonal(a, b))
+func (t *Tensor) ExtractDiag(a, b int) (*Tensor, error) {
+	return asTensor(t.array().ExtractDiag(a, b))
 }
 
 // Broadcast returns a view of the given shape that repeats t. As in NumPy,
@@ -45,9 +45,9 @@ func (t *Tensor) Reshape(shape ...int) (*Tensor, error) {
 	}))
 }
 
-// Permute is the typed form of [Tensor.Permute].
-func (d *Dense[T]) Permute(axes ...int) (*Dense[T], error) {
-	return asDense[T](d.array().Permute(axes))
+// Transpose is the typed form of [Tensor.Transpose].
+func (d *Dense[T]) Transpose(axes ...int) (*Dense[T], error) {
+	return asDense[T](d.array().Transpose(axes))
 }
 
 // Slice is the typed form of [Tensor.Slice].
@@ -60,9 +60,9 @@ func (d *Dense[T]) Index(axis, i int) (*Dense[T], error) {
 	return asDense[T](d.array().Index(axis, i, sizeOf[T]()))
 }
 
-// Diagonal is the typed form of [Tensor.Diagonal].
-func (d *Dense[T]) Diagonal(a, b int) (*Dense[T], error) {
-	return asDense[T](d.array().Diagonal(a, b))
+// ExtractDiag is the typed form of [Tensor.ExtractDiag].
+func (d *Dense[T]) ExtractDiag(a, b int) (*Dense[T], error) {
+	return asDense[T](d.array().ExtractDiag(a, b))
 }
 
 // Broadcast is the typed form of [Tensor.Broadcast].

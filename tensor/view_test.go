@@ -70,7 +70,7 @@ func (v views) permute(t *rapid.T) views {
 			old[axis] = index[i]
 		}
 		return v.at(old)
-	}}, must(v.dynamic.Permute(axes...)), must(v.typed.Permute(axes...))}
+	}}, must(v.dynamic.Transpose(axes...)), must(v.typed.Transpose(axes...))}
 }
 
 func (v views) slice(t *rapid.T) views {
@@ -126,7 +126,7 @@ func (v views) diagonal(t *rapid.T) views {
 		old := slices.Insert(slices.Clone(index), b, 0)
 		old[b] = old[a]
 		return v.at(old)
-	}}, must(v.dynamic.Diagonal(a, b)), must(v.typed.Diagonal(a, b))}
+	}}, must(v.dynamic.ExtractDiag(a, b)), must(v.typed.ExtractDiag(a, b))}
 }
 
 func (v views) broadcast(t *rapid.T) views {
@@ -230,11 +230,11 @@ func TestViewsShareMemory(t *testing.T) {
 		view   *tensor.Tensor
 		shared bool
 	}{
-		"permute":               {must(x.Permute(2, 0, 1)), true},
+		"permute":               {must(x.Transpose(2, 0, 1)), true},
 		"slice":                 {stepped, true},
 		"huge step":             {must(x.Slice(1, 2, -1, math.MinInt)), true},
 		"index":                 {must(x.Index(1, 2)), true},
-		"diagonal":              {must(x.Diagonal(1, 0)), true},
+		"diagonal":              {must(x.ExtractDiag(1, 0)), true},
 		"reshape":               {must(x.Reshape(2, 18)), true},
 		"reshape within a run":  {must(stepped.Reshape(9, 1, 2)), true},
 		"reshape across a jump": {must(stepped.Reshape(18)), false},

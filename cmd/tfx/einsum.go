@@ -206,7 +206,9 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	case err != nil || !f.first():
 		return err
 	case job.Shards > 0:
-		return writeFile(f.output, outcome.SaveShard)
+		ctx, stop := interruptible()
+		defer stop()
+		return outcome.SaveShard(ctx, f.output)
 	}
 	return deliver(cmd, outcome, f.output)
 }

@@ -54,5 +54,5 @@ func bundle(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Check(err)
 		arrays[strings.TrimSuffix(file, ".npy")] = t
 	}
-	ts.Check(npy.SaveArchive(context.Background(), ts.MkAbs(args[0]), arrays, npy.Compressed()))
+	ts.Check(npy.Options{Compress: true}.SaveArchive(context.Background(), ts.MkAbs(args[0]), arrays))
 }

@@ -102,7 +102,7 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 		err = r.WriteText(cmd.OutOrStdout(), f.steps)
 	}
 	if f.save != "" {
-		err = errors.Join(err, writeFile(f.save, r.Plan.Save))
+		err = errors.Join(err, writeFile(f.save, func(w io.Writer) error { return einsum.WritePlan(w, r.Plan) }))
 	}
 	if f.plot != "" {
 		err = errors.Join(err, writeFile(f.plot, func(w io.Writer) error {

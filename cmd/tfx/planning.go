@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +60,7 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 	}
 	switch {
 	case given("plan"):
-		opts.Saved, err = loadPlan(f.plan)
+		opts.Saved, err = einsum.LoadPlan(f.plan)
 	case given("path"):
 		var sliced []int
 		opts.Path, sliced, err = n.LoadPath(f.path)
@@ -105,19 +104,6 @@ func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Sp
 	}
 	settings.Limit.Peak = math.Ceil(float64(f.maxMemory) / float64(dtype.Size()))
 	return pathopt.ByName(name, settings)
-}
-
-func loadPlan(name string) (*einsum.SavedPlan, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it is only read
-	saved, err := einsum.LoadPlan(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return saved, nil
 }
 
 // elementCount is a flag such as 1000000, 1e6 or 2^20.

@@ -38,6 +38,8 @@ type Options struct {
 	// and it chooses its own threads. Gonum's own implementation skips zeros, so
 	// with it 0 times NaN can give 0.
 	BLAS BLAS
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Backend implements device.Backend. All back ends share one pool of threads,

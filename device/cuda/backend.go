@@ -54,6 +54,8 @@ type Options struct {
 	// TF32 lets cuBLAS round the factors of float32 and complex64 products to 10 bits
 	// of mantissa, which is faster on GPUs since Ampere.
 	TF32 bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Backend is a GPU. It implements [device.Memory], and queues all its work on one stream.

@@ -268,7 +268,7 @@ func TestWhileStops(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	endless := must(engine.Compile(first(count(control.Options{MaxIterations: math.MaxInt}, data(number(math.Inf(1)))))))
-	bound := must(engine.New(engine.Config{}).Bind(ctx, endless))
+	bound := must(engine.New(engine.Options{}).Bind(ctx, endless))
 	go cancel()
 	if _, err := bound.Run(ctx); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled loop gave %v", err)

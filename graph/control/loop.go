@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
@@ -36,7 +37,7 @@ func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 	l.carries, l.xs, l.extension = len(init), len(xs), extension{}
 	metas := l.stepMetas(transform.Metas(slices.Concat(init, xs)))
 	for {
-		params := transform.Map(metas, graph.Parameter)
+		params := transform.Map(metas, backstage.Parameter)
 		out, err := step(slices.Clone(params[:l.carries]), slices.Clone(params[l.carries:]))
 		if err != nil {
 			return l, nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -73,7 +74,7 @@ func (l loop) record(step transform.Derivation, in []value) (r recording, err er
 	if err != nil {
 		return r, err
 	}
-	params := transform.Map(metas, graph.Parameter)
+	params := transform.Map(metas, backstage.Parameter)
 	if i := slices.Index(transform.Map(params, transform.IsConcrete), false); i >= 0 {
 		return r, fmt.Errorf("%w: a carry that starts as %v changes its sizes, so its steps cannot be kept; use PadToMatch to fix them, or use ad.JVP", tensor.ErrShape, in[i].Meta())
 	}

@@ -21,6 +21,8 @@ type Options struct {
 	// Rematerialize makes reverse mode through a scan of n steps keep about 2√n
 	// steps' values in place of n, and compute the steps twice.
 	Rematerialize bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Step is the body of a scan. It returns the next carries, and any number of values

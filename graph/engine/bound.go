@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -72,7 +73,7 @@ func (b *Bound) runStage(ctx context.Context, s int, slots []*tensor.Tensor) ([]
 		outputs, err := b.runWhole(ctx, s, inputs)
 		if err != nil && ctx.Err() == nil {
 			in := &p.code[st.start]
-			err = in.node.Error(in.inputMetas(func(slot int) graph.Meta { return graph.MetaOf(slots[slot].Spec()) }), err)
+			err = backstage.Blame(in.node, in.inputMetas(func(slot int) graph.Meta { return graph.MetaOf(slots[slot].Spec()) }), err)
 		}
 		return outputs, err
 	}
@@ -93,7 +94,7 @@ func (b *Bound) runStage(ctx context.Context, s int, slots []*tensor.Tensor) ([]
 // runWhole runs the op of a stage that is not lowered.
 func (b *Bound) runWhole(ctx context.Context, s int, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	in := &b.program.code[b.program.stages[s].start]
-	outputs, err := graph.Evaluate(ctx, in.op.(graph.Evaluator), b.engine.backend, inputs)
+	outputs, err := backstage.Evaluate(ctx, in.op.(graph.Evaluator), b.engine.backend, inputs)
 	if err == nil && len(outputs) != len(in.out) {
 		err = fmt.Errorf("it gave %d outputs, but %d while tracing", len(outputs), len(in.out))
 	}

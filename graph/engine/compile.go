@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -32,13 +33,15 @@ const (
 	AllPasses = ^Pass(0)
 )
 
-// Options configure compilation. The zero value gives the defaults.
-type Options struct {
+// CompileOptions configure compilation. The zero value gives the defaults.
+type CompileOptions struct {
 	// Specs fixes the dtypes and shapes of some placeholders. They are checked
 	// as bindings are, and then every size that follows from them is.
 	Specs []Spec
 	// Without turns passes off.
 	Without Pass
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Spec gives the dtype and shape that a placeholder will be bound to.
@@ -48,10 +51,10 @@ type Spec struct {
 }
 
 // Compile returns the program that computes outputs, with the default options.
-func Compile(outputs ...*graph.Value) (*Program, error) { return Options{}.Compile(outputs...) }
+func Compile(outputs ...*graph.Value) (*Program, error) { return CompileOptions{}.Compile(outputs...) }
 
 // Compile returns the program that computes outputs. If one has failed, that is the error.
-func (o Options) Compile(outputs ...*graph.Value) (*Program, error) {
+func (o CompileOptions) Compile(outputs ...*graph.Value) (*Program, error) {
 	if len(outputs) == 0 {
 		return nil, errors.New("engine: a program needs an output")
 	}
@@ -203,7 +206,7 @@ func (in *instruction) infer(meta func(slot int) graph.Meta) ([]graph.Meta, erro
 		err = fmt.Errorf("its Infer gave %d outputs, but %d while tracing", len(out), len(in.out))
 	}
 	if err != nil {
-		return nil, in.node.Error(metas, err)
+		return nil, backstage.Blame(in.node, metas, err)
 	}
 	return out, nil
 }
@@ -253,7 +256,7 @@ func (p *Program) hash() {
 	h := sha256.New()
 	key := lower.AppendInts([]byte("tfx program 1"), int(p.without), p.owned, p.depth, len(p.inputs), len(p.code), len(p.outputs))
 	for i := range p.inputs {
-		key = fmt.Appendf(key, "%q", p.metas[i].Text(p.name))
+		key = fmt.Appendf(key, "%q", backstage.MetaText(p.metas[i], p.name))
 	}
 	for i := range p.code {
 		h.Write(key)

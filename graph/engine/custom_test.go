@@ -61,7 +61,7 @@ func TestOpsDefinedOutside(t *testing.T) {
 		parts := must(graph.ApplyAll(bySign{}, x.Scale(2)))
 		return graph.Apply(mean{&expansions}, parts[1]).Add(parts[0])
 	}
-	p, e := must(engine.Compile(f(graph.Data(data)))), engine.New(engine.Config{})
+	p, e := must(engine.Compile(f(graph.Data(data)))), engine.New(engine.Options{})
 	for range 2 {
 		if got := fmt.Sprint(must(e.Run(t.Context(), p))); got != "[[2 4]]" || expansions != 1 {
 			t.Errorf("got %s after %d expansions", got, expansions)

@@ -14,7 +14,7 @@ import (
 
 func TestRandomGraphsOnADevice(t *testing.T) {
 	gpu := devicesim.New("sim:0", 1<<26)
-	e := engine.New(engine.Config{Backend: gpu})
+	e := engine.New(engine.Options{Backend: gpu})
 	for seed := range uint64(300) {
 		g := newRandomGraph(rand.New(rand.NewPCG(seed, 2)))
 		check := func(err error) {

@@ -15,14 +15,16 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Config configures an [Engine]. The zero value gives the defaults.
-type Config struct {
+// Options configure an [Engine]. The zero value gives the defaults.
+type Options struct {
 	// Backend runs the kernels. The default is cpu.Default(). If it has memory of
 	// its own, the inputs must be there, and the outputs will be.
 	Backend device.Backend
 	// CacheBytes bounds the memory of the bindings that are kept, though the latest
 	// is kept whatever its size. The default is 64 MiB.
 	CacheBytes int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Engine runs programs on one back end. It is safe for concurrent use.
@@ -38,11 +40,11 @@ type prepared struct {
 }
 
 // New returns an engine.
-func New(config Config) *Engine {
-	if config.Backend == nil {
-		config.Backend = cpu.Default()
+func New(opts Options) *Engine {
+	if opts.Backend == nil {
+		opts.Backend = cpu.Default()
 	}
-	return &Engine{config.Backend, cache.New[prepared](cmp.Or(config.CacheBytes, 64<<20))}
+	return &Engine{opts.Backend, cache.New[prepared](cmp.Or(opts.CacheBytes, 64<<20))}
 }
 
 // CacheStats counts the look-ups of a cache, and what it holds. Its fields are
@@ -111,7 +113,7 @@ func Eval(v *graph.Value, bindings ...Binding) (*tensor.Tensor, error) {
 	}
 	e := shared.Load()
 	if e == nil || e.backend != cpu.Default() {
-		e = New(Config{})
+		e = New(Options{})
 		shared.Store(e)
 	}
 	outputs, err := e.Run(context.Background(), p, bindings...)

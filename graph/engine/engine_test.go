@@ -39,7 +39,7 @@ type spyKernel struct {
 
 func newSpy() (*spy, *engine.Engine) {
 	s := &spy{Backend: cpu.Default()}
-	return s, engine.New(engine.Config{Backend: s})
+	return s, engine.New(engine.Options{Backend: s})
 }
 
 func (k spyKernel) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) error {
@@ -76,7 +76,7 @@ func TestProgramDescribesItself(t *testing.T) {
 	}
 	sum, product := x.Add(y), x.Mul(y)
 	p := must(engine.Compile(sum, product))
-	if got := fmt.Sprint(must(engine.New(engine.Config{}).Run(t.Context(), p))); got != "[[5 7 9] [ 4 10 18]]" {
+	if got := fmt.Sprint(must(engine.New(engine.Options{}).Run(t.Context(), p))); got != "[[5 7 9] [ 4 10 18]]" {
 		t.Errorf("got %s", got)
 	}
 	view := p.View()
@@ -94,15 +94,15 @@ func TestProgramDescribesItself(t *testing.T) {
 
 func TestCompileAgainstSpecs(t *testing.T) {
 	x := graph.SymbolicInput(f64, 1)
-	with := func(shape ...int) engine.Options {
-		return engine.Options{Specs: []engine.Spec{{Input: x, Spec: tensor.Spec{DType: f64, Shape: shape}}}}
+	with := func(shape ...int) engine.CompileOptions {
+		return engine.CompileOptions{Specs: []engine.Spec{{Input: x, Spec: tensor.Spec{DType: f64, Shape: shape}}}}
 	}
 	p := must(with(4).Compile(x.Neg()))
 	key, _ := x.Key()
 	if in := p.Inputs()[0]; in.Meta.String() != "float64[4]" || in.Key != key || in.HasData || p.View().Meta(1).String() != "float64[4]" {
 		t.Errorf("got\n%v", p)
 	}
-	if _, err := engine.New(engine.Config{}).Run(t.Context(), p, engine.Bind(x, vector(1))); !is[*engine.ShapeError](err) {
+	if _, err := engine.New(engine.Options{}).Run(t.Context(), p, engine.Bind(x, vector(1))); !is[*engine.ShapeError](err) {
 		t.Errorf("another shape gave %v", err)
 	}
 	if _, err := with(4, 4).Compile(x.Neg()); !is[*engine.RankError](err) {
@@ -185,7 +185,7 @@ func TestEinsumStaysWholeOnlyIfSymbolic(t *testing.T) {
 func TestCachesCountAndEvict(t *testing.T) {
 	x := graph.SymbolicInput(f64, 1)
 	p := must(engine.Compile(einsum.Apply("ж,ж,ж->", x, x, x)))
-	roomy, tight, plans := engine.New(engine.Config{}), engine.New(engine.Config{CacheBytes: 1}), einsum.PlanCache()
+	roomy, tight, plans := engine.New(engine.Options{}), engine.New(engine.Options{CacheBytes: 1}), einsum.PlanCache()
 	for _, e := range []*engine.Engine{roomy, tight} {
 		for _, n := range []int{2, 3, 2, 2} {
 			must(e.Run(t.Context(), p, engine.Bind(x, random(n))))
@@ -221,7 +221,7 @@ func TestPasses(t *testing.T) {
 	} {
 		for without, want := range map[engine.Pass]string{0: c.with, c.pass: c.no} {
 			s, e := newSpy()
-			p := must(engine.Options{Without: without}.Compile(c.outputs...))
+			p := must(engine.CompileOptions{Without: without}.Compile(c.outputs...))
 			if must(e.Run(t.Context(), p)); fmt.Sprint(s.ran) != want {
 				t.Errorf("without pass %d, ran %v, want %s\n%v", without, s.ran, want, p)
 			}
@@ -233,7 +233,7 @@ func TestOutputsShareNoMemory(t *testing.T) {
 	x, given := graph.SymbolicInput(f64, 1), vector(1, 2)
 	y := x.Neg()
 	p := must(engine.Compile(x, x.DynamicTruncate(graph.Scalar(2), 0), y, y, y.Reshape(-1), x.ShapeOf(0).Reshape(1)))
-	e := engine.New(engine.Config{})
+	e := engine.New(engine.Options{})
 	for range 2 {
 		outputs := must(e.Run(t.Context(), p, engine.Bind(x, given)))
 		for i, want := range []float64{1, 1, -1, -1, -1, 2} {
@@ -249,7 +249,7 @@ func TestProgramsRunConcurrently(t *testing.T) {
 	f := func(x value) value {
 		return einsum.Apply("ij,ik->jk", x, x.Tanh()).DynamicTruncate(x.ShapeOf(0), 0).Abs().SumAxes(0)
 	}
-	p, e := must(engine.Compile(f(x))), engine.New(engine.Config{CacheBytes: 20 << 10})
+	p, e := must(engine.Compile(f(x))), engine.New(engine.Options{CacheBytes: 20 << 10})
 	var group sync.WaitGroup
 	for g := range 16 {
 		group.Go(func() {
@@ -285,7 +285,7 @@ func TestMillionNodes(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	bound := must(engine.New(engine.Config{}).Bind(t.Context(), must(engine.Compile(graph.Data(vector(1)).Exp()))))
+	bound := must(engine.New(engine.Options{}).Bind(t.Context(), must(engine.Compile(graph.Data(vector(1)).Exp()))))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := bound.Run(ctx); !errors.Is(err, context.Canceled) {

@@ -22,7 +22,7 @@ func Example() {
 
 	tall, _ := tensor.Random(tensor.Float64, 1, 100, 2)
 	wide, _ := tensor.Random(tensor.Float64, 2, 2, 100)
-	e := engine.New(engine.Config{})
+	e := engine.New(engine.Options{})
 	for _, m := range [][2]*tensor.Tensor{{tall, wide}, {wide, tall}} {
 		bound, err := e.Bind(context.Background(), program, engine.Bind(a, m[0]), engine.Bind(b, m[1]), engine.Bind(c, m[0]))
 		if err != nil {

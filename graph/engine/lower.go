@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -43,7 +44,7 @@ func (p *Program) newLowering(st *stage, inputs []*tensor.Tensor) (*lowering, er
 func (l *lowering) meta(slot int) graph.Meta { return graph.MetaOf(l.specs[slot]) }
 
 func (l *lowering) error(in *instruction, cause error) error {
-	return in.node.Error(in.inputMetas(l.meta), cause)
+	return backstage.Blame(in.node, in.inputMetas(l.meta), cause)
 }
 
 func (l *lowering) build(ctx context.Context, backend device.Backend) (*lower.Code, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -87,7 +88,7 @@ func (p *Program) String() string {
 		if in.data != nil {
 			kind = "data"
 		}
-		fmt.Fprintf(&text, "%%%d: %s = %s\n", i, p.metas[i].Text(p.name), kind)
+		fmt.Fprintf(&text, "%%%d: %s = %s\n", i, backstage.MetaText(p.metas[i], p.name), kind)
 	}
 	for i := range p.code {
 		text.WriteString(p.line(&p.code[i], func(slot int) graph.Meta { return p.metas[slot] }) + "\n")
@@ -98,7 +99,7 @@ func (p *Program) String() string {
 func (p *Program) line(in *instruction, meta func(slot int) graph.Meta) string {
 	var outputs []string
 	for _, slot := range in.out {
-		outputs = append(outputs, fmt.Sprintf("%%%d: %s", slot, meta(slot).Text(p.name)))
+		outputs = append(outputs, fmt.Sprintf("%%%d: %s", slot, backstage.MetaText(meta(slot), p.name)))
 	}
 	return fmt.Sprintf("%s = %s(%s)", strings.Join(outputs, ", "), graph.Describe(in.op), slotList(in.in))
 }

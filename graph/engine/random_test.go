@@ -376,7 +376,7 @@ func newRandomGraph(rng *rand.Rand) (g randomGraph) {
 			shape[axis] = []int{1, 2, 2, 3, 3, 3, 3, 5}[rng.IntN(8)]
 		}
 		t := must(tensor.Random([]tensor.DType{f64, f64, f64, c128, c128, i64, tensor.Bool}[rng.IntN(7)], rng.Uint64(), shape...))
-		t = must(t.Permute(rng.Perm(len(shape))...))
+		t = must(t.Transpose(rng.Perm(len(shape))...))
 		g.leaves, g.want = append(g.leaves, t), append(g.want, naiveOf(t))
 	}
 	for len(g.steps) < 14 {
@@ -413,7 +413,7 @@ func TestRandomGraphsAgreeWithPlainLoops(t *testing.T) {
 	if testing.Short() {
 		graphs = 150
 	}
-	e := engine.New(engine.Config{})
+	e := engine.New(engine.Options{})
 	for seed := range graphs {
 		g := newRandomGraph(rand.New(rand.NewPCG(seed, 1)))
 		check := func(how string, k int, v value, got *tensor.Tensor) {
@@ -443,7 +443,7 @@ func TestRandomGraphsAgreeWithPlainLoops(t *testing.T) {
 				}
 			}
 			for _, without := range []engine.Pass{0, engine.AllPasses, 1 << (seed % 4)} {
-				p, err := engine.Options{Without: without}.Compile(outputs...)
+				p, err := engine.CompileOptions{Without: without}.Compile(outputs...)
 				var results []*tensor.Tensor
 				if err == nil {
 					results, err = e.Run(t.Context(), p, bindings...)

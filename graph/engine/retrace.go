@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -60,7 +61,7 @@ func (p *Program) retrace(ctx context.Context, st *stage, inputs []*tensor.Tenso
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
-			return nil, in.node.Error(in.inputMetas(func(slot int) graph.Meta { return values[slot].Meta() }), err)
+			return nil, backstage.Blame(in.node, in.inputMetas(func(slot int) graph.Meta { return values[slot].Meta() }), err)
 		}
 		lastID[i+1] = lastID[i]
 		for k, v := range outputs {
@@ -90,7 +91,7 @@ func (in *instruction) replay(ctx context.Context, args []*graph.Value) (outputs
 	op, expands := in.op.(graph.Expander)
 	_, evaluates := in.op.(graph.Evaluator)
 	if expands && !evaluates && !in.measured && !slices.ContainsFunc(args, isSymbolic) {
-		outputs, err = graph.Expand(ctx, op, args)
+		outputs, err = backstage.Expand(ctx, op, args)
 	} else if outputs, err = graph.ApplyAll(in.op, args...); err != nil {
 		err = errors.Unwrap(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 )
 
@@ -37,7 +38,7 @@ func (p *Program) sizesNeedData(in *instruction) bool {
 	if !slices.ContainsFunc(in.out, func(slot int) bool { return open(p.metas[slot]) }) {
 		return false
 	}
-	out, err := in.infer(func(slot int) graph.Meta { return graph.Parameter(p.metas[slot]).Meta() })
+	out, err := in.infer(func(slot int) graph.Meta { return backstage.Parameter(p.metas[slot]).Meta() })
 	return err != nil || slices.ContainsFunc(out, open)
 }
 

@@ -110,7 +110,7 @@ func (x xla) sendTensor(t *tensor.Tensor) {
 		axes[i] = t.Rank() - 1 - i
 	}
 	var raw []byte
-	for element := range must(t.Permute(axes...)).Values() {
+	for element := range must(t.Transpose(axes...)).Values() {
 		raw = must(binary.Append(raw, binary.LittleEndian, element))
 	}
 	x.send(slices.Concat([]int{bufferTypes[slices.Index(suite.DTypes, t.DType())], t.Rank()}, t.Shape(), []int{len(raw)})...)

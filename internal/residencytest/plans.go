@@ -82,7 +82,7 @@ func (s suite) sliced() {
 			s.Errorf("%s: %d allocations are live, after %d", c.expr, s.gpu.tensors(), before)
 		}
 		s.same(got, want)
-		for _, dst := range []*tensor.Tensor{s.must(got.Permute(1, 0)), operands[0]} {
+		for _, dst := range []*tensor.Tensor{s.must(got.Transpose(1, 0)), operands[0]} {
 			s.stays(0, func() { s.check(plan.RunInto(s.Context(), dst, operands...)) })
 			s.same(dst, want)
 		}

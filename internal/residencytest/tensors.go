@@ -27,11 +27,11 @@ func (s suite) transfer() {
 		host := s.random(dtype, []int{4, 5, 4})[0]
 		for _, view := range []view{
 			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Reshape(-1, 2) },
-			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Permute(2, 1, 0) },
+			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Transpose(2, 1, 0) },
 			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Slice(1, 4, -1, -2) },
 			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Slice(1, 2, 2, 1) },
 			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Index(2, 3) },
-			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Diagonal(0, 2) },
+			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.ExtractDiag(0, 2) },
 			func(t *tensor.Tensor) (*tensor.Tensor, error) { return t.Broadcast(2, 4, 5, 4) },
 		} {
 			want := s.must(view(host))
@@ -54,7 +54,7 @@ func (s suite) hostAccess() {
 			"As":      second(tensor.As[float64](t)),
 			"Cast":    second(t.Cast(tensor.Float32)),
 			"Clone":   second(t.Clone()),
-			"Reshape": second(s.must(t.Permute(1, 0)).Reshape(6)),
+			"Reshape": second(s.must(t.Transpose(1, 0)).Reshape(6)),
 			"Matrix":  second(t.Matrix()),
 			"Vector":  second(in[1].Vector()),
 			"CMatrix": second(in[2].CMatrix()),
@@ -102,7 +102,7 @@ func (s suite) mixing() {
 				"Add":             graph.Eager(nil, here).Add(graph.Eager(nil, other)).Err(),
 				"Add first":       graph.Eager(nil, other).Add(graph.Eager(nil, here)).Err(),
 				"Apply":           slicedCPU.Apply(graph.Eager(nil, other), graph.Eager(nil, here)).Err(),
-				"Bind":            second(engine.New(engine.Config{Backend: s.gpu}).Bind(s.Context(), program, engine.Bind(x, other))),
+				"Bind":            second(engine.New(engine.Options{Backend: s.gpu}).Bind(s.Context(), program, engine.Bind(x, other))),
 				"DynamicTruncate": graph.Eager(nil, other).DynamicTruncate(graph.Eager(nil, here).Sum(), 0).Err(),
 			} {
 				s.refused(what+" with "+where, err)
@@ -129,7 +129,7 @@ func (s suite) free() {
 	view, v := s.must(t.Index(1, 2)), graph.Eager(nil, t)
 	program, err := engine.Compile(graph.Data(t).Neg())
 	s.check(err)
-	bound, err := engine.New(engine.Config{Backend: s.gpu}).Bind(s.Context(), program)
+	bound, err := engine.New(engine.Options{Backend: s.gpu}).Bind(s.Context(), program)
 	s.check(err)
 	if s.check(errors.Join(view.Free(), t.Free())); s.gpu.tensors() != 0 {
 		s.Error("Free left the memory allocated")

@@ -113,7 +113,7 @@ func (c function) test(s suite) {
 	x, y := graph.SymbolicInput(f64, 2), graph.SymbolicInput(f64, 2)
 	program, err := engine.Compile(c.f(x, y))
 	s.check(err)
-	bound, err := engine.New(engine.Config{Backend: s.gpu}).Bind(s.Context(), program, engine.Bind(x, operands[0]), engine.Bind(y, operands[1]))
+	bound, err := engine.New(engine.Options{Backend: s.gpu}).Bind(s.Context(), program, engine.Bind(x, operands[0]), engine.Bind(y, operands[1]))
 	s.check(err)
 	// Freeing a result must not harm the next run.
 	for range 2 {
@@ -139,7 +139,7 @@ func (s suite) constants() {
 
 	program, err := engine.Compile(graph.Data(s.must(in[0].Tensor())).Add(reversed))
 	s.check(err)
-	out, err := engine.New(engine.Config{Backend: s.gpu}).Run(s.Context(), program)
+	out, err := engine.New(engine.Options{Backend: s.gpu}).Run(s.Context(), program)
 	s.check(err)
 	s.same(out[0], want)
 

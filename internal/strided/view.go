@@ -33,8 +33,8 @@ func (a *Array) checkAxes(axes ...int) error {
 
 func without(s []int, i int) []int { return slices.Concat(s[:i], s[i+1:]) }
 
-// Permute returns the view whose axis i is a's axis axes[i].
-func (a *Array) Permute(axes []int) (*Array, error) {
+// Transpose returns the view whose axis i is a's axis axes[i].
+func (a *Array) Transpose(axes []int) (*Array, error) {
 	if err := a.checkAxes(axes...); err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (a *Array) Index(axis, i, elemSize int) (*Array, error) {
 	return a.view(without(a.shape, axis), without(a.strides, axis), i*a.strides[axis]*elemSize), nil
 }
 
-// Diagonal returns the view in which axis keep moves axis drop along with it.
-func (a *Array) Diagonal(keep, drop int) (*Array, error) {
+// ExtractDiag returns the view in which axis keep moves axis drop along with it.
+func (a *Array) ExtractDiag(keep, drop int) (*Array, error) {
 	if err := a.checkAxes(keep, drop); err != nil {
 		return nil, err
 	}

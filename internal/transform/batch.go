@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 )
 
@@ -16,7 +17,7 @@ func Batch(f Func, args []value, batched []bool) (outputs []value, varies []bool
 	params := make([]value, len(args))
 	for i, v := range args {
 		if batched[i] {
-			params[i] = graph.Parameter(dropLast(v.Meta()))
+			params[i] = backstage.Parameter(dropLast(v.Meta()))
 		}
 	}
 	single, err := f(OrElse(slices.Clone(params), args)...)
@@ -82,7 +83,7 @@ func (s *step) batch(in []value) (results []value, err error) {
 	// With the batch axis last, the other axes of a value that is only measured stay put.
 	batched := grew(in, s.in)
 	if !slices.Contains(batched[:lower.DataInputs(s.Op(), len(in))], true) {
-		return s.Apply(in...)
+		return backstage.Reapply(s.Node, in...)
 	}
 	rules := RulesOf(s.Op())
 	switch op, ok := s.Op().(graph.Batchable); {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 )
 
 // Mode is a kind of transform.
@@ -84,7 +85,7 @@ func derive(base graph.Op, d Derivation, in, seeds []value) (results []value, er
 	args := slices.Concat(in, Pick(seeds, d.Seeded()))
 	if d.Mode == Linearized && !slices.ContainsFunc(in, value.IsTraced) && !slices.Contains(Map(args, IsConcrete), false) {
 		// What needs no tangent is computed now, and only once.
-		results, err = graph.Expand(context.Background(), op, args)
+		results, err = backstage.Expand(context.Background(), op, args)
 	} else {
 		results, err = graph.ApplyAll(op, args...)
 	}
@@ -145,7 +146,7 @@ func (d derived) Infer(in []graph.Meta) ([]graph.Meta, error) {
 
 func (d derived) Expand(ctx context.Context, args []value) (results []value, err error) {
 	nested, isNested := d.base.(Nested)
-	expand := func(in ...value) ([]value, error) { return graph.Expand(ctx, d.base.(graph.Expander), in) }
+	expand := func(in ...value) ([]value, error) { return backstage.Expand(ctx, d.base.(graph.Expander), in) }
 	switch {
 	case d.Mode == Batched && isNested:
 		return nested.Derive(d.Derivation, args, nil)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 )
 
@@ -21,7 +22,7 @@ func Track(f Func, args []value, marked []bool) (sources, outputs []value, err e
 	sources = make([]value, len(args))
 	for i, v := range args {
 		if marked[i] {
-			sources[i] = graph.Record(&c, v)
+			sources[i] = backstage.Record(&c, v)
 		}
 	}
 	outputs, err = f(OrElse(slices.Clone(sources), args)...)
@@ -49,7 +50,7 @@ func (s *step) push(mode Mode, tangents []value) (results []value, err error) {
 		results, err = rules.JVP(s.in, s.out, tangents)
 	case linear:
 		n := lower.DataInputs(s.Op(), len(s.in))
-		results, err = s.Apply(slices.Concat(OrZeros(tangents[:n], s.in), s.in[n:])...)
+		results, err = backstage.Reapply(s.Node, slices.Concat(OrZeros(tangents[:n], s.in), s.in[n:])...)
 	case rules.VJP != nil:
 		return nil, s.noRule("forward mode", "it has only a VJP, so give it a JVP too or use reverse mode")
 	case derivable(s.Op()):

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/cache"
 	"github.com/tfx/tfx/internal/lower"
 )
@@ -89,7 +90,7 @@ func isLiteral(v value) bool {
 
 func replay(steps []*step, params, args, outputs []value) ([]value, error) {
 	results, err := sweep(steps, params, args, outputs, func(s *step, in []value) ([]value, error) {
-		return s.Apply(OrElse(in, s.in)...)
+		return backstage.Reapply(s.Node, OrElse(in, s.in)...)
 	})
 	return OrElse(results, outputs), err
 }
@@ -147,7 +148,7 @@ func (f *Function) Infer(in []graph.Meta) ([]graph.Meta, error) {
 			err = ErrInputs
 		}
 		if err != nil {
-			return nil, s.Error(in, err)
+			return nil, backstage.Blame(s.Node, in, err)
 		}
 		for i, v := range s.out {
 			metas[v] = out[i]

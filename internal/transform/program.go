@@ -92,6 +92,6 @@ func EngineFor(backend device.Backend) *engine.Engine {
 	}
 	kept := min(len(engines.of), maxEngines-1)
 	engines.backends = append([]device.Backend{backend}, engines.backends[:kept]...)
-	engines.of = append([]*engine.Engine{engine.New(engine.Config{Backend: backend})}, engines.of[:kept]...)
+	engines.of = append([]*engine.Engine{engine.New(engine.Options{Backend: backend})}, engines.of[:kept]...)
 	return engines.of[0]
 }

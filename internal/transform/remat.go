@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -19,7 +20,7 @@ func Remat(f Func, args ...value) ([]value, error) {
 	}
 	// The history of an eager call lives just long enough to show what f captures.
 	start := now()
-	params := Map(args, func(v value) value { return graph.Record(nil, v) })
+	params := Map(args, func(v value) value { return backstage.Record(nil, v) })
 	outputs, err := f(slices.Clone(params)...)
 	if err != nil || !slices.ContainsFunc(outputs, IsTracked) {
 		return outputs, err
@@ -39,7 +40,7 @@ func IsTracked(v value) bool { return v.IsTraced() || v.IsRecorded() }
 
 // attach returns eager outputs as those of op.
 func attach(op graph.Op, in, outputs []value) ([]value, error) {
-	return graph.Attach(op, in, Map(outputs, func(v value) *tensor.Tensor { t, _ := v.Tensor(); return t })...)
+	return backstage.Attach(op, in, Map(outputs, func(v value) *tensor.Tensor { t, _ := v.Tensor(); return t })...)
 }
 
 type remat struct{ *Function }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/rulebook"
 )
 
@@ -76,7 +77,7 @@ func Modes(op graph.Op) (forward, reverse bool) {
 // checked reports the failure of a rule that must give n results at the step's line.
 func (s *step) checked(rule string, n int, results []value, err error) ([]value, error) {
 	if err = cmp.Or(err, checkCount(results, n), Failure(results)); err != nil {
-		return nil, s.Error(Metas(s.in), fmt.Errorf("%s: %w", rule, err))
+		return nil, backstage.Blame(s.Node, Metas(s.in), fmt.Errorf("%s: %w", rule, err))
 	}
 	return results, nil
 }
@@ -89,7 +90,7 @@ func checkCount(results []value, n int) error {
 }
 
 func (s *step) noRule(mode, fix string) error {
-	return s.Error(Metas(s.in), fmt.Errorf("%w for %s; %s", ErrNoRule, mode, fix))
+	return backstage.Blame(s.Node, Metas(s.in), fmt.Errorf("%w for %s; %s", ErrNoRule, mode, fix))
 }
 
 // conformAll gives each wanted derivative the dtype and shape of its value, and

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
@@ -76,7 +77,7 @@ func Check(op string, values ...value) error {
 func Metas(values []value) []graph.Meta { return Map(values, value.Meta) }
 
 // Parameters returns a new placeholder like each value.
-func Parameters(values []value) []value { return Map(Metas(values), graph.Parameter) }
+func Parameters(values []value) []value { return Map(Metas(values), backstage.Parameter) }
 
 // IsConcrete reports whether the shape of v is.
 func IsConcrete(v value) bool {

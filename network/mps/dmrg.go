@@ -26,6 +26,8 @@ type DMRGOptions struct {
 	Tolerance float64
 	// Progress, if not nil, is called after each sweep.
 	Progress func(Sweep)
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Sweep is the outcome of a sweep of [DMRG].

@@ -24,6 +24,8 @@ type TEBDOptions struct {
 	Truncation linalg.Truncation
 	// Progress, if not nil, is called after each step.
 	Progress func(Step)
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Step reports the progress of [TEBD].

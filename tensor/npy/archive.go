@@ -201,30 +201,33 @@ func (e missingError) Error() string {
 
 func (missingError) Unwrap() error { return fs.ErrNotExist }
 
-// An Option changes how [SaveArchive] writes.
-type Option func(*settings)
-
-type settings struct{ method uint16 }
-
-// Compressed makes [SaveArchive] deflate the arrays, as numpy.savez_compressed does.
-func Compressed() Option { return func(s *settings) { s.method = zip.Deflate } }
-
 // SaveArchive writes the arrays to a .npz file at exactly path, in the order of
 // their names. Equal inputs give equal files. It treats an existing file as
 // [Save] does.
-func SaveArchive(ctx context.Context, path string, arrays map[string]*tensor.Tensor, options ...Option) error {
-	s := settings{method: zip.Store}
-	for _, option := range options {
-		if option != nil {
-			option(&s)
-		}
+func SaveArchive(ctx context.Context, path string, arrays map[string]*tensor.Tensor) error {
+	return Options{}.SaveArchive(ctx, path, arrays)
+}
+
+// Options configure writing. The zero value gives the defaults.
+type Options struct {
+	// Compress deflates the arrays, as numpy.savez_compressed does.
+	Compress bool
+
+	_ struct{} // so that literals name their fields, and more can be added
+}
+
+// SaveArchive is like the function [SaveArchive].
+func (o Options) SaveArchive(ctx context.Context, path string, arrays map[string]*tensor.Tensor) error {
+	method := zip.Store
+	if o.Compress {
+		method = zip.Deflate
 	}
 	// The earliest date that a zip file can hold.
 	epoch := time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 	return atomicfile.Write(ctx, path, func(w io.Writer) error {
 		z := zip.NewWriter(w)
 		for _, name := range slices.Sorted(maps.Keys(arrays)) {
-			member, err := z.CreateHeader(&zip.FileHeader{Name: name + suffix, Method: s.method, Modified: epoch})
+			member, err := z.CreateHeader(&zip.FileHeader{Name: name + suffix, Method: method, Modified: epoch})
 			if err == nil {
 				err = Write(member, arrays[name])
 			}

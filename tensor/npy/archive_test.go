@@ -122,9 +122,9 @@ func TestSaveArchive(t *testing.T) {
 	arrays := map[string]*tensor.Tensor{
 		"zeros": must(tensor.Zeros(tensor.Float64, 1<<18)), "a/b": sample("c16"), "ψ": tensor.Scalar(true),
 	}
-	for limit, options := range map[int64][]npy.Option{3 << 20: nil, 1 << 16: {npy.Compressed()}} {
+	for limit, options := range map[int64]npy.Options{3 << 20: {}, 1 << 16: {Compress: true}} {
 		path := filepath.Join(t.TempDir(), "out.npz")
-		check(npy.SaveArchive(t.Context(), path, arrays, options...))
+		check(options.SaveArchive(t.Context(), path, arrays))
 		a := open(t, path)
 		if size := must(os.Stat(path)).Size(); size > limit || !slices.Equal(a.Names(), []string{"a/b", "zeros", "ψ"}) {
 			t.Errorf("got %q in %d bytes", a.Names(), size)

@@ -46,7 +46,7 @@ func TestViewsRoundTrip(t *testing.T) {
 				x = must(x.Slice(axis, n-1, -1, step))
 			}
 		}
-		x = must(x.Permute(rapid.Permutation(axes).Draw(t, "axes")...))
+		x = must(x.Transpose(rapid.Permutation(axes).Draw(t, "axes")...))
 		if rapid.Bool().Draw(t, "broadcast") {
 			x = must(x.Broadcast(append([]int{2}, x.Shape()...)...))
 		}
@@ -58,7 +58,7 @@ func TestViewsRoundTrip(t *testing.T) {
 
 func TestLargeViewsTakeLittleMemory(t *testing.T) {
 	base := must(tensor.Random(tensor.Complex128, 1, 2, 70001, 2))
-	for _, x := range []*tensor.Tensor{must(base.Permute(1, 0, 2)), must(base.Permute(2, 0, 1))} {
+	for _, x := range []*tensor.Tensor{must(base.Transpose(1, 0, 2)), must(base.Transpose(2, 0, 1))} {
 		if used := allocated(func() { check(npy.Write(io.Discard, x)) }); used > 3<<19 {
 			t.Errorf("%v: allocated %d bytes", x.Spec(), used)
 		}

@@ -19,15 +19,17 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Config configures a [Client]. The zero value gives the defaults.
-type Config struct {
-	// Options are the plugin's own, such as "preallocate": false for CUDA. A value is a
+// Options configure a [Client]. The zero value gives the defaults.
+type Options struct {
+	// Plugin has the plugin's own options, such as "preallocate": false for CUDA. A value is a
 	// string, an int64, an []int64, a float32 or a bool.
-	Options map[string]any
+	Plugin map[string]any
 	// Device numbers one of the plugin's devices, from 0.
 	Device int
 	// CacheEntries bounds the compiled programs that are kept. The default is 64.
 	CacheEntries int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Client runs programs on one device of a plugin. It is safe for concurrent use, and
@@ -35,7 +37,7 @@ type Config struct {
 type Client struct {
 	turn   chan struct{} // held while using the fields below
 	client *xla.Client   // nil once closed
-	config Config
+	opts   Options
 	cache  *linkedhashmap.Map // of executables, the least recently used first
 	stats  engine.CacheStats
 }
@@ -49,9 +51,9 @@ type executable struct {
 var errClosed = errors.New("pjrt: the Client is closed, or did not come from Open")
 
 // Open loads the plugin in the file at path, which stays loaded until the process ends.
-func Open(path string, config Config) (*Client, error) {
-	if config.CacheEntries < 0 {
-		return nil, fmt.Errorf("pjrt: CacheEntries is %d; it must not be negative", config.CacheEntries)
+func Open(path string, opts Options) (*Client, error) {
+	if opts.CacheEntries < 0 {
+		return nil, fmt.Errorf("pjrt: CacheEntries is %d; it must not be negative", opts.CacheEntries)
 	}
 	// A relative path would be taken for a name to search for.
 	path, err := filepath.Abs(path)
@@ -62,15 +64,15 @@ func Open(path string, config Config) (*Client, error) {
 	if err != nil || plugin == nil {
 		return nil, fmt.Errorf("pjrt: %w", cmp.Or(err, fmt.Errorf("%s has no API", path)))
 	}
-	client, err := plugin.NewClient(config.Options)
+	client, err := plugin.NewClient(opts.Plugin)
 	if err != nil {
 		return nil, fmt.Errorf("pjrt: starting %s: %w", path, err)
 	}
-	if n := client.NumDevices(); config.Device < 0 || config.Device >= n {
-		return nil, errors.Join(fmt.Errorf("pjrt: %s has %d devices, and so no device %d", path, n, config.Device), client.Destroy())
+	if n := client.NumDevices(); opts.Device < 0 || opts.Device >= n {
+		return nil, errors.Join(fmt.Errorf("pjrt: %s has %d devices, and so no device %d", path, n, opts.Device), client.Destroy())
 	}
-	config.CacheEntries = cmp.Or(config.CacheEntries, 64)
-	return &Client{turn: make(chan struct{}, 1), client: client, config: config, cache: linkedhashmap.New()}, nil
+	opts.CacheEntries = cmp.Or(opts.CacheEntries, 64)
+	return &Client{turn: make(chan struct{}, 1), client: client, opts: opts, cache: linkedhashmap.New()}, nil
 }
 
 // inTurn calls f when no other call is under way.
@@ -157,7 +159,7 @@ func (c *Client) compile(ctx context.Context, p *engine.Program, specs []tensor.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	if c.cache.Size() == c.config.CacheEntries {
+	if c.cache.Size() == c.opts.CacheEntries {
 		c.stats.Evictions++
 		if err := c.evict(); err != nil {
 			return nil, err

@@ -20,7 +20,7 @@ func ExampleClient_Run() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	client, err := pjrt.Open("xla_cuda_plugin.so", pjrt.Config{Options: map[string]any{"preallocate": false}})
+	client, err := pjrt.Open("xla_cuda_plugin.so", pjrt.Options{Plugin: map[string]any{"preallocate": false}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -28,15 +28,15 @@ func TestPlugin(t *testing.T) {
 	if path == "" {
 		t.Skip("set TFX_PJRT_PLUGIN to the path of a plugin")
 	}
-	var config pjrt.Config
+	var opts pjrt.Options
 	if strings.Contains(filepath.Base(path), "cuda") {
-		config.Options = map[string]any{"preallocate": false}
+		opts.Plugin = map[string]any{"preallocate": false}
 	}
-	checkSuite(t, open(t, path, config))
+	checkSuite(t, open(t, path, opts))
 }
 
 func TestMockPlugin(t *testing.T) {
-	checkSuite(t, openMock(t, pjrt.Config{Device: 1, CacheEntries: 4}, ""))
+	checkSuite(t, openMock(t, pjrt.Options{Device: 1, CacheEntries: 4}, ""))
 }
 
 func checkSuite(t *testing.T, c *pjrt.Client) {
@@ -50,8 +50,8 @@ func checkSuite(t *testing.T, c *pjrt.Client) {
 	}
 }
 
-func open(t *testing.T, path string, config pjrt.Config) *pjrt.Client {
-	c, err := pjrt.Open(path, config)
+func open(t *testing.T, path string, opts pjrt.Options) *pjrt.Client {
+	c, err := pjrt.Open(path, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,13 +85,13 @@ func mockOptions(t *testing.T, fail string) map[string]any {
 }
 
 // openMock returns a client whose Close fails the test if anything has leaked.
-func openMock(t *testing.T, config pjrt.Config, fail string) *pjrt.Client {
-	config.Options = mockOptions(t, fail)
-	return open(t, buildMock(t), config)
+func openMock(t *testing.T, opts pjrt.Options, fail string) *pjrt.Client {
+	opts.Plugin = mockOptions(t, fail)
+	return open(t, buildMock(t), opts)
 }
 
 func TestCache(t *testing.T) {
-	c := openMock(t, pjrt.Config{CacheEntries: 2}, "")
+	c := openMock(t, pjrt.Options{CacheEntries: 2}, "")
 	// Each call traces a new program, whose data is an input and so no part of what is kept.
 	sum := func(n int, x int64) {
 		data := must(tensor.Scalar(x).Broadcast(n))
@@ -114,7 +114,7 @@ func TestCache(t *testing.T) {
 }
 
 func TestRun(t *testing.T) {
-	c, x := openMock(t, pjrt.Config{}, ""), graph.Input(tensor.Int64, 2, 3)
+	c, x := openMock(t, pjrt.Options{}, ""), graph.Input(tensor.Int64, 2, 3)
 	rows := engine.Bind(x, must(tensor.FromRowMajor([]int64{1, 2, 3, -4, 5, 6}, 2, 3)))
 	run := func(v *graph.Value, bindings ...engine.Binding) string {
 		outputs, err := c.Run(t.Context(), must(engine.Compile(v)), bindings...)
@@ -157,7 +157,7 @@ func TestRun(t *testing.T) {
 func TestFailuresOfThePluginLeakNothing(t *testing.T) {
 	p := must(engine.Compile(graph.Data(tensor.Scalar(1.0)).Add(graph.Data(tensor.Scalar(2.0)))))
 	for _, call := range []string{"Client_Compile", "Client_BufferFromHostBuffer", "LoadedExecutable_Execute", "Buffer_ToHostBuffer"} {
-		if _, err := openMock(t, pjrt.Config{}, call).Run(t.Context(), p); err == nil || !strings.Contains(err.Error(), "told to fail") {
+		if _, err := openMock(t, pjrt.Options{}, call).Run(t.Context(), p); err == nil || !strings.Contains(err.Error(), "told to fail") {
 			t.Errorf("when %s fails: %v", call, err)
 		}
 	}
@@ -166,18 +166,18 @@ func TestFailuresOfThePluginLeakNothing(t *testing.T) {
 func TestOpenFails(t *testing.T) {
 	options, mock := mockOptions(t, ""), buildMock(t)
 	for _, c := range []struct {
-		path   string
-		config pjrt.Config
-		want   string
+		path string
+		opts pjrt.Options
+		want string
 	}{
-		{"missing.so", pjrt.Config{}, "no such file"},
-		{"doc.go", pjrt.Config{}, "failed to dynamically load"},
-		{mock, pjrt.Config{}, "mock: it is required"},
-		{mock, pjrt.Config{Options: map[string]any{"n": 1}}, "unsupported type int"},
-		{mock, pjrt.Config{Options: options, Device: 2}, "no device 2"},
-		{mock, pjrt.Config{CacheEntries: -1}, "negative"},
+		{"missing.so", pjrt.Options{}, "no such file"},
+		{"doc.go", pjrt.Options{}, "failed to dynamically load"},
+		{mock, pjrt.Options{}, "mock: it is required"},
+		{mock, pjrt.Options{Plugin: map[string]any{"n": 1}}, "unsupported type int"},
+		{mock, pjrt.Options{Plugin: options, Device: 2}, "no device 2"},
+		{mock, pjrt.Options{CacheEntries: -1}, "negative"},
 	} {
-		if _, err := pjrt.Open(c.path, c.config); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := pjrt.Open(c.path, c.opts); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}

@@ -41,7 +41,7 @@ func (c *Client) execute(x *executable, inputs []*tensor.Tensor) (outputs []*ten
 		}
 		args = append(args, b)
 	}
-	if results, err = x.Execute(args...).OnDeviceByNum(c.config.Device).Done(); err != nil {
+	if results, err = x.Execute(args...).OnDeviceByNum(c.opts.Device).Done(); err != nil {
 		return nil, fmt.Errorf("pjrt: running: %w", err)
 	} else if len(results) != len(x.results) {
 		return nil, fmt.Errorf("pjrt: the plugin gave %d results, not %d", len(results), len(x.results))
@@ -67,7 +67,7 @@ func (c *Client) upload(t *tensor.Tensor) (_ *xla.Buffer, err error) {
 			return nil, err
 		}
 	}
-	return c.client.BufferFromHost().FromRawData(bytesOf(t), bufferTypes[t.DType()], emit.Reversed(t.Shape())).ToDeviceNum(c.config.Device).Done()
+	return c.client.BufferFromHost().FromRawData(bytesOf(t), bufferTypes[t.DType()], emit.Reversed(t.Shape())).ToDeviceNum(c.opts.Device).Done()
 }
 
 // download takes the spec that the module declares, whose axes are reversed.

@@ -61,7 +61,7 @@ func (e *emitter) distinct(t *tensor.Tensor) (_ value, err error) {
 		}
 		return e.cast(e.constant(numbers), tensor.Bool), nil
 	}
-	if t, err = t.Permute(Reversed(count(t.Rank()))...); err != nil {
+	if t, err = t.Transpose(Reversed(count(t.Rank()))...); err != nil {
 		return value{}, err
 	}
 	var raw []byte

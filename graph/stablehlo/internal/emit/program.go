@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
@@ -52,7 +53,7 @@ type step struct {
 }
 
 func (s *step) error(cause error) error {
-	err := s.blamed.Error(s.in, cause)
+	err := backstage.Blame(s.blamed, s.in, cause)
 	err.Op = s.Op.Name()
 	return err
 }
@@ -163,7 +164,7 @@ func (e *emitter) definition(op graph.Op) transform.Definition {
 	case transform.Defined:
 		return op.Definition()
 	case graph.Expander:
-		return func(in ...*graph.Value) ([]*graph.Value, error) { return graph.Expand(e.ctx, op, in) }
+		return func(in ...*graph.Value) ([]*graph.Value, error) { return backstage.Expand(e.ctx, op, in) }
 	}
 	return nil
 }

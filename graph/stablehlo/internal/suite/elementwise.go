@@ -135,7 +135,7 @@ func constants(b *builder) {
 			b.output(graph.Data(must(t.Index(0, i))))
 		}
 		matrix := must(tensor.Random(dtype, 1, 3, 1, 4))
-		b.output(graph.Data(t), graph.SymbolicData(must(matrix.Permute(2, 0, 1))), graph.Data(must(matrix.Broadcast(2, 3, 5, 4))), graph.Data(must(tensor.Zeros(dtype, 2, 0))))
+		b.output(graph.Data(t), graph.SymbolicData(must(matrix.Transpose(2, 0, 1))), graph.Data(must(matrix.Broadcast(2, 3, 5, 4))), graph.Data(must(tensor.Zeros(dtype, 2, 0))))
 		b.output(never.Select(b.random(dtype), graph.Scalar(0.1).Cast(dtype)))
 	}
 	for _, x := range []float64{5e-324, math.MaxFloat64, 1e21, 1.0 / 3} {

@@ -102,7 +102,7 @@ func (c Case) Compile(t *testing.T) (p *engine.Program, bindings []engine.Bindin
 // Check compares run with the engine.
 func (c Case) Check(t *testing.T, run Runner) {
 	p, bindings, failure := c.Compile(t)
-	want, err := engine.New(engine.Config{}).Run(t.Context(), p, bindings...)
+	want, err := engine.New(engine.Options{}).Run(t.Context(), p, bindings...)
 	if !errors.Is(err, failure) {
 		t.Fatalf("the engine gave the error %v, want %v", err, failure)
 	}

@@ -1,11 +1,15 @@
-package dotgeneral
+package graph
 
-import "slices"
+import (
+	"slices"
 
-// Match returns the Config that pairs the axes of A and B that have the same
+	"github.com/tfx/tfx/dotgeneral"
+)
+
+// matchLabels returns the Config that pairs the axes of A and B that have the same
 // label, given the distinct labels of each. A pair is a batch axis if its label is
 // in keep, and is otherwise contracted. The result's axes have the labels returned.
-func Match(a, b, keep []int) (config Config, result []int) {
+func matchLabels(a, b, keep []int) (config dotgeneral.Config, result []int) {
 	var batch []int
 	for i, label := range a {
 		switch j := slices.Index(b, label); {

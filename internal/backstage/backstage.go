@@ -1,0 +1,27 @@
+// Package backstage has the parts of package graph that engines and transforms need, and
+// users do not. What graph exports is permanent, and these may change.
+package backstage
+
+import (
+	"context"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/hook"
+	"github.com/tfx/tfx/tensor"
+)
+
+type value = *graph.Value
+
+// Each is documented in package graph, where hook.go names the function behind it.
+var (
+	Attach     = hook.Graph.Attach.(func(op graph.Op, inputs []value, results ...*tensor.Tensor) ([]value, error))
+	Blame      = hook.Graph.Blame.(func(n *graph.Node, in []graph.Meta, cause error) *graph.Error)
+	DotLabeled = hook.Graph.DotLabeled.(func(v, w value, vLabels, wLabels, resultLabels []int) value)
+	Evaluate   = hook.Graph.Evaluate.(func(context.Context, graph.Evaluator, device.Backend, []*tensor.Tensor) ([]*tensor.Tensor, error))
+	Expand     = hook.Graph.Expand.(func(context.Context, graph.Expander, []value) ([]value, error))
+	MetaText   = hook.Graph.MetaText.(func(m graph.Meta, name func(value) string) string)
+	Parameter  = hook.Graph.Parameter.(func(graph.Meta) value)
+	Reapply    = hook.Graph.Reapply.(func(n *graph.Node, inputs ...value) ([]value, error))
+	Record     = hook.Graph.Record.(func(hook.Recorder, value) value)
+)
