@@ -75,7 +75,7 @@ func FuzzContract(f *testing.F) {
 }
 
 // Whatever path and slices a file gives, a plan that accepts them has the right result.
-func FuzzLoadPlan(f *testing.F) {
+func FuzzReadPlan(f *testing.F) {
 	rng := rand.New(rand.NewPCG(21, 22))
 	problems := make([]problem, 8)
 	wants := make([]*tensor.Tensor, len(problems))
@@ -92,7 +92,7 @@ func FuzzLoadPlan(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, text string) {
 		p, want := problems[int(which)%len(problems)], wants[int(which)%len(problems)]
 		var plan *einsum.Plan
-		loaded, err := einsum.LoadPlan(strings.NewReader(text))
+		loaded, err := einsum.ReadPlan(strings.NewReader(text))
 		if err == nil {
 			plan, err = einsum.NewPlan(t.Context(), must(einsum.Parse(p.text())), einsum.Specs(p.operands...), einsum.Options{Saved: loaded})
 		}
@@ -105,7 +105,7 @@ func FuzzLoadPlan(f *testing.F) {
 		if got, err := plan.Run(t.Context(), p.operands...); err != nil || !equal(got, want) {
 			t.Fatalf("%v\ngave %v and %v, want %v", plan, got, err, want)
 		}
-		must(einsum.LoadPlan(strings.NewReader(saved(t, plan))))
+		must(einsum.ReadPlan(strings.NewReader(saved(t, plan))))
 	})
 }
 
