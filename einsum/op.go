@@ -2,6 +2,7 @@ package einsum
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"unicode"
 
@@ -26,6 +27,20 @@ func Apply(expr string, operands ...*graph.Value) *graph.Value {
 // Apply is like the function [Apply].
 func (e *Expr) Apply(operands ...*graph.Value) *graph.Value {
 	return graph.Apply(naryEinsum{e}, operands...)
+}
+
+// SpecsOf is [Specs] for values. It fails if one has failed, or if its shape is not concrete.
+func SpecsOf(values ...*graph.Value) (specs []tensor.Spec, err error) {
+	specs = make([]tensor.Spec, len(values))
+	for i, v := range values {
+		if err = v.Err(); err == nil {
+			specs[i], err = v.Meta().Concrete()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w: operand %d: %w", ErrOperand, i, err)
+		}
+	}
+	return specs, nil
 }
 
 // naryEinsum is the graph.Op of a whole einsum.
@@ -136,12 +151,9 @@ func (op naryEinsum) Explain(in []tensor.Spec) string {
 
 // Expand implements graph.Expander, with the steps of the default path.
 func (op naryEinsum) Expand(ctx context.Context, in []*graph.Value) ([]*graph.Value, error) {
-	specs := make([]tensor.Spec, len(in))
-	for i, v := range in {
-		var err error
-		if specs[i], err = v.Meta().Concrete(); err != nil {
-			return nil, err
-		}
+	specs, err := SpecsOf(in...)
+	if err != nil {
+		return nil, err
 	}
 	p, err := op.expr.cachedPlan(ctx, specs)
 	if err != nil {

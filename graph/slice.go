@@ -21,6 +21,15 @@ func (v *Value) SliceSym(axis int, start, stop Dim, step int) *Value {
 	return Apply(slice{axis: axis, start: params[0], stop: params[1], step: step}, inputs...)
 }
 
+// Index returns position i of an axis, which it drops.
+func (v *Value) Index(axis, i int) *Value {
+	one := v.Slice(axis, i, i+1, 1)
+	if one.Err() != nil {
+		return one
+	}
+	return one.ReshapeSym(slices.Delete(v.Dims(), axis, axis+1)...)
+}
+
 type slice struct {
 	measuring
 	axis, step  int

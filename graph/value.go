@@ -2,8 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -210,16 +208,4 @@ func (v *Value) Tensor() (*tensor.Tensor, error) {
 
 func readOnly(t *tensor.Tensor) *tensor.Tensor {
 	return (*tensor.Tensor)((*strided.Array)(t).With(uint32(t.DType()), true))
-}
-
-// String returns the elements of an eager value, the Meta of a traced one, or the failure.
-func (v *Value) String() string {
-	switch t, err := v.Tensor(); {
-	case errors.Is(err, ErrNoData) || v.IsTraced():
-		return fmt.Sprintf("traced %v", v.meta)
-	case err != nil:
-		return "failed: " + err.Error()
-	default:
-		return t.String()
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
@@ -152,25 +151,19 @@ func (t *Tensor) ordered(op string, order []Index) *graph.Value {
 // Item returns the element of an eager tensor that has no indices. On a device, it
 // waits for that element and downloads it.
 func (t *Tensor) Item() (complex128, error) {
-	data, err := t.orFailed().ordered("item", nil).Cast(tensor.Complex128).Tensor()
-	if err == nil {
-		data, err = device.Download(data)
-	}
-	if err != nil {
-		return 0, err
-	}
-	x, err := data.At()
-	item, _ := x.(complex128)
-	return item, err
+	return graph.Item[complex128](t.orFailed().ordered("item", nil))
 }
 
-// String returns the indices and then the elements.
-func (t *Tensor) String() string {
-	if t = t.orFailed(); len(t.indices) == 0 {
-		return t.value.String()
+// Format implements [fmt.Formatter]. It prints the indices, and then the value with the same verb.
+func (t *Tensor) Format(f fmt.State, verb rune) {
+	if t = t.orFailed(); len(t.indices) > 0 {
+		fmt.Fprintln(f, t.indices)
 	}
-	return fmt.Sprintf("%v\n%v", t.indices, t.value)
+	t.value.Format(f, verb)
 }
+
+// String returns t as the %v verb prints it.
+func (t *Tensor) String() string { return fmt.Sprint(t) }
 
 // Map returns the tensor of f's result, which must have the same shape as its argument.
 func (t *Tensor) Map(f func(*graph.Value) *graph.Value) *Tensor {
@@ -215,6 +208,5 @@ func (t *Tensor) At(i Index, position int) *Tensor {
 	if err != nil {
 		return fail("at", err, t.value)
 	}
-	shape := slices.Delete(t.value.Dims(), axes[0], axes[0]+1)
-	return named("at", t.value.Slice(axes[0], position, position+1, 1).ReshapeSym(shape...), except(t.indices, []Index{i}))
+	return named("at", t.value.Index(axes[0], position), except(t.indices, []Index{i}))
 }

@@ -55,9 +55,9 @@ func thermodynamics(beta float64) (logarithm, energy float64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	x, _ := network.New(value).Item()
-	slope, err := network.New(grads[0]).Item()
-	return real(x), -real(slope), err
+	logarithm, _ = graph.Item[float64](value)
+	energy, err = graph.Item[float64](grads[0].Neg())
+	return logarithm, energy, err
 }
 
 // onsager has the exact results at the critical point, and above it.

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/network"
 )
 
 func TestOnsager(t *testing.T) {
@@ -19,9 +18,9 @@ func TestOnsager(t *testing.T) {
 			t.Errorf("at %v, ln Z is off by %v and the energy by %v: %v", exact.beta, logarithm-exact.lnZ, energy-exact.energy, err)
 		}
 		const h = 1e-6
-		difference, err := network.New(lnZ(graph.Scalar(exact.beta - h)).Sub(lnZ(graph.Scalar(exact.beta + h))).Scale(0.5 / h)).Item()
-		if err != nil || !(math.Abs(energy-real(difference)) < 1e-7) {
-			t.Errorf("at %v, the energy is %v from a central difference: %v", exact.beta, energy-real(difference), err)
+		difference, err := graph.Item[float64](lnZ(graph.Scalar(exact.beta - h)).Sub(lnZ(graph.Scalar(exact.beta + h))).Scale(0.5 / h))
+		if err != nil || !(math.Abs(energy-difference) < 1e-7) {
+			t.Errorf("at %v, the energy is %v from a central difference: %v", exact.beta, energy-difference, err)
 		}
 	}
 }

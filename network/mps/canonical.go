@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -61,16 +62,15 @@ func (m *MPS) setPair(bond int, theta value, truncation linalg.Truncation, right
 	if err := m.normalize(); err != nil {
 		return 0, err
 	}
-	discarded, err := number(s.Discarded)
-	return real(discarded), err
+	return graph.Item[float64](s.Discarded)
 }
 
 // normalize scales the last core that is not an isometry to norm 1.
 func (m *MPS) normalize() error {
 	norm := linalg.Norm(m.cores[m.last])
-	x, err := number(norm)
-	if err == nil && !(real(x) > 0 && real(x) < math.Inf(1)) {
-		err = fmt.Errorf("mps: the state has the norm %v, and cannot be normalized", real(x))
+	x, err := graph.Item[float64](norm)
+	if err == nil && !(x > 0 && x < math.Inf(1)) {
+		err = fmt.Errorf("mps: the state has the norm %v, and cannot be normalized", x)
 	}
 	m.cores[m.last] = m.cores[m.last].Div(norm)
 	return err
@@ -104,12 +104,12 @@ func (m *MPS) Compress(truncation linalg.Truncation) (compressed *MPS, discarded
 	for j, site := range m.sites[:len(m.sites)-1] {
 		left := size(m.cores[j], 0)
 		s := linalg.TruncatedSVD(m.cores[j].Reshape(left*site.Dim(), -1), truncation)
-		weight, err := number(s.Discarded)
+		weight, err := graph.Item[float64](s.Discarded)
 		if err != nil {
 			return nil, 0, err
 		}
 		m.cores[j], m.cores[j+1] = s.Left.Reshape(left, site.Dim(), -1), einsum.Apply("ab,bsc->asc", s.Right, m.cores[j+1])
-		m.first, m.last, discarded = j+1, j+1, discarded+real(weight)
+		m.first, m.last, discarded = j+1, j+1, discarded+weight
 	}
 	compressed, err = m.result()
 	return compressed, discarded, err

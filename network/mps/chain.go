@@ -122,8 +122,5 @@ func (c chain) network() *network.Network {
 	return n
 }
 
-// number returns the element of an eager scalar.
-func number(v value) (complex128, error) { return network.New(v).Item() }
-
 // ones returns a 1 with the given number of axes, to start a contraction from an end.
 func ones(rank int) value { return graph.Scalar(true).Reshape(slices.Repeat([]int{1}, rank)...) }

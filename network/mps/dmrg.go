@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -123,7 +124,7 @@ func (s *sweeper) sweep(ctx context.Context, truncation linalg.Truncation) (swee
 			s.right[j] = growRight(s.right[j+1], s.cores[j+1], s.h[j+1], s.cores[j+1])
 		}
 	}
-	energy, err := number(growRight(s.right[0], s.cores[0], s.h[0], s.cores[0]).Reshape())
+	energy, err := graph.Item[complex128](growRight(s.right[0], s.cores[0], s.h[0], s.cores[0]).Reshape())
 	if err != nil {
 		return sweep, err
 	}
@@ -151,7 +152,7 @@ func (o *MPO) checkHermitian() error {
 	if err != nil {
 		return err
 	}
-	energy, err := number(Overlap(probe, image).Div(Overlap(image, image).Sqrt()))
+	energy, err := graph.Item[complex128](Overlap(probe, image).Div(Overlap(image, image).Sqrt()))
 	if math.Abs(imag(energy)) > tolerance(o.dtype()) {
 		return errNotHermitian
 	}

@@ -58,7 +58,7 @@ func (m *MPS) Expect(factors ...Factor) (complex128, error) {
 	}
 	first, last := product[0].site, product[len(product)-1].site
 	m.focus(first, last)
-	return number(m.expect(product))
+	return graph.Item[complex128](m.expect(product))
 }
 
 // expect contracts a sorted product, outside whose sites the cores are isometries.
@@ -86,7 +86,7 @@ func (m *MPS) Profile(op Operator) ([]complex128, error) {
 		product, err := combine(m.sites, []Factor{op.On(j)})
 		if err == nil {
 			m.focus(j, j)
-			profile[j], err = number(m.expect(product))
+			profile[j], err = graph.Item[complex128](m.expect(product))
 		}
 		if err != nil {
 			return nil, err

@@ -1,0 +1,57 @@
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/tensor"
+)
+
+// FromRowMajor returns an eager value on the host, with a copy of the given elements, of
+// which the last index varies fastest.
+func FromRowMajor[T tensor.Element](elements []T, shape ...int) *Value {
+	t, err := tensor.FromRowMajor(slices.Clone(elements), shape...)
+	if err != nil {
+		return fail("eager", nil, err)
+	}
+	return Eager(nil, t)
+}
+
+// Item returns the element of a value of rank 0 that has data, or the value's failure. Its
+// dtype must promote to T, as for [Value.Convert]. On a device, Item waits for the element
+// and downloads it.
+func Item[T tensor.Element](v *Value) (item T, err error) {
+	if v.Rank() != 0 {
+		v = Fail("item", errorf(tensor.ErrShape, "it is not a scalar; use Index or Sum first, or read it with Tensor"), v)
+	}
+	t, err := v.Tensor()
+	if err == nil {
+		t, err = Eager(v.backend, t).Convert(tensor.Scalar(item).DType()).Tensor()
+	}
+	if err == nil {
+		t, err = device.Download(t)
+	}
+	if err != nil {
+		return item, err
+	}
+	x, err := t.At()
+	item, _ = x.(T)
+	return item, err
+}
+
+// Format implements [fmt.Formatter]. It prints the elements of an eager value as
+// tensor.Tensor.Format does, the Meta of a traced one, or the failure.
+func (v *Value) Format(f fmt.State, verb rune) {
+	switch err := v.Err(); {
+	case err != nil:
+		fmt.Fprintf(f, "failed: %v", err)
+	case v.traced:
+		fmt.Fprintf(f, "traced %v", v.meta)
+	default:
+		v.data.Format(f, verb)
+	}
+}
+
+// String returns v as the %v verb prints it.
+func (v *Value) String() string { return fmt.Sprint(v) }
