@@ -1,0 +1,47 @@
+package doctest
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func TestLinksResolve(t *testing.T) {
+	pages := readPages(t)
+	anchors := map[string]map[string]bool{}
+	for _, p := range pages {
+		anchors[filepath.Clean(p.path)] = p.anchors
+	}
+	for _, p := range pages {
+		for _, link := range p.links {
+			address, err := url.Parse(link)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if address.IsAbs() {
+				continue
+			}
+			target := filepath.Clean(p.path)
+			if address.Path != "" {
+				target = filepath.Join(filepath.Dir(target), address.Path)
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s: %s: no such file", p.path, link)
+			} else if address.Fragment != "" && !anchors[target][address.Fragment] {
+				t.Errorf("%s: %s: no such heading", p.path, link)
+			}
+		}
+	}
+}
+
+func TestReadmeLinksToEveryPage(t *testing.T) {
+	pages := readPages(t)
+	readme := pages[len(pages)-1]
+	for _, p := range pages[:len(pages)-1] {
+		if link := "docs/" + p.name() + ".md"; !slices.Contains(readme.links, link) {
+			t.Errorf("the README's table lacks %s", link)
+		}
+	}
+}
