@@ -70,10 +70,17 @@ func released(values []value) []value {
 
 // JVP returns the results of f at primals, and their derivatives along tangents. There
 // is a tangent of the same shape for each primal, or nil for zero.
+//
+// Under [Jit], or on traced values, an intermediate is kept only until its tangent is
+// known. For that, f's operations are copied, so the results do not follow from the values
+// that f computed. On eager values, or if f calls a [Custom] function, all are kept.
 func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
 	sources, outputs, err := track("jvp", general("jvp", f), primals, len(primals))
 	if err == nil {
-		resultTangents, err = JVPOf(outputs, sources, tangents)
+		tangents, err = checkSeeds("jvp", "tangent", tangents, sources)
+	}
+	if err == nil {
+		outputs, resultTangents, err = transform.PushAlong(sources, tangents, outputs)
 	}
 	resultTangents = transform.OrZeros(resultTangents, outputs)
 	if err = cmp.Or(err, transform.Failure(resultTangents)); err != nil {

@@ -5,7 +5,8 @@
 //
 //   - On functions: [Grad], [ValueAndGrad], [JVP], [VJP], [Linearize], [Jacobian],
 //     [Vmap], [Jit] and [Remat].
-//   - On a graph that has been traced: [GradOf], [GradsOf], [JVPOf], [VJPOf] and [Checkpoint].
+//   - On a graph that has been traced: [GradOf], [GradsOf], [JVPOf], [VJPOf],
+//     [FuncOf] and [Checkpoint].
 //   - On variables that accumulate gradients: [Tape].
 //   - With rules of your own: [Custom] and [Register].
 //

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
@@ -65,7 +66,7 @@ var funcs = [...]struct {
 	Abs: {"abs", 1, "ifc"}, Sign: {"sign", 1, "ifc"},
 	Exp: {"exp", 1, "fc"}, Expm1: {"expm1", 1, "fc"}, Log: {"log", 1, "fc"}, Log1p: {"log1p", 1, "fc"},
 	Sin: {"sin", 1, "fc"}, Cos: {"cos", 1, "fc"}, Tanh: {"tanh", 1, "fc"}, Sqrt: {"sqrt", 1, "fc"}, Rsqrt: {"rsqrt", 1, "fc"},
-	Select: {"select", 3, "bifc"}, Cast: {"cast", 1, "bifc"},
+	Select: {"select", 3, "bifcu"}, Cast: {"cast", 1, "bifc"},
 }
 
 func (f Func) valid() bool { return Add <= f && f <= Cast }
@@ -97,8 +98,8 @@ func (f Func) Result(arg tensor.DType) tensor.DType {
 // perhaps reduced, in one pass over memory.
 //
 // Its values are numbered: first the operands, then the terms. The last is the
-// one that is stored. On a user-defined dtype it can be only one Add or Mul of
-// operands 0 and 1, with no reduction.
+// one that is stored. On a user-defined dtype it can be only one Add, Mul or
+// Select of all the operands in order, with no reduction.
 type Map struct {
 	Shape    []int
 	Operands []Operand
@@ -156,9 +157,9 @@ func (m *Map) Validate() error {
 		}
 	}
 	userDefined := slices.ContainsFunc(m.Operands, func(op Operand) bool { return op.DType.IsUserDefined() })
-	if userDefined && (len(m.Operands) != 2 || len(m.Terms) != 1 || len(m.Reduced) > 0 || !result.IsUserDefined() ||
-		!slices.Equal(m.Terms[0].Args, []int{0, 1})) {
-		return errors.New("device: a Map on a user-defined dtype must be one Add or Mul")
+	if userDefined && (len(m.Terms) != 1 || len(m.Reduced) > 0 || !result.IsUserDefined() ||
+		!slices.Equal(m.Terms[0].Args, ints.Range(len(m.Operands)))) {
+		return errors.New("device: a Map on a user-defined dtype must be one Add, Mul or Select")
 	}
 	return nil
 }

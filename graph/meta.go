@@ -178,6 +178,14 @@ func every[T any](extents []Extent, get func(Extent) (T, bool)) ([]T, bool) {
 	return all, true
 }
 
+// Equal reports whether m and n say the same: they have one dtype, and on each axis
+// provably the same size, provably the same bound, or neither a size nor a bound.
+func (m Meta) Equal(n Meta) bool {
+	return m.DType == n.DType && slices.EqualFunc(m.Extents, n.Extents, func(x, y Extent) bool {
+		return x.kind == y.kind && x.dim.Equal(y.dim)
+	})
+}
+
 // Admits reports whether m might describe a tensor of the given dtype and shape.
 func (m Meta) Admits(spec tensor.Spec) bool {
 	return m.DType == spec.DType && slices.EqualFunc(m.Extents, spec.Shape, func(x Extent, n int) bool {

@@ -111,3 +111,27 @@ func TestDimArithmetic(t *testing.T) {
 		}
 	})
 }
+
+func TestMetaEqual(t *testing.T) {
+	x := graph.SymbolicInput(tensor.Float64, 2)
+	rows, cols := x.Dim(0), x.Dim(1)
+	of := func(extents ...graph.Extent) graph.Meta { return graph.Meta{DType: tensor.Float64, Extents: extents} }
+	// Each row spells one Meta twice.
+	rowsOfSame := [][2]graph.Meta{
+		{of(), x.Sum().Meta()},
+		{graph.ExactMeta(tensor.Float32), x.Sum().Cast(tensor.Float32).Meta()},
+		{of(graph.Exactly(cols.Mul(rows))), x.Reshape(-1).Meta()},
+		{of(graph.AtMost(rows.Mul(cols))), x.Reshape(-1).DynamicTruncate(x.Sum(), 0).Meta()},
+		{of(graph.Exactly(graph.Size(0))), graph.Input(tensor.Float64, 0).Meta()},
+		{of(graph.Extent{}), of(graph.AtMost(rows.Div(graph.Size(0))))},
+		{x.Meta(), x.Exp().Meta()},
+		{x.Transpose(1, 0).Meta(), graph.ExactMeta(tensor.Float64, cols, rows)},
+	}
+	for i, m := range rowsOfSame {
+		for j, n := range rowsOfSame {
+			if got := m[0].Equal(n[1]); got != (i == j) {
+				t.Errorf("%v equals %v: %t", m[0], n[1], got)
+			}
+		}
+	}
+}

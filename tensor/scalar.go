@@ -27,7 +27,7 @@ type Semiring[T any] struct {
 // and from a [Tensor]. Each type and each identity can be registered once. The
 // number of the DType depends on the order of registration: store its String.
 //
-// Such tensors can be viewed, copied, added, multiplied, summed and contracted.
+// Such tensors can be viewed, copied, selected, added, multiplied, summed and contracted.
 // They do not mix with other dtypes, and cannot be written to files.
 func Register[T any](s Semiring[T]) (DType, error) {
 	number, err := elem.Register(s.Identity, elem.Semiring[T]{Zero: s.Zero, One: s.One, Add: s.Add, Mul: s.Mul})

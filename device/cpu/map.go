@@ -29,6 +29,8 @@ func (b *Backend) Map(m device.Map) (device.Kernel, error) {
 		return nil, err
 	}
 	switch {
+	case dtype.IsUserDefined() && m.Terms[0].Func == device.Select:
+		return newRingSelect(m, dtype), nil
 	case dtype.IsUserDefined():
 		k := newRingKernel(p, dtype)
 		k.adds = m.Terms[0].Func == device.Add

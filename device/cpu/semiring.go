@@ -5,9 +5,11 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -81,3 +83,41 @@ func (k *ringKernel) Run(ctx context.Context, dst unsafe.Pointer, operands []uns
 }
 
 func (k *ringKernel) Memory() (held, workspace int) { return int(unsafe.Sizeof(*k)), 0 }
+
+// ringSelect is a Select between user-defined scalars.
+type ringSelect struct {
+	elem     *elem.Type
+	result   *strided.Array // with no data
+	operands [3][]int       // their strides
+}
+
+func newRingSelect(m device.Map, dtype tensor.DType) *ringSelect {
+	k := &ringSelect{elem: elem.Lookup(uint32(dtype)), result: strided.New(nil, uint32(dtype), slices.Clone(m.Shape), slices.Clone(m.Strides))}
+	for t := range k.operands {
+		k.operands[t] = slices.Clone(m.Operands[t].Strides)
+	}
+	return k
+}
+
+func (k *ringSelect) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) error {
+	for index, to := range k.result.All() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var from [3]int
+		for t, strides := range k.operands {
+			for axis, i := range index {
+				from[t] += i * strides[axis]
+			}
+		}
+		chosen := 2
+		if *strided.At[bool](operands[0], from[0]) {
+			chosen = 1
+		}
+		// A sum of one term is a copy that the collector sees.
+		k.elem.Ring.Dot(unsafe.Add(dst, to*k.elem.Size), unsafe.Add(operands[chosen], from[chosen]*k.elem.Size), nil, 0, 0, 1, false)
+	}
+	return nil
+}
+
+func (k *ringSelect) Memory() (held, workspace int) { return int(unsafe.Sizeof(*k)), 0 }

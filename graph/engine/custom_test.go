@@ -11,9 +11,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/graph/engine"
 	"github.com/tfx/tfx/tensor"
 )
@@ -115,6 +117,7 @@ var wholeType, otherType = func() (a, b tensor.DType) {
 func TestUserScalarsAgreeWithIntegers(t *testing.T) {
 	f := func(x value) value {
 		y := einsum.Apply("ij,jk,kl->ill", x, x.Mul(x), x.Transpose(1, 0).Add(x)).SumAxes(2)
+		y = graph.Eager(nil, must(tensor.FromColMajor([]bool{true, false, true}, 3))).Select(y, x.Slice(1, 1, 2, 1))
 		return graph.Concatenate(1, y, x.Slice(1, 2, -1, -2).Pad(1, 1, 0)).Reshape(-1).EmbedDiag(0, 1).SumAxes(0)
 	}
 	ints, bigs := make([]int64, 9), make([]whole, 9)
@@ -156,5 +159,35 @@ func TestFingerprint(t *testing.T) {
 	child.Env = append(os.Environ(), "FINGERPRINT=1")
 	if out, err := child.Output(); err != nil || !strings.HasPrefix(string(out), own) {
 		t.Errorf("another process gave %s, %v; want %s", out, err, own)
+	}
+}
+
+func TestUserScalarsInBatchesThatPartWays(t *testing.T) {
+	// Member i squares its matrix i times, and then transposes it if it did so once.
+	f := func(times, x value) value {
+		out := must(control.While(func(c []value) value { return c[0].Less(times) }, func(c []value) []value {
+			return []value{c[0].Add(graph.Scalar(1)), c[1].MatMul(c[1])}
+		}, graph.Scalar(0), x))
+		return control.Cond(times.Equal(graph.Scalar(1)), func() value { return out[1].Transpose(1, 0) }, func() value { return out[1] })
+	}
+	ints, bigs := make([]int64, 12), make([]whole, 12)
+	for i := range ints {
+		ints[i], bigs[i] = int64(i+5), whole{big.NewInt(int64(i + 5))}
+	}
+	x, times := graph.Eager(nil, must(tensor.FromRowMajor(ints, 3, 2, 2))), graph.Eager(nil, must(tensor.FromColMajor([]int64{0, 1, 2}, 3)))
+	var members []value
+	for i := range 3 {
+		members = append(members, f(graph.Scalar(i), x.Slice(0, i, i+1, 1).Reshape(2, 2)).Reshape(1, 2, 2))
+	}
+	want, batch := graph.Concatenate(0, members...).String(), must(tensor.DenseFromRowMajor(bigs, 3, 2, 2)).Tensor()
+	for _, leaf := range []value{graph.Eager(nil, batch), graph.Data(batch), graph.SymbolicData(batch)} {
+		if got, err := engine.Eval(ad.Vmap(f, nil, 0)(times, leaf)); err != nil || got.String() != want {
+			t.Errorf("got %v, %v; want %s", got, err, want)
+		}
+	}
+
+	_, tangents, err := ad.JVP(func(value) value { return graph.Eager(nil, batch).Sum() }, []value{graph.Scalar(1.0)}, []value{graph.Scalar(1.0)})
+	if err != nil || tangents[0].DType() != wholeType || tangents[0].String() != "0" {
+		t.Errorf("the tangent of a user-defined scalar is %v, %v", tangents, err)
 	}
 }

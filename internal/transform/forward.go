@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -32,13 +33,57 @@ func Track(f Func, args []value, marked []bool) (sources, outputs []value, err e
 // Push returns the tangents of outputs, given those of sources. Nil stands for zero.
 // The mode is Forward or Linearized.
 func Push(mode Mode, sources, tangents, outputs []value) ([]value, error) {
+	return push(sources, tangents, outputs, func(s *step, tangents []value) ([]value, error) { return s.push(mode, tangents) })
+}
+
+// PushAlong is forward mode on what [Track] returned. It traces the outputs again, with
+// each step's tangents right after the step. A program runs in the order of tracing, and
+// would otherwise keep every intermediate until the tangents begin.
+func PushAlong(sources, tangents, outputs []value) (results, found []value, err error) {
+	var waiting []*step
+	if slices.ContainsFunc(outputs, value.IsTraced) {
+		waiting = history(outputs, sources[len(sources)-1].Node().ID(), Shapes)
+		// A rule of the user's may close over values of the first trace, and would not see their copies.
+		if slices.ContainsFunc(waiting, func(s *step) bool { _, ok := s.Op().(custom); return ok }) {
+			waiting = nil
+		}
+		waiting = slices.DeleteFunc(waiting, func(s *step) bool { _, err := s.out[0].Tensor(); return err == nil })
+	}
+	copies := sums{}
+	latest := func(values []value) []value { return OrElse(copies.of(values), values) }
+	traceUpTo := func(id uint64) error {
+		for ; len(waiting) > 0 && waiting[0].ID() <= id; waiting = waiting[1:] {
+			out, err := backstage.Reapply(waiting[0].Node, latest(waiting[0].in)...)
+			if err != nil {
+				return err
+			}
+			copies.add(waiting[0].out, out)
+		}
+		return nil
+	}
+	found, err = push(sources, tangents, outputs, func(s *step, tangents []value) ([]value, error) {
+		if err := traceUpTo(s.ID()); err != nil {
+			return nil, err
+		}
+		again := *s
+		again.in, again.out = latest(s.in), latest(s.out)
+		return again.push(Forward, tangents)
+	})
+	if err == nil {
+		err = traceUpTo(math.MaxUint64)
+	}
+	return latest(outputs), found, err
+}
+
+// push calls visit, in order, on each step that a tangent reaches.
+func push(sources, tangents, outputs []value, visit func(s *step, tangents []value) ([]value, error)) ([]value, error) {
 	steps, _ := between(Pick(sources, Present(tangents)), outputs, Derivatives)
 	return sweep(steps, sources, besideAll(tangents, sources), outputs, func(s *step, tangents []value) ([]value, error) {
 		tangents = Place(Pick(tangents, s.active), s.active)
 		if !slices.Contains(Present(tangents), true) {
 			return nil, nil
 		}
-		return s.push(mode, tangents)
+		return visit(s, tangents)
 	})
 }
 

@@ -17,13 +17,19 @@ func IsInexact(dtype tensor.DType) bool {
 
 // Zeros returns zeros that take no memory.
 func Zeros(dtype tensor.DType, shape []graph.Dim) value {
-	return graph.Scalar(0).Cast(dtype).BroadcastInDimSym(shape, nil)
+	return zero(dtype).BroadcastInDimSym(shape, nil)
+}
+
+func zero(dtype tensor.DType) value {
+	if !dtype.IsUserDefined() {
+		return graph.Scalar(0).Cast(dtype)
+	}
+	t, _ := tensor.Zeros(dtype) // Eager reports a nil tensor
+	return graph.Eager(nil, t)
 }
 
 // ZerosLike returns zeros of v's dtype and shape, on its back end.
-func ZerosLike(v value) value {
-	return Beside(graph.Scalar(0).Cast(v.DType()), v).BroadcastInDimSym(v.Dims(), nil)
-}
+func ZerosLike(v value) value { return Beside(zero(v.DType()), v).BroadcastInDimSym(v.Dims(), nil) }
 
 // Beside returns v on the back end of like, if it is a constant with no history.
 func Beside(v, like value) value {
