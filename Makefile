@@ -2,11 +2,18 @@ GENERATOR := device/cpu/internal/kernel/_asm
 
 PEERS ?= .tools/peers
 
-.PHONY: build test race generate peers bench gpu-check
+TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
+
+.PHONY: build dist test race generate peers bench gpu-check
 
 # build makes the tfx binary in this folder.
 build:
 	CGO_ENABLED=0 go build -o tfx ./cmd/tfx
+
+# dist makes the archives of a release, and their checksums, in the folder dist.
+dist:
+	rm -rf dist
+	CGO_ENABLED=0 go run ./internal/dist $(TARGETS)
 
 test:
 	CGO_ENABLED=0 go test ./...
