@@ -72,13 +72,13 @@ func (c cubic) command(b *testing.B) func(launcher []string, flags ...string) (t
 	}
 }
 
-// BenchmarkMemoryLimit runs tfx einsum --memory 1GiB on a network that needs far more.
+// BenchmarkMemoryLimit runs tfx einsum --max-memory 1GiB on a network that needs far more.
 func BenchmarkMemoryLimit(b *testing.B) {
 	c := newCubic(270)
 	unsliced := must(einsum.NewPlan(b.Context(), c.expr, einsum.Specs(c.operands...), einsum.Options{})).PeakMemory()
 	run := c.command(b)
 	for b.Loop() {
-		_, usage := run(nil, "--memory", "1GiB")
+		_, usage := run(nil, "--max-memory", "1GiB")
 		b.ReportMetric(float64(usage.Maxrss)/(1<<20), "resident-GiB")
 	}
 	b.ReportMetric(unsliced/(1<<30), "unsliced-GiB")

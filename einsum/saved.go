@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/textfile"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -138,7 +139,7 @@ func LoadPlan(path string) (*SavedPlan, error) {
 
 // ReadPlan is like [LoadPlan] for what [WritePlan] wrote.
 func ReadPlan(r io.Reader) (*SavedPlan, error) {
-	text, err := jsonfile.Read(r)
+	text, err := textfile.Read(r)
 	if err != nil {
 		return nil, err
 	}

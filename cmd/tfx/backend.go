@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,7 +44,7 @@ func (f *backendFlags) apply() error {
 	}
 	backend, err := cpu.New(opts)
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	cpu.SetDefault(backend)
 	if f.device == "" || f.device == "cpu" {
@@ -63,9 +62,9 @@ func (f *backendFlags) openGPU() error {
 	ordinal, err := strconv.ParseUint(number, 10, 16)
 	switch {
 	case kind != "cuda" || numbered && err != nil:
-		return errors.New("want cpu, cuda or cuda:N")
+		return usagef("want cpu, cuda or cuda:N")
 	case f.kernels != "":
-		return errors.New("--kernels is only for the CPU")
+		return usagef("--kernels is only for the CPU")
 	}
 	opts := cuda.Options{Device: int(ordinal)}
 	if !numbered {

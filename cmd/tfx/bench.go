@@ -3,20 +3,22 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/timing"
+	"github.com/tfx/tfx/internal/textfile"
 )
 
 func benchCommand() *cobra.Command {
 	bench := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure speed",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  tfx bench run cases.jsonl --threads 2
+  tfx bench paths lattice:24x24 regular:200`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	bench.AddCommand(benchRunCommand(), benchPathsCommand())
 	return bench
@@ -39,9 +41,11 @@ Each line of the file is a case, in which dtype and path are optional:
 
   {"name": "chain", "format_string": "ij,jk,kl->il", "shapes": [[64,64],[64,64],[64,64]],
    "dtype": "float64", "path": [[0,1],[0,1]]}`,
-		Example: "  tfx bench run bench/cases.jsonl --threads 2 --json",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Example: `  tfx bench run cases.jsonl --threads 2 --json
+  echo '{"format_string": "ij,jk->ik", "shapes": [[512,512],[512,512]]}' | tfx bench run -`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: files("jsonl"),
+		RunE:              func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	cmd.Flags().BoolVar(&f.json, "json", false, "print a line of JSON for each case")
 	cmd.Flags().StringVar(&f.only, "only", "", "run only the cases whose name contains `TEXT`")
@@ -53,7 +57,7 @@ func (f *benchRunFlags) run(cmd *cobra.Command, file string) error {
 	if err := f.apply(); err != nil {
 		return err
 	}
-	text, err := os.ReadFile(file)
+	text, err := textfile.Load(file)
 	if err != nil {
 		return err
 	}

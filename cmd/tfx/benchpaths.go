@@ -30,7 +30,7 @@ type benchPathsFlags struct {
 func benchPathsCommand() *cobra.Command {
 	var f benchPathsFlags
 	cmd := &cobra.Command{
-		Use:   "paths [flags] (NETWORK.json | GENERATOR)...",
+		Use:   "paths [flags] (NETWORK | GENERATOR)...",
 		Short: "Compare path optimizers",
 		Long: `Run each optimizer on each network, with each budget and seed, and compare the
 costs of their paths. Ctrl-C reports the runs that have ended.
@@ -40,8 +40,9 @@ The generators, with their default settings, are:
 ` + network.Generators(),
 		Example: `  tfx bench paths lattice:24x24 regular:200 circuit:6x6 --plot paths.svg
   tfx bench paths *.json --optimize anneal,search --time 1s,10s --seeds 5 --csv`,
-		Args: cobra.MinimumNArgs(1),
-		RunE: f.run,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: networks,
+		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.optimizers, "optimize", []string{"greedy", "random-greedy", "auto", "search"}, "compare these `NAMES`, from "+strings.Join(pathopt.Names(), ", "))
@@ -50,19 +51,21 @@ The generators, with their default settings, are:
 	flags.BoolVar(&f.json, "json", false, "print a line of JSON for each run")
 	flags.BoolVar(&f.csv, "csv", false, "print a row of CSV for each run")
 	flags.StringVar(&f.plot, "plot", "", "draw cost against search time in `FILE`, a .svg or .png")
-	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	registerGoal(cmd, &f.search)
 	f.registerThreads(cmd)
 	return cmd
 }
 
 func (f *benchPathsFlags) run(cmd *cobra.Command, args []string) error {
+	if err := atMostOne(cmd, "json", "csv"); err != nil {
+		return err
+	}
 	if cmd.Flags().Changed("plot") {
 		if err := checkPlot(f.plot, args); err != nil {
 			return err
 		}
 		if len(args) > chart.MaxPanels {
-			return fmt.Errorf("--plot has room for %d networks, not %d", chart.MaxPanels, len(args))
+			return usagef("--plot has room for %d networks, not %d", chart.MaxPanels, len(args))
 		}
 	}
 	entries, err := f.entries(args)
@@ -91,22 +94,22 @@ func (f *benchPathsFlags) entries(args []string) (entries []contest.Entry, err e
 	slices.Sort(f.budgets)
 	switch f.budgets = slices.Compact(f.budgets); {
 	case f.seeds == 0 || len(f.optimizers) == 0:
-		return nil, errors.New("there must be at least one seed and one optimizer")
+		return nil, usagef("there must be at least one seed and one optimizer")
 	case f.budgets[0] <= 0:
-		return nil, fmt.Errorf("--time must be positive, not %v", f.budgets[0])
+		return nil, usagef("--time must be positive, not %v", f.budgets[0])
 	}
 	for i, name := range f.optimizers {
 		if _, err := pathopt.ByName(name, f.search); err != nil {
-			return nil, err
+			return nil, usageError{err}
 		}
 		if slices.Contains(f.optimizers[:i], name) {
-			return nil, fmt.Errorf("--optimize has %s twice", name)
+			return nil, usagef("--optimize has %s twice", name)
 		}
 	}
 	taken := map[string]bool{}
 	for i, arg := range args {
 		if slices.Contains(args[:i], arg) {
-			return nil, fmt.Errorf("%s is given twice", arg)
+			return nil, usagef("%s is given twice", arg)
 		}
 		n, err := network.Open(arg)
 		if err != nil {

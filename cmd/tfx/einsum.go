@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
-	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/hostmem"
@@ -26,8 +25,9 @@ type einsumFlags struct {
 	backendFlags
 	planFlags
 	jobFlags
-	output  string
-	dtype   string
+	resultFlags
+	tables  tableSettings
+	dtype   dtypeFlag
 	emit    string
 	scaled  bool
 	grad    bool
@@ -37,34 +37,48 @@ type einsumFlags struct {
 func einsumCommand() *cobra.Command {
 	var f einsumFlags
 	cmd := &cobra.Command{
-		Use:   "einsum [flags] [--] EXPR OPERAND...",
+		Use:   "einsum [flags] [--] (EXPR | NETWORK) OPERAND...",
 		Short: "Contract tensors",
 		Long: `Contract tensors, and print the result or write it to a file.
 
-EXPR is in NumPy's einsum notation. An OPERAND is a .npy file, FILE.npz:NAME, or
-a literal such as 2.5 or '[[1,2],[3,4]]'. Put -- before EXPR if it or an operand
-starts with a dash.`,
+EXPR is in NumPy's einsum notation, and NETWORK is a file as for tfx path. Put --
+before EXPR if it or an operand starts with a dash. An OPERAND is one of:
+
+  a.npy                 a NumPy file
+  all.npz:NAME          an array of an archive
+  all.npz               if alone, all the operands: arr_0, arr_1, ...
+  a.csv, a.tsv, a.txt   a vector or matrix from NumPy, pandas or a spreadsheet
+  -                     a .npy file or a table on standard input
+  2.5, '[[1,2],[3,4]]'  a literal
+
+A table's header, index, delimiter and decimal mark are found from its text. If it
+can be read in two ways, the message gives the flag that settles it.`,
 		Example: `  tfx einsum 'ij,jk->ik' '[[1,2],[3,4]]' '[[5,6],[7,8]]'
   tfx einsum -o out.npy 'abc,cd,de->abe' psi.npy gates.npz:u gates.npz:v
+  tfx einsum -o y.csv --lines x.csv=2- 'ij,j->i' a.csv x.csv
+  printf '1 2\n3 4\n' | tfx einsum --json 'ii->' -
+  tfx einsum --time 10s --max-memory 4GiB network.json tensors.npz
   tfx einsum --explain --optimize optimal 'ab,bc,cd->ad' a.npy b.npy c.npy
-  mpirun -n 8 tfx einsum --mpi --memory 4GiB --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
+  mpirun -n 8 tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) < 2 {
-				return errors.New("einsum needs an expression and at least one operand")
+			if len(args) == 0 || len(args) == 1 && !isNetworkFile(args[0]) {
+				return errors.New("einsum needs an expression or a network file, and at least one operand")
 			}
 			return nil
 		},
+		ValidArgsFunction: files("npy", "npz", "csv", "tsv", "txt", "json"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run := func() error { return f.run(cmd, args[0], args[1:]) }
+			run := func() error { return f.run(cmd, args) }
 			if f.mpi {
 				return f.asRank(cmd, run)
 			}
 			return run()
 		},
 	}
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the result to `FILE`, a .npy or .npz")
-	cmd.Flags().StringVar(&f.dtype, "dtype", "", "convert every operand to `TYPE` first (default: promote them)")
-	cmd.Flags().BoolVar(&f.explain, "explain", false, "print the plan, without running it")
+	f.resultFlags.register(cmd)
+	f.tables.register(cmd)
+	cmd.Flags().Var(&f.dtype, "dtype", "convert every operand to `TYPE` first (default: promote them)")
+	cmd.Flags().BoolVar(&f.explain, "explain", false, "print the plan, without running it; with --json, as tfx path does")
 	cmd.Flags().StringVar(&f.emit, "emit", "", "write the plan in `FORMAT`, which is stablehlo, without running it")
 	cmd.Flags().BoolVar(&f.scaled, "scaled", false, "give a mantissa and a power of two, for a result that would overflow")
 	cmd.Flags().BoolVar(&f.grad, "grad", false, "also give the gradient, for each operand, of the sum of the result's real parts")
@@ -80,23 +94,27 @@ starts with a dash.`,
 	return cmd
 }
 
-func (f *einsumFlags) run(cmd *cobra.Command, text string, args []string) error {
-	// Whatever can be wrong is found before any data is read.
-	expr, err := einsum.Parse(text)
-	if err != nil {
+// check refuses what it can before any data is read.
+func (f *einsumFlags) check(cmd *cobra.Command, args []string) error {
+	err := cmp.Or(f.resultFlags.check(cmd), atMostOne(cmd, "emit", "explain", "csv"), atMostOne(cmd, "emit", "json"))
+	switch {
+	case err != nil:
+		return err
+	case cmd.Flags().Changed("emit"):
+		return f.checkEmit(cmd, args)
+	case f.shard.n > 0 || !f.first():
+		return nil
+	}
+	if err := f.checkHolds(f.scaled, f.grad); err != nil || f.explain {
 		return err
 	}
-	var dtype tensor.DType
-	if f.dtype != "" {
-		if dtype, err = tensor.ParseDType(f.dtype); err != nil {
-			return fmt.Errorf("--dtype: %w", err)
-		}
-	}
-	emits := cmd.Flags().Changed("emit")
-	if emits {
-		if err := f.checkEmit(cmd, args); err != nil {
-			return err
-		}
+	// An array may be replaced by the result, but no description of the work.
+	return cmp.Or(f.checkFile(), checkSpares("--output", f.output, []string{args[0], f.plan, f.path}))
+}
+
+func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.check(cmd, args); err != nil {
+		return err
 	}
 	if err := f.apply(); err != nil {
 		return err
@@ -109,21 +127,13 @@ func (f *einsumFlags) run(cmd *cobra.Command, text string, args []string) error 
 	if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("output") && !emits && job.Shards == 0 && f.first() {
-		if err = checkHolds(f.output, f.scaled, f.grad); err == nil && !f.explain {
-			err = checkOutput(f.output)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	list, err := operand.Open(args, dtype)
+	n, list, err := f.open(cmd, args)
 	if err != nil {
 		return err
 	}
 	defer list.Close()
 	f.search.Threads = f.threads
-	opts, err := f.options(cmd, &network.Network{Expr: expr, Specs: list.Specs()})
+	opts, err := f.options(cmd, n)
 	if err != nil {
 		return err
 	}
@@ -132,22 +142,27 @@ func (f *einsumFlags) run(cmd *cobra.Command, text string, args []string) error 
 	}
 
 	// Until there is work to save, an interrupt may simply end the process.
-	plan, err := job.Plan(context.Background(), expr, list.Specs(), opts)
+	start := time.Now()
+	plan, err := job.Plan(context.Background(), n.Expr, n.Specs, opts)
 	if clash, ok := errors.AsType[*einsum.SizeError](err); ok {
-		for i, n := range clash.Operands {
-			if i == 0 || n != clash.Operands[0] {
-				err = fmt.Errorf("%w\n    operand %d is %v", err, n, list.Describe(n))
+		for i, k := range clash.Operands {
+			if i == 0 || k != clash.Operands[0] {
+				err = fmt.Errorf("%w\n    operand %d is %v", err, k, list.Describe(k))
 			}
 		}
 	}
-	if err != nil {
+	switch {
+	case err != nil:
+		return err
+	case f.emit != "":
+		return f.writeModule(cmd, plan, n.Specs)
+	case f.explain && f.json:
+		return (&report.Path{Network: n, Plan: plan, Took: time.Since(start)}).WriteJSON(cmd.OutOrStdout())
+	case f.explain:
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), plan)
 		return err
 	}
-	if emits {
-		return f.writeModule(cmd, plan, list.Specs())
-	}
-	if f.explain {
-		_, err := fmt.Fprintln(cmd.OutOrStdout(), plan)
+	if err := f.checkShape(plan.Result()); err != nil {
 		return err
 	}
 	if plan, err = f.fit(cmd, job, plan, list.Bytes()); err != nil {
@@ -210,7 +225,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 		defer stop()
 		return outcome.SaveShard(ctx, f.output)
 	}
-	return deliver(cmd, outcome, f.output)
+	return f.deliver(cmd, outcome)
 }
 
 func ones(spec tensor.Spec) (*tensor.Tensor, error) {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -19,15 +18,13 @@ import (
 func (f *einsumFlags) checkEmit(cmd *cobra.Command, operands []string) error {
 	switch {
 	case f.emit != "stablehlo":
-		return fmt.Errorf("--emit takes stablehlo, not %q", f.emit)
-	case f.explain:
-		return errors.New("give only one of --emit and --explain")
+		return usagef("--emit takes stablehlo, not %q", f.emit)
 	case cmd.Flags().Changed("device"):
-		return errors.New("--emit takes no --device: the module runs wherever it is compiled")
-	case !cmd.Flags().Changed("output"):
+		return usagef("--emit takes no --device: the module runs wherever it is compiled")
+	case f.output == "" || f.output == stdout:
 		return nil
-	case extension(f.output) == ".npy" || extension(f.output) == ".npz":
-		return fmt.Errorf("cannot write %s: --emit writes text, so name the output .mlir", f.output)
+	case f.namesFormat():
+		return usagef("cannot write %s: --emit writes text, so name the output .mlir", f.output)
 	}
 	return checkTarget("--output", f.output, operands)
 }
@@ -64,12 +61,8 @@ func (f *einsumFlags) writeModule(cmd *cobra.Command, plan *einsum.Plan, specs [
 	} else if err != nil {
 		return err
 	}
-	write := func(w io.Writer) error {
+	return f.write(cmd, func(w io.Writer) error {
 		_, err := io.WriteString(w, module.Text)
 		return err
-	}
-	if f.output == "" {
-		return write(cmd.OutOrStdout())
-	}
-	return writeFile(f.output, write)
+	})
 }

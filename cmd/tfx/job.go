@@ -6,12 +6,14 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/internal/hostmem"
@@ -48,23 +50,25 @@ func (f *einsumFlags) job(cmd *cobra.Command, operands []string) (job einsum.Job
 	}
 	switch {
 	case given("emit") && (given("checkpoint") || given("shard") || f.mpi || f.grad):
-		err = errors.New("--emit does not run the contraction, so it takes no --checkpoint, --shard, --mpi or --grad")
+		err = usagef("--emit does not run the contraction, so it takes no --checkpoint, --shard, --mpi or --grad")
 	case given("checkpoint") && (f.checkpoint == "" || f.checkpoint == "-"):
-		err = errors.New("--checkpoint needs a file name")
+		err = usagef("--checkpoint needs a file name")
 	case given("checkpoint-every") && !given("checkpoint"):
-		err = errors.New("--checkpoint-every needs --checkpoint FILE")
+		err = usagef("--checkpoint-every needs --checkpoint FILE")
 	case given("checkpoint-every") && f.every <= 0:
-		err = fmt.Errorf("--checkpoint-every must be positive, not %v", f.every)
+		err = usagef("--checkpoint-every must be positive, not %v", f.every)
 	case given("checkpoint") && given("output") && atomicfile.Same(f.checkpoint, f.output):
-		err = errors.New("--checkpoint and --output must be different files")
+		err = usagef("--checkpoint and --output must be different files")
+	case f.mpi && slices.Contains(operands, operand.Stdin):
+		err = usagef("--mpi needs files, since only one rank gets standard input")
 	case !given("shard"):
 	case !given("plan") && !given("path") && !strings.ContainsAny(f.optimize, "[("):
-		err = errors.New("--shard needs --plan FILE, so that all shards slice alike; tfx path --save makes one")
+		err = usagef("--shard needs --plan FILE, so that all shards slice alike; tfx path --save makes one")
 	case f.explain:
 	case !given("output"):
-		err = errors.New("--shard needs -o FILE, for tfx merge")
-	case extension(f.output) == ".npy" || extension(f.output) == ".npz":
-		err = fmt.Errorf("cannot write %s: a shard is not an array until it is merged, so name it .tfx", f.output)
+		err = usagef("--shard needs -o FILE, for tfx merge")
+	case f.namesFormat():
+		err = usagef("cannot write %s: a shard is not an array until it is merged, so name it .tfx", f.output)
 	case f.first():
 		err = checkTarget("--output", f.output, append(operands, f.plan, f.path))
 	}
@@ -130,7 +134,7 @@ func (f *einsumFlags) checkRoom(plan *einsum.Plan, operandBytes float64) error {
 		err = fmt.Errorf("for the %d ranks on this machine: %w", ranks, err)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; a job keeps to one plan, so start it with a lower --memory", err)
+		return fmt.Errorf("%w; a job keeps to one plan, so start it with a lower --max-memory", err)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +15,12 @@ import (
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/pathopt"
-	"github.com/tfx/tfx/tensor"
 )
 
 type pathFlags struct {
 	backendFlags
 	planFlags
-	dtype string
+	dtype dtypeFlag
 	save  string
 	plot  string
 	steps uint
@@ -30,14 +30,14 @@ type pathFlags struct {
 func pathCommand() *cobra.Command {
 	var f pathFlags
 	cmd := &cobra.Command{
-		Use:   "path [flags] (NETWORK.json | GENERATOR | EXPR SHAPE...)",
+		Use:   "path [flags] (NETWORK | GENERATOR | EXPR SHAPE...)",
 		Short: "Find or score a contraction path",
 		Long: `Find a contraction path, or score a given one, with no data. Ctrl-C ends a
 search with the best path so far.
 
-NETWORK.json is in the format of OMEinsum, cotengra or the einsum benchmark. A
-SHAPE is such as 2x3, or () for a scalar, or a .npy file. The generators, with
-their default settings, are:
+NETWORK is JSON in the format of OMEinsum, cotengra or the einsum benchmark, or a
+.npz saved by package network. A SHAPE is such as 2x3, or () for a scalar, or a
+.npy file. The generators, with their default settings, are:
 
 ` + network.Generators(),
 		Example: `  tfx path 'ij,jk,kl->il' 100x2 2x100 100x4
@@ -49,11 +49,12 @@ their default settings, are:
 			}
 			return nil
 		},
-		RunE: f.run,
+		ValidArgsFunction: networks,
+		RunE:              f.run,
 	}
 	f.planFlags.register(cmd, "search")
 	f.registerThreads(cmd)
-	cmd.Flags().StringVar(&f.dtype, "dtype", "", "reckon memory and time for `TYPE` (default: the file's, or float64)")
+	cmd.Flags().Var(&f.dtype, "dtype", "reckon memory and time for `TYPE` (default: the file's, or float64)")
 	cmd.Flags().StringVar(&f.save, "save", "", "write the plan to `FILE`, for --plan")
 	cmd.Flags().StringVar(&f.plot, "plot", "", "draw the tree, and the cost and memory by step, in `FILE`, a .svg or .png")
 	cmd.Flags().UintVar(&f.steps, "steps", 5, "show the `N` dearest steps")
@@ -79,14 +80,8 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if f.dtype != "" {
-		dtype, err := tensor.ParseDType(f.dtype)
-		if err != nil {
-			return fmt.Errorf("--dtype: %w", err)
-		}
-		for i := range n.Specs {
-			n.Specs[i].DType = dtype
-		}
+	for i := range n.Specs {
+		n.Specs[i].DType = cmp.Or(f.dtype.DType, n.Specs[i].DType)
 	}
 	r, err := f.find(cmd, n)
 	if err != nil {

@@ -38,7 +38,6 @@ func (f *planFlags) register(cmd *cobra.Command, optimizer string) {
 	flags.Uint64Var(&f.search.Seed, "seed", 0, "seed the search with `N`")
 	flags.StringSliceVar(&f.slice, "slice", nil, "slice these `LABELS`, as in i,j")
 	flags.Var(&f.maxMemory, "max-memory", "slice until the peak memory is at most `BYTES`, such as 4GiB")
-	flags.Var(&f.maxMemory, "memory", "the same as --max-memory `BYTES`")
 	registerGoal(cmd, &f.search)
 }
 
@@ -51,8 +50,8 @@ func registerGoal(cmd *cobra.Command, s *pathopt.Search) {
 // options returns what the flags ask for n.
 func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum.Options, err error) {
 	given := cmd.Flags().Changed
-	if given("plan") && given("path") || given("optimize") && (given("plan") || given("path")) {
-		return opts, errors.New("give only one of --optimize, --path and --plan")
+	if err := atMostOne(cmd, "optimize", "path", "plan"); err != nil {
+		return opts, err
 	}
 	opts.MaxSize, opts.MaxMemory = f.search.Limit.Size, float64(f.maxMemory)
 	if opts.Sliced, err = n.Lookup(f.slice...); err != nil {
@@ -67,14 +66,14 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 		opts.Sliced = append(opts.Sliced, sliced...)
 	case strings.ContainsAny(f.optimize, "[("):
 		if opts.Path, err = network.ParsePath(f.optimize); err != nil {
-			err = fmt.Errorf("--optimize: %q is not a path such as [[0,1],[0,1]]", f.optimize)
+			err = usagef("--optimize: %q is not a path such as [[0,1],[0,1]]", f.optimize)
 		}
 	default:
 		opts.Optimizer, err = f.optimizer(given, n.Specs)
 		return opts, err
 	}
 	if err == nil && (given("time") || given("objective")) {
-		err = errors.New("--time and --objective are for a search, and the path is given")
+		err = usagef("--time and --objective are for a search, and the path is given")
 	}
 	return opts, err
 }
@@ -82,13 +81,13 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Spec) (pathopt.Optimizer, error) {
 	name, settings := f.optimize, f.search
 	if given("time") && settings.Time <= 0 {
-		return nil, fmt.Errorf("--time must be positive, not %v", settings.Time)
+		return nil, usagef("--time must be positive, not %v", settings.Time)
 	}
 	if !given("optimize") && (given("time") || given("objective")) {
 		name = "search"
 	}
 	if !contest.TakesBudget(name) && slices.Contains(pathopt.Names(), name) && (given("time") || given("objective")) {
-		return nil, fmt.Errorf("--optimize %s takes no --time or --objective", name)
+		return nil, usagef("--optimize %s takes no --time or --objective", name)
 	}
 	// A plan can search again with Auto, if the machine proves to be short of memory.
 	if name == "auto" {
@@ -103,7 +102,11 @@ func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Sp
 		dtype = tensor.Promote(dtype, op.DType)
 	}
 	settings.Limit.Peak = math.Ceil(float64(f.maxMemory) / float64(dtype.Size()))
-	return pathopt.ByName(name, settings)
+	optimizer, err := pathopt.ByName(name, settings)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return optimizer, nil
 }
 
 // elementCount is a flag such as 1000000, 1e6 or 2^20.

@@ -1,4 +1,4 @@
-// Package jsonfile reads the JSON files that users hand to tfx. It refuses what
+// Package jsonfile decodes the JSON files that users hand to tfx. It refuses what
 // could be misread: a repeated key, broken Unicode, or null for a number or a list.
 package jsonfile
 
@@ -11,21 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
-
-// maxBytes is room for a network of a million tensors.
-const maxBytes = 256 << 20
-
-// Read returns the text of a file in UTF-8, or in UTF-16 with a byte order mark.
-func Read(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(r, maxBytes+1), unicode.BOMOverride(transform.Nop)))
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxBytes>>20)
-	}
-	return text, err
-}
 
 var noNulls = json.WithUnmarshalers(json.JoinUnmarshalers(notNull[int](), notNull[[]int]()))
 
@@ -42,18 +28,22 @@ func notNull[T any]() *json.Unmarshalers {
 }
 
 // Decode stores the one value in text in v. An error says where the fault is.
-func Decode(text []byte, v any, opts ...json.Options) error {
+func Decode(text []byte, v any, opts ...json.Options) error { return DecodeLine(text, 1, v, opts...) }
+
+// DecodeLine is like [Decode], for text that starts on the given line of its file.
+func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
+	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	err := json.Unmarshal(text, v, append(opts, noNulls)...)
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
 		case len(bytes.TrimSpace(text)) == 0:
 			return errors.New("the file is empty")
 		case errors.Is(e, io.ErrUnexpectedEOF):
-			return errors.New("the JSON is cut short")
+			return fmt.Errorf("line %d: the JSON is cut short", line(int64(len(bytes.TrimRight(text, " \r\n")))))
 		case errors.Is(e, jsontext.ErrDuplicateName):
-			return fmt.Errorf("line %d: the key %q is repeated", line(text, e.ByteOffset), e.JSONPointer.LastToken())
+			return fmt.Errorf("line %d: the key %q is repeated", line(e.ByteOffset), e.JSONPointer.LastToken())
 		}
-		return fmt.Errorf("line %d is not valid JSON: %w", line(text, e.ByteOffset), e.Err)
+		return fmt.Errorf("line %d is not valid JSON: %w", line(e.ByteOffset), e.Err)
 	}
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		where := "the top level"
@@ -61,18 +51,14 @@ func Decode(text []byte, v any, opts ...json.Options) error {
 			where = fmt.Sprintf("%q", e.JSONPointer)
 		}
 		if errors.Is(e, json.ErrUnknownName) {
-			return fmt.Errorf("line %d: the key %q is unknown", line(text, e.ByteOffset), e.JSONPointer.LastToken())
+			return fmt.Errorf("line %d: the key %q is unknown", line(e.ByteOffset), e.JSONPointer.LastToken())
 		}
 		if e.Err != nil && e.JSONValue == nil {
-			return fmt.Errorf("line %d, at %s: %w", line(text, e.ByteOffset), where, e.Err)
+			return fmt.Errorf("line %d, at %s: %w", line(e.ByteOffset), where, e.Err)
 		}
-		return fmt.Errorf("line %d, at %s: want %s", line(text, e.ByteOffset), where, describe(e.GoType))
+		return fmt.Errorf("line %d, at %s: want %s", line(e.ByteOffset), where, describe(e.GoType))
 	}
 	return err
-}
-
-func line(text []byte, offset int64) int {
-	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
 }
 
 func describe(t reflect.Type) string {

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -77,30 +78,30 @@ func (l Label) MarshalJSON() ([]byte, error) {
 
 func decode(text []byte) (*Network, error) {
 	var f file
-	err := jsonfile.Decode(text, &f)
-	if err != nil {
+	if err := jsonfile.Decode(text, &f); err != nil {
 		return nil, err
 	}
-	dtype := tensor.Float64
-	if f.DType != "" {
-		if dtype, err = tensor.ParseDType(f.DType); err != nil {
-			return nil, err
-		}
+	dtype, err := tensor.ParseDType(cmp.Or(f.DType, "float64"))
+	if err = cmp.Or(err, jsonfile.CheckSpelling(text, "dtype")); err != nil {
+		return nil, err
+	}
+	lacking := func(need string, keys ...string) error {
+		return cmp.Or(jsonfile.CheckSpelling(text, keys...), errors.New(need))
 	}
 	switch ome, cotengra, benchmark := f.Einsum != nil, f.Inputs != nil, f.Expr != nil; {
 	case ome && !cotengra && !benchmark:
 		if f.Einsum.Inputs == nil || f.Einsum.Output == nil || f.Size == nil {
-			return nil, errors.New(`OMEinsum's format needs "ixs" and "iy" in "einsum", and "size"`)
+			return nil, lacking(`OMEinsum's format needs "ixs" and "iy" in "einsum", and "size"`, "size")
 		}
 		return fromTerms(f.Einsum.Inputs, f.Einsum.Output, f.Size, dtype)
 	case cotengra && !ome && !benchmark:
 		if f.Output == nil || f.SizeDict == nil {
-			return nil, errors.New(`cotengra's format needs "inputs", "output" and "size_dict"`)
+			return nil, lacking(`cotengra's format needs "inputs", "output" and "size_dict"`, "output", "size_dict")
 		}
 		return fromTerms(f.Inputs, f.Output, f.SizeDict, dtype)
 	case benchmark && !ome && !cotengra:
 		if f.Shapes == nil {
-			return nil, errors.New(`the einsum benchmark's format needs "format_string" and "shapes"`)
+			return nil, lacking(`the einsum benchmark's format needs "format_string" and "shapes"`, "shapes")
 		}
 		n := new(Network)
 		for _, shape := range f.Shapes {
@@ -109,7 +110,8 @@ func decode(text []byte) (*Network, error) {
 		n.Expr, err = einsum.Parse(*f.Expr)
 		return n, err
 	}
-	return nil, errors.New(`a network file has exactly one of the keys "einsum" (OMEinsum), "inputs" (cotengra) and "format_string" (the einsum benchmark)`)
+	return nil, lacking(`a network file has exactly one of the keys "einsum" (OMEinsum), "inputs" (cotengra) and "format_string" (the einsum benchmark)`,
+		"einsum", "inputs", "format_string")
 }
 
 func fromTerms(inputs []term, output term, sizes map[string]int, dtype tensor.DType) (*Network, error) {

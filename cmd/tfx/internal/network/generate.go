@@ -52,6 +52,14 @@ func Generators() string {
 	return text.String()
 }
 
+// GeneratorNames returns the names of the generators.
+func GeneratorNames() (names []string) {
+	for _, g := range generators {
+		names = append(names, g.name)
+	}
+	return names
+}
+
 func (g generator) usage() string {
 	usage := g.name + ":" + g.extents
 	for _, key := range slices.Sorted(maps.Keys(g.defaults)) {

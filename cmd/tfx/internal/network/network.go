@@ -1,4 +1,4 @@
-// Package network turns command-line arguments into contractions without data:
+// Package network turns command-line arguments into contractions:
 // from network files, from an expression with shapes, or from a generator.
 package network
 
@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/textfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
@@ -22,6 +23,8 @@ type Network struct {
 	Name  string
 	Expr  *einsum.Expr
 	Specs []tensor.Spec
+	// Tensors is the operands, if the file holds them too.
+	Tensors []*tensor.Tensor
 	// names spells the integer labels of Expr. It is nil if they are code points.
 	names []Label
 }
@@ -38,7 +41,10 @@ func Open(args ...string) (*Network, error) {
 	if len(args) > 1 {
 		return fromShapes(args[0], args[1:])
 	}
-	text, err := readFile(args[0])
+	if strings.EqualFold(filepath.Ext(args[0]), ".npz") {
+		return loadSaved(args[0])
+	}
+	text, err := textfile.Load(args[0])
 	if err != nil {
 		if name, params, ok := strings.Cut(args[0], ":"); ok && !strings.ContainsAny(args[0], `/\`) {
 			return generate(name, params)

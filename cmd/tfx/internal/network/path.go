@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/textfile"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -28,7 +28,7 @@ func ParsePath(text string) (path pathopt.Path, err error) {
 // LoadPath reads a file with a list of steps, or with an object that has them
 // under "path", and perhaps labels under "sliced".
 func (n *Network) LoadPath(name string) (path pathopt.Path, sliced []int, err error) {
-	text, err := readFile(name)
+	text, err := textfile.Load(name)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -60,19 +60,13 @@ func (n *Network) decodePath(text []byte) (pathopt.Path, []int, error) {
 	case f.Path == nil:
 		return nil, nil, errors.New(`it has no "path"`)
 	}
+	if err := jsonfile.CheckSpelling(text, "sliced", "version"); err != nil {
+		return nil, nil, err
+	}
 	names := make([]string, len(f.Sliced))
 	for i, label := range f.Sliced {
 		names[i] = label.Text
 	}
 	sliced, err := n.Lookup(names...)
 	return f.Path, sliced, err
-}
-
-func readFile(name string) ([]byte, error) {
-	f, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // it is only read
-	return jsonfile.Read(f)
 }

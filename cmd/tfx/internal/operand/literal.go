@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tfx/tfx/cmd/tfx/internal/table"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -19,7 +20,7 @@ const maxRank = 64
 func isLiteral(arg string) bool {
 	arg = strings.TrimSpace(arg)
 	if strings.HasPrefix(arg, "[") {
-		return !strings.HasSuffix(strings.ToLower(arg), ".npy")
+		return !strings.HasSuffix(strings.ToLower(arg), ".npy") && table.Delimiter(arg) == 0
 	}
 	_, err := parseElement(arg)
 	return !errors.Is(err, errNotNumber)

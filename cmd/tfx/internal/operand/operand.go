@@ -3,21 +3,37 @@ package operand
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 
+	"github.com/tfx/tfx/cmd/tfx/internal/table"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )
 
-// List is the operands of a command. Their shapes are known at once, and their
-// data is read only by Load.
+// Options say how to read operands.
+type Options struct {
+	// DType, if not 0, is what they are all converted to.
+	DType tensor.DType
+	// Ranks is what the expression asks of each. It tells a vector from a matrix of one column.
+	Ranks []Rank
+	// Table returns how to read the table in a file.
+	Table func(file string) table.Options
+}
+
+// Rank is the number of labels that an operand has, and whether it has an ellipsis too.
+type Rank struct {
+	Axes   int
+	OrMore bool
+}
+
+// List is the operands of a command. Their shapes are known at once, and the
+// data of .npy files is read only by Load.
 type List struct {
-	sources  []*source // an argument that is repeated has one source
+	Options
+	sources  []*source // an array that is repeated has one source
+	tables   []*source
 	archives map[string]*npy.Archive
-	dtype    tensor.DType
 }
 
 type source struct {
@@ -25,30 +41,72 @@ type source struct {
 	spec   tensor.Spec
 	load   func() (*tensor.Tensor, error)
 	loaded *tensor.Tensor
+	table  *table.Table // instead of the others, since it takes its shape from each use
 }
 
-// Open checks the operands that args name. If dtype is not 0, they will all be
-// converted to it. The caller must close the list.
-func Open(args []string, dtype tensor.DType) (*List, error) {
-	l := &List{archives: map[string]*npy.Archive{}, dtype: dtype}
+func held(arg string, t *tensor.Tensor) *source { return &source{arg: arg, spec: t.Spec(), loaded: t} }
+
+func (s *source) name() string {
+	if s.arg == Stdin {
+		return "standard input"
+	}
+	return shorten(s.arg)
+}
+
+// Open checks the operands that args name. The caller must close the list.
+func Open(args []string, o Options) (*List, error) {
+	l := &List{Options: o, archives: map[string]*npy.Archive{}}
+	args, err := l.spread(args, len(o.Ranks))
 	known := map[string]*source{}
-	for i, arg := range args {
-		s := known[arg]
+	for i := 0; i < len(args) && err == nil; i++ {
+		s := known[args[i]]
 		if s == nil {
-			s = &source{arg: arg}
-			err := l.open(s)
-			if err == nil && dtype != 0 && kind(dtype) < kind(s.spec.DType) {
-				err = fmt.Errorf("converting %s from %v to %v would change its values", shorten(arg), s.spec.DType, dtype)
-			}
-			if err != nil {
-				l.Close()
-				return nil, fmt.Errorf("operand %d: %w", i, err)
-			}
-			known[arg] = s
+			s = &source{arg: args[i]}
+			known[s.arg], err = s, l.open(s)
 		}
-		l.sources = append(l.sources, s)
+		if err == nil {
+			err = l.add(s)
+		}
+		if err != nil {
+			err = fmt.Errorf("operand %d: %w", i, err)
+		}
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
 	}
 	return l, nil
+}
+
+// Hold returns the list of tensors that have been read already.
+func Hold(tensors []*tensor.Tensor, o Options) (*List, error) {
+	l := &List{Options: o}
+	for i, t := range tensors {
+		if err := l.add(held(fmt.Sprint("tensor ", i), t)); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *List) add(s *source) error {
+	if s.table != nil {
+		// The plan says so if there are too many operands.
+		rank := Rank{OrMore: true}
+		if i := len(l.sources); i < len(l.Ranks) {
+			rank = l.Ranks[i]
+		}
+		t, err := s.table.Shaped(rank.Axes, rank.OrMore)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name(), err)
+		}
+		s = held(s.arg, t)
+	}
+	if l.DType != 0 && kind(l.DType) < kind(s.spec.DType) {
+		return fmt.Errorf("converting %s from %v to %v would change its values", s.name(), s.spec.DType, l.DType)
+	}
+	l.sources = append(l.sources, s)
+	return nil
 }
 
 // kind orders bool, integers, reals and complex numbers. A conversion within a
@@ -57,50 +115,35 @@ func kind(d tensor.DType) int {
 	return map[tensor.DType]int{tensor.Int32: 1, tensor.Int64: 1, tensor.Float32: 2, tensor.Float64: 2, tensor.Complex64: 3, tensor.Complex128: 3}[d]
 }
 
-var archiveMember = regexp.MustCompile(`(?is)^(.*?\.npz)(:(.*))?$`)
-
 func (l *List) open(s *source) (err error) {
-	member := archiveMember.FindStringSubmatch(s.arg)
-	switch {
-	case member != nil:
+	if member := archiveMember.FindStringSubmatch(s.arg); member != nil {
 		return l.openMember(s, member[1], member[3])
-	case isLiteral(s.arg):
+	}
+	if isLiteral(s.arg) {
 		s.loaded, err = parseLiteral(s.arg)
-	case isRegular(s.arg):
-		s.load = func() (*tensor.Tensor, error) { return npy.Load(s.arg) }
-		s.spec, err = npy.Stat(s.arg)
-		return err
-	default:
-		// A pipe can be read only once.
-		s.loaded, err = npy.Load(s.arg)
+		s.spec = s.loaded.Spec()
+	} else if err = l.openFile(s); s.table != nil {
+		l.tables = append(l.tables, s)
 	}
-	s.spec = s.loaded.Spec()
 	return err
 }
 
-func isRegular(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
+// Tables returns the arguments that proved to be tables.
+func (l *List) Tables() (args []string) {
+	for _, s := range l.tables {
+		args = append(args, s.arg)
+	}
+	return args
 }
 
-func (l *List) openMember(s *source, path, name string) (err error) {
-	archive := l.archives[path]
-	if archive == nil {
-		if archive, err = npy.OpenArchive(path); err != nil {
-			return err
+// Notes returns what the user should know of how the tables were read.
+func (l *List) Notes() (notes []string) {
+	for _, s := range l.tables {
+		if len(s.table.Notes) > 0 {
+			notes = append(notes, s.name()+": "+strings.Join(s.table.Notes, "; "))
 		}
-		l.archives[path] = archive
 	}
-	if name == "" {
-		names := archive.Names()
-		if len(names) != 1 {
-			return fmt.Errorf("%s holds %d arrays (%s): name one, as in %s:NAME", path, len(names), shorten(strings.Join(names, ", ")), path)
-		}
-		name = names[0]
-	}
-	s.load = func() (*tensor.Tensor, error) { return archive.Load(name) }
-	s.spec, err = archive.Stat(name)
-	return err
+	return notes
 }
 
 // Close releases the files.
@@ -115,8 +158,8 @@ func (l *List) Specs() []tensor.Spec {
 	specs := make([]tensor.Spec, len(l.sources))
 	for i, s := range l.sources {
 		specs[i] = s.spec
-		if l.dtype != 0 {
-			specs[i].DType = l.dtype
+		if l.DType != 0 {
+			specs[i].DType = l.DType
 		}
 	}
 	return specs
@@ -124,7 +167,7 @@ func (l *List) Specs() []tensor.Spec {
 
 // Describe names operand i for a message.
 func (l *List) Describe(i int) string {
-	return fmt.Sprintf("%s, %v", shorten(l.sources[i].arg), l.sources[i].spec)
+	return fmt.Sprintf("%s, %v", l.sources[i].name(), l.sources[i].spec)
 }
 
 // Bytes returns the memory that the operands will take, besides any already read.
@@ -144,7 +187,7 @@ func (l *List) Load() ([]*tensor.Tensor, error) {
 	// An original is there only while it is converted.
 	var original float64
 	for _, s := range l.sources {
-		if s.loaded == nil && l.dtype != 0 && l.dtype != s.spec.DType {
+		if s.loaded == nil && l.DType != 0 && l.DType != s.spec.DType {
 			original = max(original, hostmem.Bytes(s.spec.Shape, s.spec.DType.Size()))
 		}
 	}
@@ -157,8 +200,8 @@ func (l *List) Load() ([]*tensor.Tensor, error) {
 		if s.loaded == nil {
 			s.loaded, err = s.load()
 		}
-		if err == nil && l.dtype != 0 && s.loaded.DType() != l.dtype {
-			s.loaded, err = s.loaded.Cast(l.dtype)
+		if err == nil && l.DType != 0 && s.loaded.DType() != l.DType {
+			s.loaded, err = s.loaded.Cast(l.DType)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("operand %d: %w", i, err)

@@ -5,18 +5,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"runtime"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/jsonfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
@@ -31,24 +28,17 @@ const (
 type Case struct {
 	Name   string  `json:"name"`
 	Expr   *string `json:"format_string"`
-	Shapes Lists   `json:"shapes"`
+	Shapes [][]int `json:"shapes"`
 	DType  string  `json:"dtype"`
-	Path   Lists   `json:"path"`
+	Path   [][]int `json:"path"`
 }
 
-// Lists is lists of integers, in which JSON's null is an error and not 0.
-type Lists [][]int
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (l *Lists) UnmarshalJSON(text []byte) error {
-	if bytes.Contains(text[1:], []byte("null")) {
-		return errors.New("null stands where a number or a list is needed")
-	}
-	return json.Unmarshal(text, (*[][]int)(l))
-}
+// resultVersion is the version of the JSON of a Result.
+const resultVersion = 1
 
 // Result is what was measured.
 type Result struct {
+	Version      int     `json:"version"`
 	Name         string  `json:"name"`
 	DType        string  `json:"dtype"`
 	Seconds      float64 `json:"seconds"`
@@ -57,18 +47,17 @@ type Result struct {
 }
 
 // Parse returns the cases in a file of JSON lines.
-func Parse(file []byte) ([]Case, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil {
-		return nil, err
-	}
+func Parse(text []byte) ([]Case, error) {
 	var cases []Case
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		c := Case{Name: fmt.Sprintf("line %d", i+1)}
-		err := json.Unmarshal(line, &c)
+		if err := jsonfile.DecodeLine(line, i+1, &c); err != nil {
+			return nil, err
+		}
+		err := jsonfile.CheckSpelling(line, "format_string", "shapes", "dtype", "path")
 		if err == nil && (c.Expr == nil || c.Shapes == nil) {
 			err = errors.New(`"format_string" or "shapes" is missing`)
 		}
@@ -107,7 +96,7 @@ func (c Case) Time(memory device.Memory) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := Result{Name: c.Name, DType: dtype.String(), PlanSeconds: time.Since(start).Seconds(), MultiplyAdds: math.Round(math.Exp2(plan.Tree().Log2Flops()))}
+	r := Result{Version: resultVersion, Name: c.Name, DType: dtype.String(), PlanSeconds: time.Since(start).Seconds(), MultiplyAdds: math.Round(math.Exp2(plan.Tree().Log2Flops()))}
 
 	operands := make([]*tensor.Tensor, len(specs))
 	for i, spec := range specs {

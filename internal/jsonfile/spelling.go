@@ -1,0 +1,53 @@
+package jsonfile
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// skipped is any value, of which nothing is kept.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSONFrom(d *jsontext.Decoder) error { return d.SkipValue() }
+
+// CheckSpelling refuses an object that lacks one of the keys but has one very like it.
+// It is for other programs' formats, whose unknown keys must be let through.
+func CheckSpelling(text []byte, keys ...string) error {
+	var object map[string]skipped
+	if err := json.Unmarshal(text, &object); err != nil {
+		return err
+	}
+	present := slices.Sorted(maps.Keys(object))
+	for _, key := range keys {
+		if _, ok := object[key]; ok {
+			continue
+		}
+		if i := slices.IndexFunc(present, func(other string) bool { return resembles(other, key) }); i >= 0 {
+			return fmt.Errorf("the key %.40q looks like a misspelling of %q; correct it, or give it a name less alike", present[i], key)
+		}
+	}
+	return nil
+}
+
+var noSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
+
+// resembles reports whether two keys differ by no more than case, separators and one slip
+// after the first letter: a letter added, lost, changed, or swapped with the next.
+func resembles(a, b string) bool {
+	a, b = strings.ToLower(noSeparators.Replace(a)), strings.ToLower(noSeparators.Replace(b))
+	if a == "" || a[0] != b[0] {
+		return false
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && b == a[1:]+a[:1]
+}
