@@ -65,7 +65,7 @@ var forms = map[string][]string{
 		",,,\n,1.5,-2,3000\n,4,0.25,6\n",
 		"\"two\nlines\",b,c\n1.5,-2,3E+03\n4,0.25,6\n",
 		"1.5,-2,3000\r4,0.25,6\r",
-		"Results, 2024\n1.5,-2,3000\n4,0.25,6\n",
+		"\"Results, 2024\"\n1.5,-2,3000\n4,0.25,6\n",
 		// Typed, and from other programs
 		"Table 1\nx y z\n1.5 -2 3000\n4 0.25 6\n",
 		"Run 5 of the test\n1.5\t -2 3000\n\n4 0.25\t6\n",
@@ -119,6 +119,7 @@ var doubts = []struct {
 	{" x y\n7 1.5 2\n3 3 4\n", "no name", map[string]string{"--columns 2-": "1.5 2; 3 4"}},
 	{",x,y\n0.1,1,2\n0.2,3,4\n", "no name", map[string]string{"--columns 2-": "1 2; 3 4", "--columns 1-": "0.1 1 2; 0.2 3 4"}},
 	{"x,y\n7,1,2\n3,3,4\n", "has 2 cells", map[string]string{"--columns 2-": "1 2; 3 4"}},
+	{"Results, 2024\n7,1,2\n3,3,4\n", "has 2 cells", map[string]string{"--columns 1-": "7 1 2; 3 3 4"}},
 	{",5,7\n1,2,3\n", "starts with an empty cell", map[string]string{"--lines 2- --columns 2-": "2 3"}},
 	{"1.234;5\n", "thousands", map[string]string{"--decimal point": "1.234 5", "--decimal comma": "1234 5"}},
 	{"1,234\t5\n", "thousands", map[string]string{"--decimal point": "1234 5", "--decimal comma": "1.234 5"}},
