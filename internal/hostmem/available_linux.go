@@ -17,15 +17,20 @@ const arenaSlack = 128 << 20
 var (
 	rootFS     = os.DirFS("/")
 	ownCgroups = sync.OnceValue(func() []cgroup { return findCgroups(rootFS) })
+
+	// addressLimits are ulimit -v and -d, with the field of the process's status that each bounds.
+	addressLimits = map[int]string{unix.RLIMIT_AS: "VmSize:", unix.RLIMIT_DATA: "VmData:"}
 )
 
 // available returns how many more bytes the process can get. The idle heap may be
 // in pieces, so it is not trusted for a block larger than any there has been.
 func available(largest int64) int64 {
 	room := physicalRoom(rootFS, ownCgroups())
-	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &limit) == nil && limit.Cur < maxHeap {
-		room = min(room, addressRoom(rootFS, int64(limit.Cur), min(idleHeap(), largest)))
+	for resource, used := range addressLimits {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil && limit.Cur < maxHeap {
+			room = min(room, addressRoom(rootFS, used, int64(limit.Cur), min(idleHeap(), largest)))
+		}
 	}
 	return room
 }
@@ -44,8 +49,8 @@ func physicalRoom(root fs.FS, groups []cgroup) int64 {
 
 // addressRoom returns the room under a limit on address space. The runtime
 // never unmaps its heap, so a block fits in the idle part or in new space.
-func addressRoom(root fs.FS, limit, idle int64) int64 {
-	kib, _ := field(readText(root, "proc/self/status"), "VmSize:")
+func addressRoom(root fs.FS, used string, limit, idle int64) int64 {
+	kib, _ := field(readText(root, "proc/self/status"), used)
 	return max(limit-kib<<10-arenaSlack, idle)
 }
 

@@ -3,6 +3,8 @@ package hostmem
 import (
 	"testing"
 	"testing/fstest"
+
+	"golang.org/x/sys/unix"
 )
 
 func tree(files map[string]string) fstest.MapFS {
@@ -67,10 +69,26 @@ func TestPhysicalRoom(t *testing.T) {
 
 func TestAddressRoom(t *testing.T) {
 	root := tree(map[string]string{"proc/self/status": "VmPeak:\t 9999999 kB\nVmSize:\t 1048576 kB"})
-	if got, want := addressRoom(root, 3<<30, 1<<20), int64(2<<30-arenaSlack); got != want {
+	if got, want := addressRoom(root, "VmSize:", 3<<30, 1<<20), int64(2<<30-arenaSlack); got != want {
 		t.Errorf("got %d, want the unmapped %d", got, want)
 	}
-	if got := addressRoom(root, 1<<30, 1<<29); got != 1<<29 {
+	if got := addressRoom(root, "VmSize:", 1<<30, 1<<29); got != 1<<29 {
 		t.Errorf("got %d, want the idle heap", got)
+	}
+}
+
+func TestDataLimit(t *testing.T) {
+	var old unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_DATA, &old); err != nil {
+		t.Fatal(err)
+	}
+	const room = 512 << 20
+	kib, _ := field(readText(rootFS, "proc/self/status"), "VmData:")
+	if err := unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: min(uint64(kib<<10+room), old.Cur), Max: old.Max}); err != nil {
+		t.Fatal(err)
+	}
+	got := available(0)
+	if err := unix.Setrlimit(unix.RLIMIT_DATA, &old); err != nil || got > room {
+		t.Errorf("%d bytes are available under a limit that leaves %d: %v", got, room, err)
 	}
 }
