@@ -97,7 +97,7 @@ func amplitude(ctx context.Context, n *network.Network, maxSize float64) (comple
 }
 
 func main() {
-	const rows, cols, cycles = 7, 7, 12
+	const rows, cols, cycles = 7, 7, 10
 	n := sandwich(randomCircuit(rows, cols, cycles, 1), make([]int, rows*cols))
 	x, plan, err := amplitude(context.Background(), n, 1<<22)
 	if err != nil {
