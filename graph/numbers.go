@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -23,21 +24,42 @@ func FromRowMajor[T tensor.Element](elements []T, shape ...int) *Value {
 // and downloads it.
 func Item[T tensor.Element](v *Value) (item T, err error) {
 	if v.Rank() != 0 {
-		v = Fail("item", errorf(tensor.ErrShape, "it is not a scalar; use Index or Sum first, or read it with Tensor"), v)
+		v = Fail("item", errorf(tensor.ErrShape, "it is not a scalar; use Index or Sum first, or read it with RowMajor"), v)
 	}
+	t, err := onHost[T](v)
+	if err != nil {
+		return item, err
+	}
+	return t.At()
+}
+
+// RowMajor is like [Item] for a value of any rank. It returns a copy of the elements, of
+// which the last index varies fastest.
+func RowMajor[T tensor.Element](v *Value) ([]T, error) {
+	t, err := onHost[T](v)
+	if err != nil {
+		return nil, err
+	}
+	// The first slice is the value's own memory or else a copy.
+	if err := hostmem.Check(2 * hostmem.Bytes(t.Shape(), t.Tensor().DType().Size())); err != nil {
+		return nil, err
+	}
+	return slices.Clone(t.RowMajor()), nil
+}
+
+func onHost[T tensor.Element](v *Value) (*tensor.Dense[T], error) {
+	var zero T
 	t, err := v.Tensor()
 	if err == nil {
-		t, err = Eager(v.backend, t).Convert(tensor.Scalar(item).DType()).Tensor()
+		t, err = Eager(v.backend, t).Convert(tensor.Scalar(zero).DType()).Tensor()
 	}
 	if err == nil {
 		t, err = device.Download(t)
 	}
 	if err != nil {
-		return item, err
+		return nil, err
 	}
-	x, err := t.At()
-	item, _ = x.(T)
-	return item, err
+	return tensor.As[T](t)
 }
 
 // Format implements [fmt.Formatter]. It prints the elements of an eager value as

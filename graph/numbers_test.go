@@ -3,6 +3,7 @@ package graph_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/tfx/tfx/graph"
@@ -45,5 +46,22 @@ func TestFromRowMajorCopies(t *testing.T) {
 	v := graph.FromRowMajor(elements, 2)
 	if clear(elements); v.String() != "[1 2]" {
 		t.Errorf("got %v", v)
+	}
+}
+
+func TestRowMajor(t *testing.T) {
+	m := graph.FromRowMajor([]float32{1, 2, 3, 4, 5, 6}, 2, 3)
+	clear(must(graph.RowMajor[float32](m)))
+	if got := must(graph.RowMajor[float64](m.Transpose(1, 0))); !slices.Equal(got, []float64{1, 4, 2, 5, 3, 6}) {
+		t.Errorf("got %v", got)
+	}
+	for want, v := range map[error]value{
+		tensor.ErrDType:    graph.Scalar(1i),
+		tensor.ErrNil:      nil,
+		tensor.ErrNoMemory: graph.Scalar(1.0).BroadcastInDim([]int{1 << 22, 1 << 22}, nil),
+	} {
+		if _, err := graph.RowMajor[float64](v); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/tensor"
 )
 
 // A model gives a state of its variables a probability in proportion to the product of its factors.
@@ -97,15 +96,11 @@ func (m *model) infer(ctx context.Context) (lnZ float64, marginals [][]float64, 
 		return 0, nil, err
 	}
 	for _, g := range grads {
-		t, err := g.Tensor()
+		marginal, err := graph.RowMajor[float64](g)
 		if err != nil {
 			return 0, nil, err
 		}
-		d, err := tensor.As[float64](t)
-		if err != nil {
-			return 0, nil, err
-		}
-		marginals = append(marginals, d.RowMajor())
+		marginals = append(marginals, marginal)
 	}
 	lnZ, err = graph.Item[float64](value)
 	return lnZ, marginals, err

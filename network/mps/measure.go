@@ -107,15 +107,7 @@ func (m *MPS) Schmidt(bond int) ([]float64, error) {
 	}
 	m.focus(bond, bond)
 	_, s, _ := linalg.SVD(m.cores[bond].Reshape(-1, size(m.cores[bond], 2)))
-	data, err := s.Convert(tensor.Float64).Tensor()
-	if err != nil {
-		return nil, err
-	}
-	var values []float64
-	for x := range data.Values() {
-		values = append(values, x.(float64))
-	}
-	return values, nil
+	return graph.RowMajor[float64](s)
 }
 
 // Entropy returns the von Neumann entropy across a bond, with the natural logarithm.
