@@ -13,6 +13,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// maxCommas bounds the number of values, each of which takes many times its text in memory.
+const maxCommas = 1 << 23
+
 var noNulls = json.WithUnmarshalers(json.JoinUnmarshalers(notNull[int](), notNull[[]int]()))
 
 func notNull[T any]() *json.Unmarshalers {
@@ -32,6 +35,9 @@ func Decode(text []byte, v any, opts ...json.Options) error { return DecodeLine(
 
 // DecodeLine is like [Decode], for text that starts on the given line of its file.
 func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
+	if bytes.Count(text, []byte(",")) > maxCommas {
+		return fmt.Errorf("the JSON is over the limit of %d commas", maxCommas)
+	}
 	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	err := json.Unmarshal(text, v, append(opts, noNulls)...)
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {

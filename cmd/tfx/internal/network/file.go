@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -14,18 +16,33 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// file has the keys of all three formats. Any others are ignored.
+const (
+	ownFormat  = "tfx network"
+	ownVersion = 1
+)
+
+// ownFile is cotengra's format with a name and a version, and with no other keys.
+type ownFile struct {
+	Format   string         `json:"format"`
+	Version  int            `json:"version"`
+	Inputs   []term         `json:"inputs"`
+	Output   *term          `json:"output"`
+	SizeDict map[string]int `json:"size_dict"`
+	DType    string         `json:"dtype"`
+}
+
+// file has the keys of other programs' three formats. Any others are ignored.
 type file struct {
 	// OMEinsum
 	Einsum *struct {
 		Inputs []term `json:"ixs"`
-		Output term   `json:"iy"`
+		Output *term  `json:"iy"`
 	} `json:"einsum"`
 	Size map[string]int `json:"size"`
 
 	// cotengra
 	Inputs   []term         `json:"inputs"`
-	Output   term           `json:"output"`
+	Output   *term          `json:"output"`
 	SizeDict map[string]int `json:"size_dict"`
 
 	// The einsum benchmark
@@ -35,24 +52,30 @@ type file struct {
 }
 
 // term is the labels of a tensor: a list, or a string with a character for each.
-// It is nil only if its key is missing.
-type term []Label
+type term struct {
+	list    []Label
+	letters string
+}
 
 func (t *term) UnmarshalJSONFrom(d *jsontext.Decoder) error {
-	if *t = (term{}); d.PeekKind() == '[' {
-		return json.UnmarshalDecode(d, (*[]Label)(t))
+	switch d.PeekKind() {
+	case '[':
+		return json.UnmarshalDecode(d, &t.list)
+	case '"':
+		return json.UnmarshalDecode(d, &t.letters)
 	}
-	token, err := d.ReadToken()
-	if err != nil {
-		return err
+	return cmp.Or(d.SkipValue(), errors.New("want a list of labels"))
+}
+
+func (t *term) labels(sizes map[string]int) ([]Label, error) {
+	labels := t.list
+	for _, r := range t.letters {
+		labels = append(labels, Label{Text: string(r)})
 	}
-	if token.Kind() != '"' {
-		return errors.New("want a list of labels")
+	if _, sized := sizes[t.letters]; sized && t.letters != "" && len(labels) > 1 {
+		return nil, fmt.Errorf("%.40q may be one label or a label for each character; write it as a list", t.letters)
 	}
-	for _, r := range token.String() {
-		*t = append(*t, Label{Text: string(r)})
-	}
-	return nil
+	return labels, nil
 }
 
 // UnmarshalJSONFrom reads a string or an integer.
@@ -77,6 +100,40 @@ func (l Label) MarshalJSON() ([]byte, error) {
 }
 
 func decode(text []byte) (*Network, error) {
+	var head struct {
+		Format  jsontext.Value `json:"format"`
+		Version jsontext.Value `json:"version"`
+	}
+	if err := jsonfile.Decode(text, &head); err != nil {
+		return nil, err
+	}
+	var format string
+	_ = json.Unmarshal(head.Format, &format) // in other programs' files it may be anything
+	switch {
+	case !strings.HasPrefix(strings.ToLower(format), "tfx"):
+		return decodeForeign(text)
+	case format == "tfx plan":
+		return nil, errors.New("it is a saved plan, which goes with a network: give it with --plan")
+	case format != ownFormat:
+		return nil, fmt.Errorf("its format is %.40q, and not %q", format, ownFormat)
+	case string(head.Version) != strconv.Itoa(ownVersion):
+		return nil, fmt.Errorf(`its "version" is %.20s, and this tfx reads version %d`, cmp.Or(string(head.Version), "missing"), ownVersion)
+	}
+	var f ownFile
+	if err := jsonfile.Decode(text, &f, json.RejectUnknownMembers(true)); err != nil {
+		return nil, err
+	}
+	if f.Inputs == nil || f.Output == nil || f.SizeDict == nil {
+		return nil, errors.New(`a network needs "inputs", "output" and "size_dict"`)
+	}
+	dtype, err := tensor.ParseDType(cmp.Or(f.DType, "float64"))
+	if err != nil {
+		return nil, err
+	}
+	return fromTerms(f.Inputs, f.Output, f.SizeDict, dtype)
+}
+
+func decodeForeign(text []byte) (*Network, error) {
 	var f file
 	if err := jsonfile.Decode(text, &f); err != nil {
 		return nil, err
@@ -103,6 +160,9 @@ func decode(text []byte) (*Network, error) {
 		if f.Shapes == nil {
 			return nil, lacking(`the einsum benchmark's format needs "format_string" and "shapes"`, "shapes")
 		}
+		if utf8.RuneCountInString(*f.Expr) > maxAxes {
+			return nil, fmt.Errorf(`"format_string" is over the limit of %d characters`, maxAxes)
+		}
 		n := new(Network)
 		for _, shape := range f.Shapes {
 			n.Specs = append(n.Specs, tensor.Spec{DType: dtype, Shape: shape})
@@ -114,21 +174,32 @@ func decode(text []byte) (*Network, error) {
 		"einsum", "inputs", "format_string")
 }
 
-func fromTerms(inputs []term, output term, sizes map[string]int, dtype tensor.DType) (*Network, error) {
+func fromTerms(inputs []term, output *term, sizes map[string]int, dtype tensor.DType) (*Network, error) {
+	axes := len(output.list) + utf8.RuneCountInString(output.letters)
+	for _, t := range inputs {
+		axes += len(t.list) + utf8.RuneCountInString(t.letters)
+	}
+	if axes > maxAxes {
+		return nil, errTooLarge
+	}
 	n := &Network{Specs: make([]tensor.Spec, len(inputs)), names: []Label{}}
 	ids, terms := map[Label]int{}, make([][]int, len(inputs))
-	for i, labels := range inputs {
+	for i, t := range inputs {
+		labels, err := t.labels(sizes)
+		if err != nil {
+			return nil, fmt.Errorf("tensor %d: %w", i, err)
+		}
 		n.Specs[i].DType = dtype
 		for _, label := range labels {
 			size, sized := sizes[label.Text]
 			_, twin := ids[Label{label.Text, !label.Number}]
 			switch {
 			case !sized:
-				return nil, fmt.Errorf("label %q, on tensor %d, has no size", label.Text, i)
+				return nil, fmt.Errorf("label %.40q, on tensor %d, has no size", label.Text, i)
 			case size < 0:
-				return nil, fmt.Errorf("label %q has the negative size %d", label.Text, size)
+				return nil, fmt.Errorf("label %.40q has the negative size %d", label.Text, size)
 			case twin:
-				return nil, fmt.Errorf("label %q is written both with and without quotes", label.Text)
+				return nil, fmt.Errorf("label %.40q is written both with and without quotes", label.Text)
 			}
 			if _, seen := ids[label]; !seen {
 				ids[label], n.names = len(ids), append(n.names, label)
@@ -136,15 +207,18 @@ func fromTerms(inputs []term, output term, sizes map[string]int, dtype tensor.DT
 			terms[i], n.Specs[i].Shape = append(terms[i], ids[label]), append(n.Specs[i].Shape, size)
 		}
 	}
+	labels, err := output.labels(sizes)
+	if err != nil {
+		return nil, fmt.Errorf("the output: %w", err)
+	}
 	var kept []int
-	for _, label := range output {
+	for _, label := range labels {
 		id, seen := ids[label]
 		if !seen {
-			return nil, fmt.Errorf("output label %q is on no tensor", label.Text)
+			return nil, fmt.Errorf("output label %.40q is on no tensor", label.Text)
 		}
 		kept = append(kept, id)
 	}
-	var err error
 	n.Expr, err = einsum.FromLabels(terms, kept)
 	return n, err
 }

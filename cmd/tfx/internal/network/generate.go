@@ -14,9 +14,6 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// maxAxes bounds a generated network.
-const maxAxes = 1 << 22
-
 type params = map[string]int
 
 // generator makes closed networks. Its argument is NAME:EXTENTS[,KEY=VALUE]...
@@ -119,7 +116,7 @@ func (g generator) parse(text string) (extents []int, p params, err error) {
 		axes *= float64(n)
 	}
 	if axes > maxAxes {
-		return nil, nil, fmt.Errorf("that is over the limit of %d axes in all", maxAxes)
+		return nil, nil, errTooLarge
 	}
 	return extents, p, nil
 }

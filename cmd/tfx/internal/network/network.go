@@ -18,6 +18,11 @@ import (
 	"github.com/tfx/tfx/tensor/npy"
 )
 
+// maxAxes bounds a network, since a short text can describe a large one.
+const maxAxes = 1 << 22
+
+var errTooLarge = fmt.Errorf("the network is over the limit of %d axes in all", maxAxes)
+
 // Network is an expression with the shapes of its operands.
 type Network struct {
 	Name  string
@@ -63,7 +68,7 @@ func Open(args ...string) (*Network, error) {
 }
 
 func fromShapes(text string, args []string) (*Network, error) {
-	if strings.HasSuffix(text, ".json") {
+	if strings.EqualFold(filepath.Ext(text), ".json") {
 		return nil, errors.New("give one network file, or an expression and its shapes")
 	}
 	expr, err := einsum.Parse(text)

@@ -1,0 +1,78 @@
+package network
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+)
+
+// plainShapes reads the shapes of a file with package encoding/json, whichever its format.
+func plainShapes(text []byte) (shapes [][]int, err error) {
+	var keys, inner map[string]json.RawMessage
+	if err := json.Unmarshal(text, &keys); err != nil {
+		return nil, err
+	}
+	var terms []json.RawMessage
+	var sizes map[string]int
+	switch {
+	case json.Unmarshal(keys["einsum"], &inner) == nil && inner != nil:
+		_, _ = json.Unmarshal(inner["ixs"], &terms), json.Unmarshal(keys["size"], &sizes)
+	case json.Unmarshal(keys["inputs"], &terms) == nil && terms != nil:
+		_ = json.Unmarshal(keys["size_dict"], &sizes)
+	default:
+		err = json.Unmarshal(keys["shapes"], &shapes)
+	}
+	for _, term := range terms {
+		var letters string
+		var labels []json.RawMessage
+		var shape []int
+		_, _ = json.Unmarshal(term, &letters), json.Unmarshal(term, &labels)
+		for _, r := range letters {
+			shape = append(shape, sizes[string(r)])
+		}
+		for _, label := range labels {
+			name := string(label)
+			_ = json.Unmarshal(label, &name)
+			shape = append(shape, sizes[name])
+		}
+		shapes = append(shapes, shape)
+	}
+	return shapes, err
+}
+
+// A file that is read has the shapes that a plain reader finds, and labels that can be named.
+func FuzzNetwork(f *testing.F) {
+	for _, seed := range []string{
+		`{"einsum": {"ixs": [[1, 2], [2, -3], []], "iy": [1]}, "size": {"1": 8, "2": 4, "-3": 0}, "version": "2.1"}`,
+		`{"inputs": ["aж", ["ж", "long"]], "output": "a", "size_dict": {"a": 2, "\u0436": 3, "long": 4}, "format": 7}`,
+		`{"format": "tfx network", "version": 1, "inputs": [["i", 2]], "output": [2], "size_dict": {"i": 8, "2": 4}, "dtype": "complex64"}`,
+		`{"format_string": "...ij,jk->...ik", "shapes": [[5, 8, 4], [4, 8]], "dtype": "int32", "paths": {"a": null}}`,
+	} {
+		if _, err := decode([]byte(seed)); err != nil {
+			f.Errorf("%s: %v", seed, err)
+		}
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		n, err := decode(text)
+		if err != nil {
+			return
+		}
+		var shapes [][]int
+		for _, spec := range n.Specs {
+			shapes = append(shapes, spec.Shape)
+		}
+		if want, err := plainShapes(text); err != nil || fmt.Sprint(shapes) != fmt.Sprint(want) {
+			t.Errorf("got the shapes %v, want %v, %v", shapes, want, err)
+		}
+		for label := range n.names {
+			if back, err := n.Lookup(n.Spell(label).Text); err != nil || !slices.Equal(back, []int{label}) {
+				t.Errorf("label %d is spelt %v, which names %v, %v", label, n.Spell(label), back, err)
+			}
+		}
+		if net, err := n.Structure(); err == nil && len(net.Inputs) != len(n.Specs) {
+			t.Errorf("%d shapes make %d tensors", len(n.Specs), len(net.Inputs))
+		}
+	})
+}
