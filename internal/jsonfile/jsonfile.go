@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,7 +17,20 @@ import (
 // maxCommas bounds the number of values, each of which takes many times its text in memory.
 const maxCommas = 1 << 23
 
-var noNulls = json.WithUnmarshalers(json.JoinUnmarshalers(notNull[int](), notNull[[]int]()))
+var integers = json.WithUnmarshalers(json.JoinUnmarshalers(notNull[int](), notNull[[]int](), json.UnmarshalFromFunc(readInt)))
+
+// readInt also takes 8.0, as Python writes a size that has been through floats.
+func readInt(d *jsontext.Decoder, n *int) error {
+	value, err := d.ReadValue()
+	if err != nil {
+		return err
+	}
+	digits, fraction, _ := bytes.Cut(value, []byte("."))
+	if *n, err = strconv.Atoi(string(digits)); err != nil || len(bytes.Trim(fraction, "0")) > 0 {
+		return errors.New("want a whole number below 2^63, with no exponent or quotes")
+	}
+	return nil
+}
 
 func notNull[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(d *jsontext.Decoder, _ *T) error {
@@ -39,7 +53,7 @@ func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
 		return fmt.Errorf("the JSON is over the limit of %d commas", maxCommas)
 	}
 	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
-	err := json.Unmarshal(text, v, append(opts, noNulls)...)
+	err := json.Unmarshal(text, v, append(opts, integers)...)
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {
 		case len(bytes.TrimSpace(text)) == 0:
@@ -69,8 +83,6 @@ func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
 
 func describe(t reflect.Type) string {
 	switch t.Kind() {
-	case reflect.Int:
-		return "a whole number below 2^63, with no point or quotes"
 	case reflect.Float64:
 		return "a number"
 	case reflect.Bool:

@@ -21,7 +21,8 @@ func open(t *testing.T, text string) (*Network, error) {
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const clean = "{\"inputs\": [\"aж\", \"жb\"],\n\"output\": \"b\", \"size_dict\": {\"a\": 2, \"ж\": 3, \"b\": 4, \"unused\": 5}}\n"
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+clean)))
-	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), string(wide), strings.ReplaceAll(clean, "ж", `\u0436`)} {
+	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), string(wide),
+		strings.ReplaceAll(clean, "ж", `\u0436`), strings.Replace(clean, "3", "3.0", 1)} {
 		n, err := open(t, text)
 		if err != nil || n.Expr.String() != "[0 1],[1 2]->[2]" || !slices.Equal(n.Specs[1].Shape, []int{3, 4}) || n.Spell(1).Text != "ж" {
 			t.Errorf("%q gave %+v, %v", text, n, err)

@@ -128,6 +128,10 @@ func parsePlain(text string, decimal byte) (n number, err error) {
 		}
 	}
 	if decimal != '.' {
+		// A number may end in a point, but a comma there is a delimiter.
+		if strings.HasSuffix(text, ",") {
+			return n, errNotNumber
+		}
 		text = strings.Replace(text, string(decimal), ".", 1)
 	}
 	n.value, err = parseFloat(text)
@@ -210,6 +214,8 @@ func explain(cell string) string {
 	switch {
 	case strings.HasSuffix(cell, "%"):
 		return "is a percentage, which may be meant as it stands or as hundredths; save it as a plain number"
+	case strings.HasSuffix(cell, "-") || strings.HasPrefix(cell, "("):
+		return "is not a number; write a negative one with a minus sign before it"
 	case strings.HasPrefix(cell, "["):
 		return "is part of a list, and a table has no brackets; print it as CSV"
 	case dateCell.MatchString(cell):

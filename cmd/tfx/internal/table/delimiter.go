@@ -52,7 +52,7 @@ func numberBytes(sample [][]byte, delimiter byte) (total int) {
 	// Line by line, so that a stray quote spoils only one.
 	for _, line := range sample {
 		if delimiter == ' ' {
-			line = bytes.ReplaceAll(line, []byte("\t"), []byte(" "))
+			line = bytes.ReplaceAll(withoutNames(line), []byte("\t"), []byte(" "))
 		}
 		for r, err := range (excerpt{line, 1}).rows(delimiter) {
 			if err != nil || delimiter == ' ' && isSentence(r) {
@@ -71,6 +71,18 @@ func numberBytes(sample [][]byte, delimiter byte) (total int) {
 		return 0
 	}
 	return total
+}
+
+// withoutNames leaves out the cells before a tab that start with a word: the 7 of
+// "run 7" is part of a name there.
+func withoutNames(line []byte) []byte {
+	for {
+		cell, rest, found := bytes.Cut(line, []byte("\t"))
+		if words := bytes.Fields(cell); !found || len(words) > 0 && classify(string(words[0]))&(numeric|unit) != 0 {
+			return line
+		}
+		line = rest
+	}
 }
 
 var spacedDigits = regexp.MustCompile(`\d \d`)

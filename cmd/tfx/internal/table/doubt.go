@@ -151,6 +151,21 @@ func (g *grid) doubtTotalColumn() error {
 		g.flag("columns", span{g.left + 1, g.right - 1}), g.flag("columns", span{g.left + 1, g.right}))
 }
 
+// noteCounting warns of a first row or column of 1, 2, 3, which is too common as data to be
+// refused. A table that goes on counting, as examples do, is plainly data.
+func (g *grid) noteCounting() {
+	if g.height < 2 || g.width() < 2 {
+		return
+	}
+	across := follow(integers(g.first.cells[g.left:g.right]))
+	if g.lines.first == 0 && !g.hasNames() && across.countsFrom(1) && g.at(g.width()) != float64(g.width()+1) {
+		g.notef("line %d counts from 1, and is read as data; %s leaves it out", g.first.line, g.fromLine(g.first.line+1))
+	}
+	if down := &g.firstColumn; g.columns.first == 0 && g.left == g.index && down.n == g.height && down.countsFrom(1) && g.at(1) != float64(g.height+1) {
+		g.notef("column %d counts from 1, and is read as data; %s leaves it out", g.left+1, g.fromColumn(g.left+2))
+	}
+}
+
 // noteSums warns of a last row that is the sum of the others. With no name, it is
 // too often a coincidence to be refused.
 func (g *grid) noteSums() {

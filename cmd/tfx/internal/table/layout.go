@@ -41,7 +41,14 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return nil, errors.New("it is neither a .npy file nor text in UTF-8, or in UTF-16 with a byte order mark")
 	}
-	l := &layout{Options: o, delimiter: o.delimiter, whole: excerpt{tidy(text), 1}}
+	if bytes.HasPrefix(text, []byte("%%MatrixMarket")) && o.lines.first == 0 {
+		return nil, errors.New("it is in the Matrix Market format, which is not a table; save the matrix as .npy or CSV")
+	}
+	text, numbered := tidy(text)
+	l := &layout{Options: o, delimiter: o.delimiter, whole: excerpt{text, 1}}
+	if numbered > 0 {
+		l.notef("took line %d for a comment; a row's name that starts with # needs quotes", numbered)
+	}
 	above, body := l.whole.cut(max(o.lines.first, 1))
 	if o.lines.last > 0 {
 		if _, last := body.cut(o.lines.last); len(last.text) == 0 {

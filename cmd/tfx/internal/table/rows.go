@@ -137,14 +137,20 @@ func (c *cellCounter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// tidy leaves text with lines that end in \n, and with spaces for its comments.
-func tidy(text []byte) []byte {
+// tidy leaves text with lines that end in \n, and with spaces for its comments. It also
+// returns the first line whose comment may be a row named as #1 is, or else 0.
+func tidy(text []byte) (_ []byte, numbered int) {
 	text = bytes.TrimSuffix(text, []byte("\x1a")) // DOS's end of file
 	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) {
 		replace(text, '\r', '\n')
 	}
+	var n int
 	for line := range bytes.Lines(text) {
+		n++
 		if at := bytes.IndexByte(line, '#'); at >= 0 && isComment(line[:at], line[at:]) {
+			if numbered == 0 && numberedName.Match(line) {
+				numbered = n
+			}
 			for i := range bytes.TrimSuffix(line[at:], []byte("\n")) {
 				line[at+i] = ' '
 			}
@@ -153,10 +159,13 @@ func tidy(text []byte) []byte {
 			closeUp(line)
 		}
 	}
-	return text
+	return text, numbered
 }
 
-var paddedComplex = regexp.MustCompile(`\( *[\w.+-]+\+ *[\w.+-]+j\)`)
+var (
+	numberedName  = regexp.MustCompile(`^#\d{1,9}[,;\t]`)
+	paddedComplex = regexp.MustCompile(`\( *[\w.+-]+\+ *[\w.+-]+j\)`)
+)
 
 // closeUp moves the spaces out of complex numbers that numpy.savetxt has padded to a width.
 func closeUp(line []byte) {

@@ -22,6 +22,8 @@ type Table struct {
 	Notes []string
 
 	advice string // for one that has too many axes
+	// joinable says that each row could be one number, so that only the expression tells.
+	joinable bool
 }
 
 // Parse reads a table. It overwrites text.
@@ -40,13 +42,16 @@ func Parse(text []byte, o Options) (*Table, error) {
 	if err := cmp.Or(g.doubtHeader(), g.doubtIndex(), g.doubtTotalColumn()); err != nil {
 		return nil, err
 	}
-	if g.noteSums(); l.emptyRows > 0 && o.empty == "" {
+	g.noteCounting()
+	g.noteSums()
+	if l.emptyRows > 0 && o.empty == "" {
 		l.notef("left out the rows of empty cells, which %s would fill", o.flag("empty", "NUMBER"))
 	}
 	t := &Table{Notes: l.notes}
 	t.advice = fmt.Sprintf("give %s for its last column, or %s for its last row", l.flag("columns", span{l.right, l.right}), l.flag("lines", span{l.lastLine, l.lastLine}))
 	if l.couldBeOneColumn() {
 		t.advice = fmt.Sprintf("on line %d, %s", l.first.line, l.oneColumnAdvice())
+		t.joinable = g.wholeCells == g.height*g.width()
 	}
 	t.Matrix, err = g.tensor()
 	return t, err
@@ -98,6 +103,8 @@ func (t *Table) Shaped(least int, orMore bool) (*tensor.Tensor, error) {
 	case view.Rank() > least && !orMore:
 		return nil, fmt.Errorf("the table is %d by %d, and the expression wants a %s; %s",
 			t.Matrix.Dim(0), t.Matrix.Dim(1), []string{"scalar", "vector"}[least], t.advice)
+	case view.Rank() > least && t.joinable:
+		return nil, fmt.Errorf("the ellipsis leaves it open how many axes the table has; %s", t.advice)
 	}
 	return view, nil
 }

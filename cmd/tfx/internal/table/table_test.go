@@ -57,7 +57,9 @@ var forms = map[string][]string{
 		"day,x,y,z\n2024-01-30,1.5,-2.0,3000.0\n2024-01-31,4.0,0.25,6.0\n",
 		",,x,y,z\na,0,1.5,-2.0,3000.0\na,1,4.0,0.25,6.0\n",
 		"     0     1       2\n0  1.5 -2.00  3000.0\n1  4.0  0.25     6.0\n",
+		"name\tx\ty\tz\nrun 7\t1.5\t-2\t3000\nrun 9\t4\t0.25\t6\n",
 		// Spreadsheets
+		"Jan 2020\t1.5\t-2\t3000\nFeb 2020\t4\t0.25\t6\n",
 		"Prices,,\r\n,,\r\nx,y,z\r\n1.5,-2,\"3,000\"\r\n\r\n4,0.25,6\r\n,,\r\n",
 		"sep=;\nx;y;z\n1,5;−2;3.000\n4;0,25;6\n",
 		"1,5\t-2\t3\u00a0000\n4\t0,25\t6",
@@ -84,7 +86,7 @@ var forms = map[string][]string{
 	},
 	"NaN +Inf; -Inf 1": {"nan inf\n-inf 1\n", "NaN,Infinity\n-Inf,1\n", "-nan(ind) 1.#INF\n-1.#INF00 1\n"},
 	"1 0; 0 1":         {"1,0\n0,1\n", "a,b\nTrue,False\nFALSE,TRUE\n"},
-	"1 2 3; 4 5 6":     {"1,2,3\n4,5,6\n", "1 2 3\n4 5 6"},
+	"1 2 3; 4 5 6":     {"1,2,3\n4,5,6\n", "1 2 3\n4 5 6", "run 7, 1, 2, 3\nrun 9, 4, 5, 6\n"},
 	"1 2 3; -1 -2 -3":  {"1,2,3\n-1,-2,-3\n"},
 	"1.125 2.375":      {"1.125,2.375", "1.125 2.375"},
 }
@@ -167,7 +169,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"1,2\n3,5%\n", "", "line 2, column 2.*percentage"},
 		{"1,2\n#DIV/0!,3\n", "", "spreadsheet's error"},
 		{"1,$2\n", "", "currency"},
-		{"1,(2)\n", "", "not a number"},
+		{"1,(2)\n", "", "minus sign"},
+		{"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5.0\n", "", "Matrix Market"},
 		{"1,0x10\n", "", "not a number"},
 		{"[[1 2]\n [3 4]]\n", "", "no brackets"},
 		{"1,1e999\n", "", "out of the range"},
@@ -193,6 +196,10 @@ func TestWhatIsLeftOutIsNoted(t *testing.T) {
 	for text, want := range map[string]string{
 		"# a comment\n1,2\n\n3,4\n": "",
 		"Title\n,x\n0,1.5\n":        "heading on lines 1 to 2.*index in column 1",
+		"1,2,3\n7,0,5\n":            "line 1 counts from 1.*--lines 2-",
+		"sample,x\n1,7\n2,5\n":      "column 1 counts from 1.*--columns 2-",
+		"#1,2\nc,7\n":               "line 1 for a comment",
+		"1,3\n2,4\n":                "",
 		"1.5,2\n,\n3,4\n":           "rows of empty cells",
 		"1.5,2,\n3,4,\n":            "empty columns",
 		"1.234\n2.345\n":            "--decimal comma",
@@ -227,6 +234,7 @@ func TestShapeFollowsTheExpression(t *testing.T) {
 		{"5 6", 1, false, "[2]"}, {"5\n6", 1, false, "[2]"}, {"5 6", 2, false, "[1 2]"}, {"5\n6", 2, false, "[2 1]"},
 		{"5\n6", 0, true, "[2]"}, {"5 6\n7 8", 1, true, "[2 2]"},
 		{"5 6", 0, false, "wants a scalar"}, {"5 6\n7 8", 1, false, "--columns 2-2"}, {"5,6\n7,8", 1, false, "--decimal comma"},
+		{"5,6\n7,8", 0, true, "--decimal comma"}, {"5,6\n7,8", 2, true, "[2 2]"}, {"5,6\n7,8.5", 0, true, "[2 2]"},
 		{"5 6", 3, false, "at most 2 axes"},
 	} {
 		table, err := parse(c.text, "")
