@@ -1,5 +1,5 @@
-// Package doctest checks the README and the pages under docs: their links, and every
-// block of code. docs/development.md says how to write a block.
+// Package doctest checks the README and the pages under docs: their links, the names
+// that they mention, and every block of code. docs/development.md says how to write a block.
 package doctest
 
 import (
@@ -23,6 +23,7 @@ type page struct {
 	path    string
 	blocks  []block
 	links   []string
+	spans   []string // the code within sentences and tables
 	anchors map[string]bool
 }
 
@@ -61,6 +62,10 @@ func parsePage(path string, source []byte) page {
 			p.links = append(p.links, string(node.Destination))
 		case *ast.Image:
 			p.links = append(p.links, string(node.Destination))
+		case *ast.Text:
+			if node.Parent().Kind() == ast.KindCodeSpan {
+				p.spans = append(p.spans, string(node.Value(source)))
+			}
 		case *ast.Heading:
 			p.addAnchor(string(node.Lines().Value(source)))
 		case *ast.CodeBlock, *ast.FencedCodeBlock, *ast.HTMLBlock:
