@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/strided"
 )
 
 // Axis is one loop of a Problem: its length, and the step that it takes in each
@@ -68,21 +71,13 @@ func (p Problem) Fuse() Problem {
 func fuse(axes []Axis) []Axis {
 	sorted := slices.DeleteFunc(slices.Clone(axes), func(x Axis) bool { return x.Size == 1 })
 	slices.SortStableFunc(sorted, func(x, y Axis) int {
-		return cmp.Or(cmp.Compare(abs(x.C), abs(y.C)), cmp.Compare(abs(x.A), abs(y.A)), cmp.Compare(abs(x.B), abs(y.B)))
+		return cmp.Or(cmp.Compare(ints.Abs(x.C), ints.Abs(y.C)), cmp.Compare(ints.Abs(x.A), ints.Abs(y.A)), cmp.Compare(ints.Abs(x.B), ints.Abs(y.B)))
 	})
-	fused := sorted[:0]
-	for _, x := range sorted {
-		if n := len(fused); n > 0 && fused[n-1].precedes(x) {
-			fused[n-1].Size *= x.Size
-		} else {
-			fused = append(fused, x)
-		}
-	}
-	return fused
+	return strided.Fuse(sorted, Axis.join)
 }
 
-func (x Axis) precedes(y Axis) bool {
-	return y.A == x.A*x.Size && y.B == x.B*x.Size && y.C == x.C*x.Size
+func (x Axis) join(y Axis) (Axis, bool) {
+	return Axis{x.Size * y.Size, x.A, x.B, x.C}, y.A == x.A*x.Size && y.B == x.B*x.Size && y.C == x.C*x.Size
 }
 
 // Groups sorts the kept axes by their part in a matrix product. B does not vary
@@ -112,5 +107,3 @@ func (p Problem) Swap() Problem {
 	}
 	return Problem{Kept: swap(p.Kept), Summed: swap(p.Summed), ConjA: p.ConjB, ConjB: p.ConjA}
 }
-
-func abs(x int) int { return max(x, -x) }

@@ -148,22 +148,13 @@ func (l *layout) lowerBlocks(b *lower.Builder, c chain, crew crew, start, extent
 	edge := c.cuts[0].label
 	bound.sizes[edge], repeats[0].Count = extent, count
 
-	team, views := b.NewTeam(crew.serial), map[int]view{}
-	inner, outer := l.ends(c.steps)
-	for _, id := range outer {
-		v := l.views[id]
+	team := b.NewTeam(crew.serial)
+	l.lowerInTeam(team, &s, c.steps, func(v view) lower.Array {
 		for k, cut := range c.cuts {
 			repeats[k].Steps = append(repeats[k].Steps, v.stride(cut.label)*bound.sizes[cut.label])
 		}
-		v.array = team.Share(v.array.View(s.shape(v.labels), v.strides, start*v.stride(edge)))
-		views[id] = v
-	}
-	for _, id := range inner {
-		views[id] = s.intermediate(team.Builder, l.views[id].order())
-	}
-	for _, i := range c.steps {
-		s.lowerStep(team.Builder, i, func(id int) view { return views[id] })
-	}
+		return v.array.View(s.shape(v.labels), v.strides, start*v.stride(edge))
+	})
 	team.EndTask()
 	team.Join(crew.threads, repeats)
 }

@@ -2,6 +2,7 @@ package einsum
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/tfx/tfx/internal/lower"
@@ -21,20 +22,17 @@ var branching = struct {
 func (s *schedule) branches(threads int) [][]int {
 	// Each split of the longest branch is tried, until it is this much of a thread's share.
 	const evenEnough, worthwhile = 0.25, 0.9
-	first := len(s.operands)
 	alone, threaded, small := make([]float64, len(s.steps)), make([]float64, len(s.steps)), make([]bool, len(s.steps))
 	var roots []int // of the branches, shortest first
 	var total, threadedTotal float64
-	for i, st := range s.steps {
+	for i := range s.steps {
 		alone[i] = s.work(i)
 		threaded[i], small[i] = shared(alone[i], threads), alone[i] <= branching.small && i < len(s.steps)-1
-		for _, id := range st.inputs {
-			if j := id - first; j >= 0 {
-				alone[i], threaded[i], small[i] = alone[i]+alone[j], threaded[i]+threaded[j], small[i] && small[j]
-			}
+		for j := range s.feeding(i) {
+			alone[i], threaded[i], small[i] = alone[i]+alone[j], threaded[i]+threaded[j], small[i] && small[j]
 		}
-		for _, id := range st.inputs {
-			if j := id - first; j >= 0 && small[j] && !small[i] {
+		for j := range s.feeding(i) {
+			if small[j] && !small[i] {
 				roots, total, threadedTotal = append(roots, j), total+alone[j], threadedTotal+threaded[j]
 			}
 		}
@@ -48,11 +46,9 @@ func (s *schedule) branches(threads int) [][]int {
 	split := func() {
 		i := roots[len(roots)-1]
 		roots, total, after = roots[:len(roots)-1], total-s.work(i), after+shared(s.work(i), threads)
-		for _, id := range s.steps[i].inputs {
-			if j := id - first; j >= 0 {
-				at, _ := slices.BinarySearchFunc(roots, j, byWork)
-				roots = slices.Insert(roots, at, j)
-			}
+		for j := range s.feeding(i) {
+			at, _ := slices.BinarySearchFunc(roots, j, byWork)
+			roots = slices.Insert(roots, at, j)
 		}
 	}
 	best, splits := worthwhile*threadedTotal, -1
@@ -75,17 +71,29 @@ func (s *schedule) branches(threads int) [][]int {
 	}
 	var branches [][]int
 	for _, root := range slices.Backward(roots) {
-		steps := []int{root}
-		for k := 0; k < len(steps); k++ {
-			for _, id := range s.steps[steps[k]].inputs {
-				if id >= first {
-					steps = append(steps, id-first)
-				}
-			}
-		}
-		branches = append(branches, distinct(steps))
+		branches = append(branches, s.subtree(root))
 	}
 	return branches
+}
+
+// feeding yields the steps whose results step i reads.
+func (s *schedule) feeding(i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, id := range s.steps[i].inputs {
+			if j := id - len(s.operands); j >= 0 && !yield(j) {
+				return
+			}
+		}
+	}
+}
+
+// subtree returns a step and all that it depends on, sorted.
+func (s *schedule) subtree(root int) []int {
+	steps := []int{root}
+	for k := 0; k < len(steps); k++ {
+		steps = slices.AppendSeq(steps, s.feeding(steps[k]))
+	}
+	return distinct(steps)
 }
 
 // lowerBranches deals the branches out, each to the thread that has least so far.
@@ -99,19 +107,10 @@ func (l *layout) lowerBranches(b *lower.Builder, branches [][]int, crew crew) {
 			loads[k] += l.work(i)
 		}
 	}
-	team, views := b.NewTeam(crew.serial), slices.Clone(l.views)
+	team := b.NewTeam(crew.serial)
 	for _, hand := range hands {
 		for _, steps := range hand {
-			inner, outer := l.ends(steps)
-			for _, id := range outer {
-				views[id].array = team.Share(views[id].array)
-			}
-			for _, id := range inner {
-				views[id] = l.intermediate(team.Builder, views[id].order())
-			}
-			for _, i := range steps {
-				l.lowerStep(team.Builder, i, func(id int) view { return views[id] })
-			}
+			l.lowerInTeam(team, l.schedule, steps, func(v view) lower.Array { return v.array })
 		}
 		team.EndTask()
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -37,10 +38,7 @@ func newSchedule(b *binding, net *pathopt.Network, tree *pathopt.Tree) *schedule
 	}
 	// The tree's one-tensor steps are left out and made anew, so that lone labels
 	// are treated alike whether or not a path sums them first.
-	ids := make([]int, len(net.Inputs))
-	for i := range ids {
-		ids[i] = i
-	}
+	ids := ints.Range(len(net.Inputs))
 	for _, st := range tree.Steps() {
 		id := ids[st.Inputs[0]]
 		if len(st.Inputs) == 2 {

@@ -50,6 +50,24 @@ func (s *schedule) lower(b *lower.Builder, dst lower.Array, operands []lower.Arr
 	}
 }
 
+// lowerInTeam adds steps, which form a tree and have the sizes that s gives them, to a
+// team's task. Of each tensor that outlives them, the task gets what part returns.
+func (l *layout) lowerInTeam(team *lower.Team, s *schedule, steps []int, part func(view) lower.Array) {
+	views := map[int]view{}
+	inner, outer := l.ends(steps)
+	for _, id := range outer {
+		v := l.views[id]
+		v.array = team.Share(part(v))
+		views[id] = v
+	}
+	for _, id := range inner {
+		views[id] = s.intermediate(team.Builder, l.views[id].order())
+	}
+	for _, i := range steps {
+		s.lowerStep(team.Builder, i, func(id int) view { return views[id] })
+	}
+}
+
 // teams returns the branches and the chains that are worth running, and that fit in memory.
 func (l *layout) teams(threads int) (branches [][]int, chains map[int]chain) {
 	if branches = l.branches(threads); !l.affords(branches, nil) {

@@ -69,7 +69,7 @@ func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent
 	if len(g.outputs) == 1 {
 		return nil, fmt.Errorf("%w: operands of dtype %v have no gradients; convert one to a floating-point dtype", ErrOperand, cotangent.DType())
 	}
-	t := tracer{slicing: &slicing{one: p.schedule}, budget: math.Inf(1)}
+	t := p.derivativeTracer()
 	if p.loop != nil {
 		// A scaled unit is one slice, whose exponent suits its gradients even if its value is 0.
 		free := 0
@@ -77,9 +77,6 @@ func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent
 			free = p.loop.freeInUnit()
 		}
 		t.slicing, g.fixed = &slicing{one: p.loop.one, labels: p.loop.labels[:free]}, p.loop.labels[free:]
-	}
-	if p.staysWhole(p.backend) {
-		t.budget = max(2*t.one.liveBytes(), 4<<20)
 	}
 	run.Units, run.Grain = int(combinations(g.fixed)), int(combinations(t.labels))
 	run.UnitCost = 3 * math.Exp2(p.tree.Log2Flops()) / float64(run.Units)

@@ -199,8 +199,8 @@ type closure struct {
 	captured []*graph.Value
 }
 
-// derivative returns the function of the operands, the exponent if there is one, and the seeds.
-func (p *Plan) derivative(d transform.Derivation, scaled bool) transform.Func {
+// derivativeTracer returns the tracer of the plan's slices whose derivatives stay near the plan's memory.
+func (p *Plan) derivativeTracer() tracer {
 	t := tracer{slicing: &slicing{one: p.schedule}, budget: math.Inf(1)}
 	if p.loop != nil {
 		t.slicing = p.loop.slicing
@@ -209,6 +209,12 @@ func (p *Plan) derivative(d transform.Derivation, scaled bool) transform.Func {
 		// Recomputing a step costs more than keeping a few megabytes.
 		t.budget = max(2*t.one.liveBytes(), 4<<20)
 	}
+	return t
+}
+
+// derivative returns the function of the operands, the exponent if there is one, and the seeds.
+func (p *Plan) derivative(d transform.Derivation, scaled bool) transform.Func {
+	t := p.derivativeTracer()
 	return func(args ...*graph.Value) ([]*graph.Value, error) {
 		operands, seeds := args[:len(p.operands)], args[len(p.operands):]
 		if scaled {

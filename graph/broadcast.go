@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -61,7 +62,7 @@ func (b broadcast) Lower(_ *lower.Builder, in []lower.Array, out []tensor.Spec) 
 
 // changesNothing reports whether the output provably is the first input.
 func (b broadcast) changesNothing(in, out Meta) bool {
-	return slices.Equal(b.axes, count(out.Rank())) && sameShape(in, out)
+	return slices.Equal(b.axes, ints.Range(out.Rank())) && sameShape(in, out)
 }
 
 func sameShape(m, n Meta) bool {
@@ -73,7 +74,7 @@ func sameShape(m, n Meta) bool {
 // Transpose leaves the axes that were stretched from size 1 to be summed later.
 func (b broadcast) Transpose(in, cotangents []*Value, _ []bool) ([]*Value, error) {
 	ct := cotangents[0]
-	if added := slices.DeleteFunc(count(ct.Rank()), func(axis int) bool { return slices.Contains(b.axes, axis) }); len(added) > 0 {
+	if added := slices.DeleteFunc(ints.Range(ct.Rank()), func(axis int) bool { return slices.Contains(b.axes, axis) }); len(added) > 0 {
 		ct = ct.SumAxes(added...)
 	}
 	if left := slices.Sorted(slices.Values(b.axes)); !slices.Equal(left, b.axes) {
@@ -122,7 +123,7 @@ func (s sumTo) Infer(in []Meta) ([]Meta, error) {
 func (s sumTo) Expand(_ context.Context, in []*Value) ([]*Value, error) {
 	v, shape := in[0], bindAll(s.shape, in)
 	leading := v.Rank() - len(shape)
-	axes := slices.DeleteFunc(count(v.Rank()), func(axis int) bool { return axis >= leading && v.Dim(axis).Equal(shape[axis-leading]) })
+	axes := slices.DeleteFunc(ints.Range(v.Rank()), func(axis int) bool { return axis >= leading && v.Dim(axis).Equal(shape[axis-leading]) })
 	if len(axes) > 0 {
 		v = v.SumAxes(axes...)
 	}
@@ -134,7 +135,7 @@ func (s sumTo) Expand(_ context.Context, in []*Value) ([]*Value, error) {
 
 func (sumTo) Transpose(in, cotangents []*Value, _ []bool) ([]*Value, error) {
 	ct, rank := cotangents[0], in[0].Rank()
-	return only(ct.BroadcastInDimSym(in[0].Dims(), count(rank)[rank-ct.Rank():]), len(in))
+	return only(ct.BroadcastInDimSym(in[0].Dims(), ints.Range(rank)[rank-ct.Rank():]), len(in))
 }
 
 func (s sumTo) Batch(in []*Value, _ []bool) ([]*Value, error) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -16,7 +17,7 @@ func (v *Value) DotGeneral(w *Value, config dotgeneral.Config) *Value {
 		return Fail(dot{}.Name(), errorf(tensor.ErrIndex, "%w", err), v, w)
 	}
 	// The result's axes are labelled 0, 1, ..., and the summed ones follow.
-	d := dot{conj: [2]bool{config.ConjA, config.ConjB}, out: count(len(shape))}
+	d := dot{conj: [2]bool{config.ConjA, config.ConjB}, out: ints.Range(len(shape))}
 	free, firstBatch := 0, len(shape)-len(config.BatchA)
 	for t, rank := range []int{v.Rank(), w.Rank()} {
 		labels := slices.Repeat([]int{-1}, rank)
@@ -66,12 +67,12 @@ func (v *Value) MatMul(w *Value) *Value {
 	}
 	batch := max(v.Rank(), w.Rank(), 2) - 2
 	row, col, sum := batch, batch+1, batch+2
-	d := dot{in: [2][]int{{sum}, {sum}}, out: count(batch), stretches: batch > 0}
+	d := dot{in: [2][]int{{sum}, {sum}}, out: ints.Range(batch), stretches: batch > 0}
 	if v.Rank() > 1 {
-		d.in[0], d.out = append(count(batch)[batch+2-v.Rank():], row, sum), append(d.out, row)
+		d.in[0], d.out = append(ints.Range(batch)[batch+2-v.Rank():], row, sum), append(d.out, row)
 	}
 	if w.Rank() > 1 {
-		d.in[1], d.out = append(count(batch)[batch+2-w.Rank():], sum, col), append(d.out, col)
+		d.in[1], d.out = append(ints.Range(batch)[batch+2-w.Rank():], sum, col), append(d.out, col)
 	}
 	return Apply(d, v, w)
 }

@@ -71,8 +71,6 @@ var (
 
 func isReal(d tensor.DType) bool { return !d.IsComplex() && !d.IsUserDefined() }
 
-func isInteger(d tensor.DType) bool { return d == tensor.Int32 || d == tensor.Int64 }
-
 func floating(d tensor.DType) tensor.DType { return tensor.Promote(d, tensor.Float32) }
 
 func quotient(d tensor.DType) tensor.DType { return floating(numeric(d)) }
@@ -176,7 +174,7 @@ func broadcastShapes(a, b []Extent) ([]Extent, error) {
 // Fuses implements lower.Elementwise. An integer power has a kernel of its own so
 // that its failure can be traced to its line.
 func (op *elementwise) Fuses(out tensor.DType) bool {
-	return !out.IsUserDefined() && (op.fn != device.Pow || !isInteger(out))
+	return !out.IsUserDefined() && (op.fn != device.Pow || !out.IsInteger())
 }
 
 // Emit implements lower.Elementwise.

@@ -1,6 +1,10 @@
 package graph
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfx/tfx/internal/ints"
+)
 
 // partial returns what the tangent t of input i adds to that of y, the output of
 // an elementwise op on x, or nil if it adds nothing.
@@ -43,7 +47,7 @@ func (op *elementwise) Batch(in []*Value, batched []bool) ([]*Value, error) {
 	in = slices.Clone(in)
 	for i, v := range in {
 		if !batched[i] && v.Rank() > 0 {
-			in[i] = v.BroadcastInDimSym(append(v.Dims(), Size(1)), count(v.Rank()))
+			in[i] = v.BroadcastInDimSym(append(v.Dims(), Size(1)), ints.Range(v.Rank()))
 		}
 	}
 	return ApplyAll(op, in...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -12,32 +13,23 @@ import (
 // Sum returns the sum of all elements. It keeps the dtype, as einsum does, so
 // integers wrap and for bool it is OR. Its rounding error grows only with the
 // logarithm of the number of terms.
-func (v *Value) Sum() *Value { return v.SumAxes(count(v.Rank())...) }
+func (v *Value) Sum() *Value { return v.SumAxes(ints.Range(v.Rank())...) }
 
 // SumAxes is like [Value.Sum] over the given axes, which it drops. With none it
 // changes nothing.
 func (v *Value) SumAxes(axes ...int) *Value { return Apply(sum{newReduce(device.Add, axes)}, v) }
 
 // Max returns the greatest element, or NaN if there is one. v must not be complex or empty.
-func (v *Value) Max() *Value { return v.MaxAxes(count(v.Rank())...) }
+func (v *Value) Max() *Value { return v.MaxAxes(ints.Range(v.Rank())...) }
 
 // MaxAxes is like [Value.Max] over the given axes, which it drops.
 func (v *Value) MaxAxes(axes ...int) *Value { return Apply(extremum{newReduce(device.Max, axes)}, v) }
 
 // Min returns the least element, or NaN if there is one. v must not be complex or empty.
-func (v *Value) Min() *Value { return v.MinAxes(count(v.Rank())...) }
+func (v *Value) Min() *Value { return v.MinAxes(ints.Range(v.Rank())...) }
 
 // MinAxes is like [Value.Min] over the given axes, which it drops.
 func (v *Value) MinAxes(axes ...int) *Value { return Apply(extremum{newReduce(device.Min, axes)}, v) }
-
-// count returns 0, 1, ..., n-1.
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
 
 // reduce is what the reductions have in common.
 type reduce struct {
@@ -87,7 +79,7 @@ func (r reduce) Lower(b *lower.Builder, in []lower.Array, _ []tensor.Spec) []low
 
 // spread repeats a reduced value to fill the shape of v.
 func (r reduce) spread(reduced, v *Value) *Value {
-	kept := slices.DeleteFunc(count(v.Rank()), func(axis int) bool { return slices.Contains(r.axes, axis) })
+	kept := slices.DeleteFunc(ints.Range(v.Rank()), func(axis int) bool { return slices.Contains(r.axes, axis) })
 	return reduced.BroadcastInDimSym(v.Dims(), kept)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -195,7 +196,7 @@ func (c concatenate) Batch(in []*Value, batched []bool) ([]*Value, error) {
 	in = slices.Clone(in)
 	for i, v := range in {
 		if !batched[i] {
-			in[i] = v.BroadcastInDimSym(append(v.Dims(), size), count(v.Rank()))
+			in[i] = v.BroadcastInDimSym(append(v.Dims(), size), ints.Range(v.Rank()))
 		}
 	}
 	return ApplyAll(c, in...)

@@ -10,6 +10,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/scratch"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/internal/transform"
@@ -108,7 +109,7 @@ func (k *krylov) extend(ctx context.Context, v value) ([]complex128, error) {
 		}
 	}
 	// The operator may keep its argument, so it gets memory that is not borrowed.
-	q, err := allocate(graph.MetaOf(k.spec))
+	q, err := lower.Empty(nil, k.spec.DType, k.spec.Shape)
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
@@ -135,7 +134,11 @@ func factorize(ctx context.Context, backend device.Backend, op graph.Op, kind de
 	}
 	all := make([]*tensor.Tensor, len(known)+len(in))
 	for i, m := range known {
-		if all[i], err = allocate(m); err != nil {
+		spec, err := m.Concrete()
+		if err == nil {
+			all[i], err = lower.Empty(nil, spec.DType, spec.Shape)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -161,22 +164,6 @@ func factorize(ctx context.Context, backend device.Backend, op graph.Op, kind de
 }
 
 func address(t *tensor.Tensor) unsafe.Pointer { return (*strided.Array)(t).Data() }
-
-// allocate returns a column-major tensor with arbitrary contents.
-func allocate(m graph.Meta) (*tensor.Tensor, error) {
-	spec, err := m.Concrete()
-	if err != nil {
-		return nil, err
-	}
-	bytes := spec.DType.Size()
-	for _, n := range spec.Shape {
-		bytes *= n
-	}
-	if err := hostmem.Check(float64(bytes)); err != nil {
-		return nil, err
-	}
-	return (*tensor.Tensor)(strided.New(scratch.Result(bytes), uint32(spec.DType), spec.Shape, strided.ColMajor(spec.Shape))), nil
-}
 
 func compact(t *tensor.Tensor) (*tensor.Tensor, error) {
 	if (*strided.Array)(t).IsColMajor() {

@@ -3,6 +3,7 @@ package pathopt
 import (
 	"math/rand/v2"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/pathopt/internal/bisect"
 )
 
@@ -42,10 +43,7 @@ func (d *dissector) join(a, b int32) int32 {
 func (d *dissector) build(first, rest float64) []merge {
 	n := len(d.terms)
 	d.merges = make([]merge, 0, n-1)
-	ids := make([]int32, n+1)
-	for i := range ids {
-		ids[i] = int32(i)
-	}
+	ids := ints.Range(int32(n + 1))
 	ids[n] = none
 	if d.divide(d.hyper, ids, first, rest); d.meter.stopped() {
 		return nil

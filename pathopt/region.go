@@ -3,6 +3,7 @@ package pathopt
 import (
 	"slices"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/pathopt/internal/heap"
 )
 
@@ -100,7 +101,7 @@ func (r *region) splice(merges []merge) []merge {
 		out = append(out, merge{a, b})
 		return int32(n + len(out) - 1)
 	}
-	ids := append(make([]int32, 0, 2*n-1), count(n)...) // by id in whole
+	ids := append(make([]int32, 0, 2*n-1), ints.Range(int32(n))...) // by id in whole
 	for i, step := range r.whole {
 		id := int32(none)
 		if !r.inner[i] {
@@ -152,13 +153,4 @@ func (t *Tree) around(seed, steps int) []bool {
 		}
 	}
 	return inner
-}
-
-// count returns 0 to n-1.
-func count(n int) []int32 {
-	ids := make([]int32, n)
-	for i := range ids {
-		ids[i] = int32(i)
-	}
-	return ids
 }

@@ -1,6 +1,10 @@
 package pathopt
 
-import "math"
+import (
+	"math"
+
+	"github.com/tfx/tfx/internal/ints"
+)
 
 // depthFirst returns t with its steps in the depth-first order that has the
 // lowest peak (Liu, 1986): of two inputs, the first made is that which needs the
@@ -25,7 +29,7 @@ func (t *Tree) depthFirst() *Tree {
 	}
 
 	// Going backward, a step comes before its last input, and that before its first.
-	ids := count(len(held))
+	ids := ints.Range(int32(len(held)))
 	merges := make([]merge, len(t.merges))
 	costs := make([]stepCost, len(t.merges))
 	next := len(merges)

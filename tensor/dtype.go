@@ -39,6 +39,12 @@ func (d DType) Real() DType {
 	return d
 }
 
+// IsInteger reports whether d is Int32 or Int64.
+func (d DType) IsInteger() bool { return d == Int32 || d == Int64 }
+
+// IsFloat reports whether d is Float32 or Float64.
+func (d DType) IsFloat() bool { return d == Float32 || d == Float64 }
+
 // IsComplex reports whether d is Complex64 or Complex128.
 func (d DType) IsComplex() bool { return d == Complex64 || d == Complex128 }
 

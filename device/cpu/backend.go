@@ -16,6 +16,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu/internal/gett"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/tensor"
 )
@@ -131,10 +132,5 @@ func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tens
 	if b.Kernels() == "" {
 		return fmt.Errorf("cpu: a Backend must come from New or Default")
 	}
-	for _, src := range operands {
-		if !dst.Valid() || tensor.Promote(dst, src) != dst {
-			return fmt.Errorf("cpu: an operand of dtype %v does not promote to a result of dtype %v", src, dst)
-		}
-	}
-	return p.Validate()
+	return vet.Contraction(p, dst, operands...)
 }

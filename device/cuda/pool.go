@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // pool keeps freed blocks for reuse, since the driver's own allocator waits for the
@@ -30,7 +31,7 @@ func (p *pool) size(bytes int) int {
 		return bytes
 	}
 	unit := max(512, 1<<bits.Len(uint(bytes))/16)
-	return (bytes + unit - 1) / unit * unit
+	return ints.RoundUp(bytes, unit)
 }
 
 // take lends an idle block, if there is one.

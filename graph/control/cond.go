@@ -137,10 +137,6 @@ func (c cond) Attrs() []graph.Attr {
 	}
 }
 
-func at[T any](s []T, positions []int) []T {
-	return transform.Map(positions, func(i int) T { return s[i] })
-}
-
 func (c cond) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) <= slices.Max(slices.Concat(c.args[0], c.args[1], []int{0})) {
 		return nil, transform.ErrInputs
@@ -148,7 +144,7 @@ func (c cond) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	err := checkPredicate(in[0])
 	var of [2][]graph.Meta
 	for b := 0; b < 2 && err == nil; b++ {
-		of[b], err = c.branches[b].Infer(at(in, c.args[b]))
+		of[b], err = c.branches[b].Infer(transform.At(in, c.args[b]))
 	}
 	if err != nil {
 		return nil, err
@@ -194,13 +190,13 @@ func (c cond) Eval(ctx context.Context, backend device.Backend, in []*tensor.Ten
 	if err != nil {
 		return nil, err
 	}
-	return c.branches[b].Run(ctx, backend, at(in, c.args[b]))
+	return c.branches[b].Run(ctx, backend, transform.At(in, c.args[b]))
 }
 
 // Depends implements transform.Dependent.
 func (c cond) Depends(in []bool, flow transform.Flow) []bool {
-	out := c.branches[0].Depends(at(in, c.args[0]), flow)
-	for i, marked := range c.branches[1].Depends(at(in, c.args[1]), flow) {
+	out := c.branches[0].Depends(transform.At(in, c.args[0]), flow)
+	for i, marked := range c.branches[1].Depends(transform.At(in, c.args[1]), flow) {
 		out[i] = out[i] || marked || in[0]
 	}
 	return out

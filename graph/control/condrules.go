@@ -17,7 +17,7 @@ func (c cond) Derive(d transform.Derivation, in, seeds []value) ([]value, error)
 	var params, residuals [2][]value
 	var saved [2][]bool // the residuals that the branch computes
 	for b, fn := range c.branches {
-		params[b] = transform.Parameters(at(in, c.args[b]))
+		params[b] = transform.Parameters(transform.At(in, c.args[b]))
 		var err error
 		if halves[b], err = transform.Split(fn, params[b], c.restrict(d, b), false); err != nil {
 			return nil, err
@@ -50,7 +50,7 @@ func (c cond) Derive(d transform.Derivation, in, seeds []value) ([]value, error)
 		if d.Mode == transform.Reverse {
 			rests[b] = c.gather(d, b, in, rests[b])
 		} else {
-			args[b] = transform.Pick(at(seeds, c.args[b]), at(d.In, c.args[b]))
+			args[b] = transform.Pick(transform.At(seeds, c.args[b]), transform.At(d.In, c.args[b]))
 		}
 		args[b] = slices.Concat(args[b], residuals[b])
 	}
@@ -81,12 +81,12 @@ func (c cond) recompute(d transform.Derivation, in, seeds []value) ([]value, err
 
 // branch returns a branch as a function of all the op's inputs.
 func (c cond) branch(b int) transform.Func {
-	return func(in ...value) ([]value, error) { return c.branches[b].Call(at(in, c.args[b])...) }
+	return func(in ...value) ([]value, error) { return c.branches[b].Call(transform.At(in, c.args[b])...) }
 }
 
 // restrict returns d as a transform of one branch.
 func (c cond) restrict(d transform.Derivation, b int) transform.Derivation {
-	d.In = at(d.In, c.args[b])
+	d.In = transform.At(d.In, c.args[b])
 	return d
 }
 
@@ -130,7 +130,7 @@ func (c cond) gather(d transform.Derivation, b int, in []value, rest transform.F
 			return nil, err
 		}
 		all := make([]value, len(in))
-		for k, i := range transform.Pick(c.args[b], at(d.In, c.args[b])) {
+		for k, i := range transform.Pick(c.args[b], transform.At(d.In, c.args[b])) {
 			all[i] = transform.Plus(all[i], own[k])
 		}
 		return transform.OrZeros(transform.Pick(all, d.In), transform.Pick(in, d.In)), nil
@@ -150,11 +150,11 @@ func (c cond) batch(d transform.Derivation, in []value) ([]value, error) {
 
 // runBoth is the cond for a predicate that varies over a batch.
 func (c cond) runBoth(in ...value) ([]value, error) {
-	onFalse, err := c.branches[0].Call(gated(in[0].Equal(graph.Scalar(false)), at(in, c.args[0]))...)
+	onFalse, err := c.branches[0].Call(gated(in[0].Equal(graph.Scalar(false)), transform.At(in, c.args[0]))...)
 	if err != nil {
 		return nil, err
 	}
-	onTrue, err := c.branches[1].Call(gated(in[0], at(in, c.args[1]))...)
+	onTrue, err := c.branches[1].Call(gated(in[0], transform.At(in, c.args[1]))...)
 	if err != nil {
 		return nil, err
 	}

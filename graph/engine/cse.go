@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // extender is an op that may do all that another does, and more: a loop that also
@@ -16,7 +17,7 @@ type extender interface {
 // shareCommonSubexpressions drops each instruction that repeats an earlier one.
 // One that extends an earlier one takes its place.
 func (p *Program) shareCommonSubexpressions() {
-	same := count(len(p.metas))
+	same := ints.Range(len(p.metas))
 	first := make(map[string]int, len(p.code)) // among the kept, by key
 	kept := p.code[:0]
 	var key []byte

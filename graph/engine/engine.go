@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/cache"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -168,7 +169,7 @@ func (e *Engine) plan(ctx context.Context, p *Program, s int, inputs []*tensor.T
 		}
 	}
 	if s == 0 {
-		st = &stage{end: len(p.code), inputs: st.inputs, results: count(len(p.outputs))}
+		st = &stage{end: len(p.code), inputs: st.inputs, results: ints.Range(len(p.outputs))}
 	}
 	if ready.expansion, err = p.retrace(lower.WithBackend(ctx, e.backend), st, inputs); err != nil {
 		return ready, 0, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -137,16 +138,7 @@ func (p *Program) View() View { return View{p} }
 func (v View) NumSlots() int { return len(v.p.orEmpty().metas) }
 
 // InputSlots returns the slot of each input, in the order of [Program.Inputs].
-func (v View) InputSlots() []int { return count(v.p.NumInputs()) }
-
-// count returns 0, 1, ..., n-1.
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
+func (v View) InputSlots() []int { return ints.Range(v.p.NumInputs()) }
 
 // OutputSlots returns the slot of each output.
 func (v View) OutputSlots() []int { return slices.Clone(v.p.orEmpty().outputs) }

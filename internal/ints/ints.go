@@ -2,10 +2,19 @@
 package ints
 
 // Range returns 0, 1, ..., n-1.
-func Range(n int) []int {
-	numbers := make([]int, n)
+func Range[T int | int32](n T) []T {
+	numbers := make([]T, n)
 	for i := range numbers {
-		numbers[i] = i
+		numbers[i] = T(i)
 	}
 	return numbers
 }
+
+// Abs returns the magnitude of n.
+func Abs(n int) int { return max(n, -n) }
+
+// CeilDiv returns n/d rounded up, for n >= 0 and d > 0.
+func CeilDiv(n, d int) int { return (n + d - 1) / d }
+
+// RoundUp returns the least multiple of d that is no less than n.
+func RoundUp(n, d int) int { return CeilDiv(n, d) * d }

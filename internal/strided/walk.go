@@ -3,6 +3,8 @@ package strided
 import (
 	"iter"
 	"unsafe"
+
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // tile is the side, in elements, of the squares in which Runs transposes.
@@ -52,7 +54,7 @@ func (a *Array) Runs(run func(to, from, step, n int)) {
 	// If another axis is faster in memory than the first, the two go in tiles.
 	fast := 0
 	for axis, s := range f.strides {
-		if s != 0 && abs(s) < abs(f.strides[fast]) {
+		if s != 0 && ints.Abs(s) < ints.Abs(f.strides[fast]) {
 			fast = axis
 		}
 	}
@@ -74,8 +76,6 @@ func (a *Array) Runs(run func(to, from, step, n int)) {
 		to += advance(index, f.shape, packed)
 	}
 }
-
-func abs(n int) int { return max(n, -n) }
 
 // At returns the address of the T that lies offset elements from data.
 func At[T any](data unsafe.Pointer, offset int) *T {

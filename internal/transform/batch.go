@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/lower"
 )
 
@@ -50,7 +51,7 @@ func BatchSize(values []value, batched []bool) graph.Dim {
 
 // Repeat returns v with a new last axis.
 func Repeat(v value, size graph.Dim) value {
-	return v.BroadcastInDimSym(append(v.Dims(), size), count(v.Rank()))
+	return v.BroadcastInDimSym(append(v.Dims(), size), ints.Range(v.Rank()))
 }
 
 // ApplyToBatch is the Batch rule of an op that takes a batch axis on all its inputs. It

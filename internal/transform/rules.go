@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/rulebook"
 )
 
@@ -108,7 +109,7 @@ func conformAll(derivatives, like []value, wanted []bool, conform func(v, like v
 }
 
 func broadcastTo(v, like value) value {
-	return v.BroadcastInDimSym(like.Dims(), count(like.Rank())[max(like.Rank()-v.Rank(), 0):])
+	return v.BroadcastInDimSym(like.Dims(), ints.Range(like.Rank())[max(like.Rank()-v.Rank(), 0):])
 }
 
 // sumTo broadcasts instead a value that is provably smaller.

@@ -6,14 +6,13 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
 // IsInexact reports whether values of a dtype have derivatives.
-func IsInexact(dtype tensor.DType) bool {
-	return dtype.IsComplex() || dtype == tensor.Float32 || dtype == tensor.Float64
-}
+func IsInexact(dtype tensor.DType) bool { return dtype.Real().IsFloat() }
 
 // Zeros returns zeros that take no memory.
 func Zeros(dtype tensor.DType, shape []graph.Dim) value {
@@ -96,15 +95,7 @@ func MoveAxis(v value, from, to int) value {
 	if from == to {
 		return v
 	}
-	return v.Transpose(slices.Insert(slices.Delete(count(v.Rank()), from, from+1), to, from)...)
-}
-
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
+	return v.Transpose(slices.Insert(slices.Delete(ints.Range(v.Rank()), from, from+1), to, from)...)
 }
 
 // Product returns the number of elements in a shape.
@@ -124,6 +115,9 @@ func Map[T, U any](s []T, f func(T) U) []U {
 	}
 	return mapped
 }
+
+// At returns the elements at the given positions.
+func At[T any](s []T, positions []int) []T { return Map(positions, func(i int) T { return s[i] }) }
 
 // Pick returns the marked elements.
 func Pick[T any](s []T, marked []bool) []T {

@@ -47,7 +47,7 @@ func Magnitude(t *tensor.Tensor) (int64, error) {
 		return r.magnitude()
 	}
 	m := int64(None)
-	runs(t, func(b Block) { m = max(m, b.hostMagnitude()) })
+	Runs(t, func(_ int, b Block) { m = max(m, b.hostMagnitude()) })
 	return m, nil
 }
 
@@ -58,7 +58,7 @@ func Ldexp(t *tensor.Tensor, n int64) error {
 		return r.ldexp(clamp(n))
 	}
 	if n != 0 {
-		runs(t, func(b Block) { b.hostLdexp(clamp(n)) })
+		Runs(t, func(_ int, b Block) { b.hostLdexp(clamp(n)) })
 	}
 	return nil
 }
@@ -68,16 +68,16 @@ func clamp(exponent int64) int {
 	return int(min(max(exponent, -pastAnyRange), pastAnyRange))
 }
 
-// runs covers t with blocks.
-func runs(t *tensor.Tensor, visit func(Block)) {
+// Runs covers t with blocks, each with the column-major position of its first element.
+func Runs(t *tensor.Tensor, visit func(position int, b Block)) {
 	a, dtype := (*strided.Array)(t), t.DType()
-	a.Runs(func(_, from, step, n int) {
+	a.Runs(func(position, from, step, n int) {
 		length := 1
 		if step == 1 {
 			length, n = n, 1
 		}
 		for i := range n {
-			visit(Block{Data: unsafe.Add(a.Data(), (from+i*step)*dtype.Size()), Len: length, DType: dtype})
+			visit(position+i, Block{Data: unsafe.Add(a.Data(), (from+i*step)*dtype.Size()), Len: length, DType: dtype})
 		}
 	})
 }

@@ -82,16 +82,8 @@ func (s *Sum) Add(i int, view func(*tensor.Tensor) *tensor.Tensor, term Term) (e
 			ldexp(t, term.Exponent-sum.Exponent)
 		}
 	}
-	dst := array(view(sum.Tensor))
-	dst.Runs(func(from, to, step, n int) {
-		length := 1
-		if step == 1 {
-			length, n = n, 1
-		}
-		for k := range n {
-			b := block.Block{Data: unsafe.Add(dst.Data(), (to+k*step)*dtype.Size()), Len: length, DType: dtype}
-			_ = b.Add(&block.Block{Data: unsafe.Add(array(t).Data(), (from+k)*dtype.Size()), Len: length, DType: dtype})
-		}
+	block.Runs(view(sum.Tensor), func(position int, b block.Block) {
+		_ = b.Add(&block.Block{Data: unsafe.Add(array(t).Data(), position*dtype.Size()), Len: b.Len, DType: dtype})
 	})
 	return nil
 }

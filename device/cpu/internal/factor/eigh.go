@@ -3,6 +3,8 @@ package factor
 import (
 	"cmp"
 	"math"
+
+	"github.com/tfx/tfx/internal/ints"
 )
 
 func (s *solver[T, R]) eigh(vectors matrix[T], values []R, a matrix[T], byMagnitude bool) {
@@ -71,7 +73,7 @@ func (s *solver[T, R]) tridiagonalize(a matrix[T]) *tridiagonal[T, R] {
 func (t *tridiagonal[T, R]) update(k int) {
 	const strip = 6 * panelWidth
 	n := t.a.rows
-	t.each((n-k+strip-1)/strip, func(seat, i int) {
+	t.each(ints.CeilDiv(n-k, strip), func(seat, i int) {
 		i0 := k + i*strip
 		i1 := min(i0+strip, n)
 		t.multiplyAt(seat, t.a.slice(i0, i1, k, i1), t.p.slice(i0, i1, 0, t.p.cols), t.q.slice(k, i1, 0, t.q.cols), add|adjointB)

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/scratch"
 )
 
@@ -108,7 +108,7 @@ func (s *solver[T, R]) multiplyAt(index int, c, a, b matrix[T], how mode) {
 
 	mr, _ := s.tiles.MaxTile(kernel.AlongRows)
 	height := mr * s.tiles.Lanes
-	kc := grid.CeilDiv(depth, grid.CeilDiv(depth, blockDepth))
+	kc := ints.CeilDiv(depth, ints.CeilDiv(depth, blockDepth))
 	mc := packedBytes / (kc * size * height) * height
 	t.depth = slices.Grow(t.depth[:0], kc)[:kc]
 	for p := range t.depth {

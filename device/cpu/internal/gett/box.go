@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 const (
@@ -120,7 +121,7 @@ func (s *strategy) smallestBox() {
 		need := s.family.Lanes
 		for _, i := range s.prefix(axes, need) {
 			s.extent[i] = max(s.extent[i], s.extentNear(i, need))
-			need = grid.CeilDiv(need, s.extent[i])
+			need = ints.CeilDiv(need, s.extent[i])
 		}
 	}
 	cover(s.lead)

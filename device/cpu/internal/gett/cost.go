@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // Costs are in processor cycles. They need only rank strategies, so one set of figures serves
@@ -68,7 +68,7 @@ func (s *strategy) measure() measures {
 				continue
 			}
 			if s.extent[i] < x.size {
-				boxes := grid.CeilDiv(x.size, s.extent[i])
+				boxes := ints.CeilDiv(x.size, s.extent[i])
 				if boxes*s.extent[i] != x.size {
 					m.ragged++
 				}
@@ -84,7 +84,7 @@ func (s *strategy) measure() measures {
 		}
 	}
 	run, _ := s.vectorRun(s.extent)
-	m.trips[vector] *= float64(grid.CeilDiv(run, s.family.Lanes)) / float64(run)
+	m.trips[vector] *= float64(ints.CeilDiv(run, s.family.Lanes)) / float64(run)
 	return m
 }
 
@@ -100,8 +100,14 @@ func (s *strategy) aligned(t int) bool {
 	if s.packed[t] {
 		return run%s.family.Lanes == 0 || spanned == len(s.lead)
 	}
+	return s.runsStartAt(t, spanned, s.family.Lanes)
+}
+
+// runsStartAt reports whether, in tensor t, each run of vectors along the first spanned
+// leading axes starts at a multiple of the given number of elements.
+func (s *strategy) runsStartAt(t, spanned, multiple int) bool {
 	for i, x := range s.axes {
-		if x.stride[t]%s.family.Lanes != 0 && !slices.Contains(s.lead[:spanned], i) {
+		if x.stride[t]%multiple != 0 && !slices.Contains(s.lead[:spanned], i) {
 			return false
 		}
 	}

@@ -4,22 +4,22 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/scratch"
 )
 
 // streams reports whether C is too large to stay in cache, and is written once, in place
 // and in whole cache lines.
 func (s *strategy) streams() bool {
-	run, spanned := s.vectorRun(s.extent)
-	lines := func(elements int) bool { return elements*s.elemBytes()%scratch.Align == 0 }
 	for i, x := range s.axes {
-		if x.group == depth && s.extent[i] < x.size || !slices.Contains(s.lead[:spanned], i) && !lines(x.stride[tC]) {
+		if x.group == depth && s.extent[i] < x.size {
 			return false
 		}
 	}
-	return !s.packed[tC] && lines(run) && s.bytes(tC) >= thirdLevel/2
+	run, spanned := s.vectorRun(s.extent)
+	line := scratch.Align / s.elemBytes()
+	return !s.packed[tC] && s.bytes(tC) >= thirdLevel/2 && run%line == 0 && s.runsStartAt(tC, spanned, line)
 }
 
 // distant reports whether the kernel reads A from main memory, in runs long enough to fetch ahead in.
@@ -37,7 +37,7 @@ func (s *strategy) fetchC(depth int) (fetch bool, ahead int32) {
 	if depth >= deep {
 		return s.form == kernel.AlongRows, 0
 	}
-	if s.packed[tC] || s.bytes(tC) <= secondLevel/10 {
+	if s.packed[tC] || s.bytes(tC) <= nearResult {
 		return false, 0
 	}
 	// Step along the first axis, in the order of the kernel's loops, that is long enough.
@@ -47,16 +47,16 @@ func (s *strategy) fetchC(depth int) (fetch bool, ahead int32) {
 	}
 	bytes := 0
 	for _, i := range slices.Concat(s.loops[rows], s.loops[cols], s.loops[batch]) {
-		if steps := grid.CeilDiv(lead, stored); 2*steps <= s.extent[i] {
+		if steps := ints.CeilDiv(lead, stored); 2*steps <= s.extent[i] {
 			bytes = steps * s.axes[i].stride[tC] * s.elemBytes()
 			break
 		}
 		stored *= s.extent[i]
 	}
-	if abs(bytes) < least {
+	if ints.Abs(bytes) < least {
 		bytes = least
 	}
-	return bytes != 0 && abs(bytes) <= math.MaxInt32, int32(bytes)
+	return bytes != 0 && ints.Abs(bytes) <= math.MaxInt32, int32(bytes)
 }
 
 // planPrefetch spreads over the depth the cache lines of B that the next
@@ -70,7 +70,7 @@ func (s *strategy) planPrefetch(across, along []kernel.Entry) {
 	for j := range nr {
 		for _, e := range along {
 			offset := across[nr].B + across[j].B + e.B
-			if p < len(along) && (p == 0 || abs(offset-last) >= scratch.Align) {
+			if p < len(along) && (p == 0 || ints.Abs(offset-last) >= scratch.Align) {
 				along[p].C, last = offset, offset
 				p++
 			}

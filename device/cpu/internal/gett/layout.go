@@ -3,9 +3,9 @@ package gett
 import (
 	"slices"
 
-	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/scratch"
 )
 
@@ -44,7 +44,7 @@ func (s *strategy) layout(t int, extent []int) layout {
 		k := slices.Index(s.lead, p.axis)
 		place(s.lead[:k+1], true)
 		p.across = l.stride[p.axis] * p.width
-		l.bytes = grid.CeilDiv(extent[p.axis], p.width) * p.across
+		l.bytes = ints.CeilDiv(extent[p.axis], p.width) * p.across
 		place(s.lead[k+1:], true)
 		count := l.bytes / p.across
 		l.bytes = p.across

@@ -15,6 +15,7 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -129,7 +130,7 @@ func (n *nest) mustPack(t int) bool { return n.dtype[t] != n.dtype[tC] || n.term
 func (n *nest) elemBytes() int { return n.dtype[tC].Size() }
 
 func (n *nest) sortByStride(axes []int, t int) {
-	slices.SortStableFunc(axes, func(i, j int) int { return abs(n.axes[i].stride[t]) - abs(n.axes[j].stride[t]) })
+	slices.SortStableFunc(axes, func(i, j int) int { return ints.Abs(n.axes[i].stride[t]) - ints.Abs(n.axes[j].stride[t]) })
 }
 
 // inOrderOf returns the axes of a group in the order of tensor t's memory. They must not be changed.
@@ -156,5 +157,3 @@ func (n *nest) prefix(axes []int, positions int) []int {
 	}
 	return axes
 }
-
-func abs(x int) int { return max(x, -x) }

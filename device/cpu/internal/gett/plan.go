@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/scratch"
 )
 
@@ -130,7 +131,7 @@ func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Bloc
 			run, spanned = s.vectorRun(extent)
 			axes = axes[spanned:]
 		}
-		n := grid.CeilDiv(run, lanes)
+		n := ints.CeilDiv(run, lanes)
 		for _, i := range axes {
 			n *= extent[i]
 		}
@@ -178,7 +179,7 @@ func (s *strategy) calls(whole kernel.Block) []call {
 	maxRows, maxCols := s.family.MaxTile(s.form)
 	for _, across := range segments(whole.Cols, maxCols) {
 		steps := len(whole.Batch) * len(whole.Rows) * len(whole.Depth) * across.tile
-		for chunk := range slices.Chunk(across.entries, grid.CeilDiv(maxCallSteps, steps)*across.tile) {
+		for chunk := range slices.Chunk(across.entries, ints.CeilDiv(maxCallSteps, steps)*across.tile) {
 			for _, down := range segments(whole.Rows, maxRows) {
 				c := call{s.family.Tile(s.form, down.tile, across.tile), whole}
 				c.block.Rows, c.block.Cols = down.entries, chunk
@@ -197,7 +198,7 @@ type segment struct {
 // segments covers a list with the fewest tiles, and makes them as equal as can
 // be: a narrow tile at the edge would be slow.
 func segments(list []kernel.Entry, maxTile int) []segment {
-	tiles := grid.CeilDiv(len(list), maxTile)
+	tiles := ints.CeilDiv(len(list), maxTile)
 	small := len(list) / tiles
 	split := len(list) % tiles * (small + 1)
 	if split == 0 {

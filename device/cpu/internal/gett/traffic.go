@@ -5,10 +5,15 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device/cpu/internal/caches"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // The caches' sizes in bytes.
 var firstLevel, secondLevel, thirdLevel = float64(caches.First), float64(caches.Second), float64(caches.Third)
+
+// nearResult is the bytes of a result that a core's own caches hold. A result is new memory,
+// and so seldom there.
+var nearResult = secondLevel / 10
 
 // page is the size of a small page of memory, and of one way of a first-level cache.
 const page = 4096
@@ -34,8 +39,7 @@ var (
 func levelOf(t int, bytes float64) level {
 	levels, near := &reading, 2*secondLevel
 	if t == tC {
-		// A result is new memory, and seldom in a core's own caches.
-		levels, near = &writing, secondLevel/10
+		levels, near = &writing, nearResult
 	}
 	beyond, away := missed(bytes, near), missed(bytes, max(1.6*thirdLevel, near))
 	var l level
@@ -184,7 +188,7 @@ func (s *strategy) conflicts(t int) bool {
 	lines := 1
 	alignment := wayBytes
 	for _, i := range s.loops[depth] {
-		if stride := abs(s.axes[i].stride[t]) * s.elemBytes(); stride >= 512 && s.extent[i] > 1 {
+		if stride := ints.Abs(s.axes[i].stride[t]) * s.elemBytes(); stride >= 512 && s.extent[i] > 1 {
 			lines *= s.extent[i]
 			alignment = min(alignment, stride&-stride)
 		}

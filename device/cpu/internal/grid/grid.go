@@ -5,6 +5,8 @@
 // shapes of box, each of which is planned once.
 package grid
 
+import "github.com/tfx/tfx/internal/ints"
+
 // Grid enumerates boxes, with the axis that was added first varying fastest.
 // The zero Grid has one box.
 type Grid struct {
@@ -60,7 +62,7 @@ func (c *Cutter) Cut(g *Grid, size, extent int, strides [3]int) Cut {
 	}
 	if extent < size {
 		step := [3]int{strides[0] * extent, strides[1] * extent, strides[2] * extent}
-		g.loops = append(g.loops, loop{CeilDiv(size, extent), step, cut.Bit})
+		g.loops = append(g.loops, loop{ints.CeilDiv(size, extent), step, cut.Bit})
 	}
 	return cut
 }
@@ -94,9 +96,6 @@ func (g *Grid) At(i int) Box {
 // Even returns an extent near target, and a multiple of quantum unless it is the
 // whole size, that cuts size into boxes as equal as can be.
 func Even(size, target, quantum int) int {
-	extent := CeilDiv(size, CeilDiv(size, target))
-	return min(size, CeilDiv(extent, quantum)*quantum)
+	extent := ints.CeilDiv(size, ints.CeilDiv(size, target))
+	return min(size, ints.RoundUp(extent, quantum))
 }
-
-// CeilDiv returns a/b rounded up.
-func CeilDiv(a, b int) int { return (a + b - 1) / b }

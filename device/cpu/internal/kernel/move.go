@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/tfx/tfx/internal/ints"
+)
 
 // Hop is a pair of byte offsets into the source and the destination of a copy.
 type Hop struct{ Src, Dst int }
@@ -60,7 +64,7 @@ func (s *Set) Transposer(elemBytes int, order Order) TransposeFunc {
 // offset of each in the other tensor.
 func (s *Set) Strips(elemBytes int, scattered []int) []Strip {
 	side := s.TransposeSide(elemBytes)
-	strips := make([]Strip, (len(scattered)+side-1)/side)
+	strips := make([]Strip, ints.CeilDiv(len(scattered), side))
 	for i := range strips {
 		// The unused offsets stay 0, which is always safe to load from.
 		n := copy(strips[i].scattered[:side], scattered[i*side:])

@@ -18,7 +18,9 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/loops"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -157,17 +159,11 @@ func fusedAxes(m *device.Map, dtypes []tensor.DType) []axis {
 			kept = append(kept, x)
 		}
 	}
-	slices.SortStableFunc(kept, func(x, y axis) int { return abs(x.strides[result]) - abs(y.strides[result]) })
-	slices.SortStableFunc(reduced, func(x, y axis) int { return abs(x.strides[0]) - abs(y.strides[0]) })
-	var fused []axis
-	for _, y := range append(kept, reduced...) {
-		if n := len(fused) - 1; n >= 0 && fused[n].precedes(y) {
-			fused[n].size *= y.size
-		} else {
-			fused = append(fused, y)
-		}
-	}
-	return fused
+	slices.SortStableFunc(kept, func(x, y axis) int { return ints.Abs(x.strides[result]) - ints.Abs(y.strides[result]) })
+	slices.SortStableFunc(reduced, func(x, y axis) int { return ints.Abs(x.strides[0]) - ints.Abs(y.strides[0]) })
+	return strided.Fuse(append(kept, reduced...), func(x, y axis) (axis, bool) {
+		return axis{x.size * y.size, x.strides, x.reduced}, x.precedes(y)
+	})
 }
 
 func (x axis) precedes(y axis) bool {
@@ -278,5 +274,3 @@ func (p *Plan) Memory() (held, workspace int) {
 
 // workspace has room after the seats for a partial result from each task.
 func (p *Plan) workspace() int { return p.threads * (p.seatBytes + p.levelBytes) }
-
-func abs(x int) int { return max(x, -x) }

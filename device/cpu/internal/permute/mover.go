@@ -6,8 +6,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -144,7 +145,7 @@ func (m method) transposed(side int) (method, bool) {
 		}
 	}
 	shuffles := side * bits.TrailingZeros(uint(side))
-	tiles := grid.CeilDiv(nSrc, side) * grid.CeilDiv(nDst, side)
+	tiles := ints.CeilDiv(nSrc, side) * ints.CeilDiv(nDst, side)
 	m.cost = float64(tiles*(shuffles+8)) / float64(nSrc*nDst)
 	return m, nSrc > 1 && nDst > 1
 }
@@ -155,19 +156,13 @@ func fuse(axes []Axis, order kernel.Order) []Axis {
 	sorted := slices.DeleteFunc(slices.Clone(axes), func(x Axis) bool { return x.Size == 1 })
 	slices.SortStableFunc(sorted, func(x, y Axis) int {
 		if order == kernel.SourceOrder && x.Src != y.Src {
-			return abs(x.Src) - abs(y.Src)
+			return ints.Abs(x.Src) - ints.Abs(y.Src)
 		}
-		return abs(x.Dst) - abs(y.Dst)
+		return ints.Abs(x.Dst) - ints.Abs(y.Dst)
 	})
-	fused := sorted[:0]
-	for _, x := range sorted {
-		if n := len(fused) - 1; n >= 0 && x.Src == fused[n].Src*fused[n].Size && x.Dst == fused[n].Dst*fused[n].Size {
-			fused[n].Size *= x.Size
-		} else {
-			fused = append(fused, x)
-		}
-	}
-	return fused
+	return strided.Fuse(sorted, func(x, y Axis) (Axis, bool) {
+		return Axis{Size: x.Size * y.Size, Src: x.Src, Dst: x.Dst}, y.Src == x.Src*x.Size && y.Dst == x.Dst*x.Size
+	})
 }
 
 // hops lists every position of axes, the first varying fastest.
@@ -198,5 +193,3 @@ func offsets(axes []Axis, of func(kernel.Hop) int) []int {
 func SourceOffsets(axes []Axis) []int {
 	return offsets(axes, func(h kernel.Hop) int { return h.Src })
 }
-
-func abs(x int) int { return max(x, -x) }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -34,7 +35,7 @@ const (
 func sectors(along, then nest, width, t int, dtype tensor.DType) float64 {
 	var touched [warp]int
 	for i := range touched {
-		touched[i] = abs(along.offset(t, i%width)+then.offset(t, i/width)) * dtype.Size() / sectorBytes
+		touched[i] = ints.Abs(along.offset(t, i%width)+then.offset(t, i/width)) * dtype.Size() / sectorBytes
 	}
 	slices.Sort(touched[:])
 	return float64(len(slices.Compact(touched[:])))
@@ -50,7 +51,7 @@ func multiplications(dtype tensor.DType) float64 {
 
 func indexCycles(n nest) float64 { return float64(divisionOps*max(len(n), 1)) / integerOps }
 
-func padded(n, to int) float64 { return float64(roundUp(n, to)) }
+func padded(n, to int) float64 { return float64(ints.RoundUp(n, to)) }
 
 // memoryCycles is for one pass over each tensor, on one multiprocessor.
 func (c contraction) memoryCycles() (cycles float64) {
@@ -78,7 +79,7 @@ func (p Planner) directCycles(c contraction) float64 {
 
 func (p Planner) productCycles(k product) float64 {
 	tile, blocks := k.tile, float64(k.blocks())
-	panels := float64(ceilDiv(k.depth.count(), tile.depth))
+	panels := float64(ints.CeilDiv(k.depth.count(), tile.depth))
 	fetch := func(lines nest, width, t int) float64 {
 		touched := sectors(lines, k.depth, width, t, k.dtypes[t])
 		if leads(k.depth, lines, t) {

@@ -52,7 +52,7 @@ func productOf(result tensor.DType, operands []tensor.DType, conjugate ...bool) 
 func copyOf(dtype tensor.DType) expression { return productOf(dtype, []tensor.DType{dtype}) }
 
 func integerPow(t device.Term) bool {
-	return t.Func == device.Pow && (t.DType == tensor.Int32 || t.DType == tensor.Int64)
+	return t.Func == device.Pow && t.DType.IsInteger()
 }
 
 func (e expression) mayFail() bool { return slices.ContainsFunc(e.terms, integerPow) }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/tfx/tfx/internal/ints"
 )
 
 //go:embed kernels
@@ -75,7 +77,7 @@ func (b *builder) launch(l launch, tensors []Place) {
 	}
 	// Few sizes of the parameter mean few compilations, and a small one a quick launch.
 	room := (maxParameter - 8*(l.tensors+1) - bytes*len(fields)) / (bytes * (2 + l.columns))
-	if l.axes = min(roundUp(max(rank, 1), 32), room); l.axes < max(rank, 1) {
+	if l.axes = min(ints.RoundUp(max(rank, 1), 32), room); l.axes < max(rank, 1) {
 		b.err = fmt.Errorf("one kernel cannot take %d operands over %d axes; compute the expression in parts", l.tensors-1, rank)
 		return
 	}
@@ -89,7 +91,7 @@ func (b *builder) launch(l launch, tensors []Place) {
 		fields = append(fields, make([]int, l.columns-len(x.step))...)
 	}
 
-	parameter := make([]uint64, l.tensors+1+ceilDiv(length*bytes, 8))
+	parameter := make([]uint64, l.tensors+1+ints.CeilDiv(length*bytes, 8))
 	for i, field := range fields {
 		parameter[l.tensors+1+i*bytes/8] |= uint64(field) & greatest << (i * bytes % 8 * 8)
 	}

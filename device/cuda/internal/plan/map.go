@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -61,12 +63,7 @@ func check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) err
 	if dst.IsUserDefined() {
 		return fmt.Errorf("%w: %v is user-defined, and so runs only on the CPU", tensor.ErrDType, dst)
 	}
-	for _, src := range operands {
-		if !dst.Valid() || tensor.Promote(dst, src) != dst {
-			return fmt.Errorf("an operand of dtype %v does not promote to a result of dtype %v", src, dst)
-		}
-	}
-	return p.Validate()
+	return vet.Contraction(p, dst, operands...)
 }
 
 // evaluate adds the steps that store e, combined by f over the summed loops.
@@ -89,7 +86,7 @@ func (b *builder) evaluate(e expression, f device.Func, kept, summed nest, tenso
 func (b *builder) elementwise(e expression, loops nest, tensors []Place) {
 	loops = loops.ordered(0)
 	source := Source{Kind: "elementwise", wide: needsWide(loops), each: e.each(), definitions: e.definitions()}
-	l := launch{Source: source, blocks: ceilDiv(loops.count(), source.each*Threads), nests: [4]nest{loops}}
+	l := launch{Source: source, blocks: ints.CeilDiv(loops.count(), source.each*Threads), nests: [4]nest{loops}}
 	if b.wantsTiles(e, loops) {
 		// Where tiles overlap, an update in place would be made twice.
 		if tiled, overlaps := b.transposition(e, source, loops); !overlaps || !e.inPlace {

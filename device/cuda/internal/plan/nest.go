@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/strided"
 )
 
 // axis is a loop, with its step in the result and then in each operand.
@@ -46,7 +48,7 @@ func (n nest) elements(t int) float64 {
 }
 
 // distance orders axes by their step in tensor t. Those that it lacks come last.
-func (x axis) distance(t int) int { return cmp.Or(abs(x.step[t]), math.MaxInt) }
+func (x axis) distance(t int) int { return cmp.Or(ints.Abs(x.step[t]), math.MaxInt) }
 
 // nearest returns the least distance of an axis in tensor t.
 func (n nest) nearest(t int) int {
@@ -67,15 +69,9 @@ func (n nest) ordered(t int) nest {
 		}
 		return order
 	})
-	fused := sorted[:0]
-	for _, y := range sorted {
-		if last := len(fused) - 1; last >= 0 && fused[last].precedes(y) {
-			fused[last].size *= y.size
-		} else {
-			fused = append(fused, y)
-		}
-	}
-	return fused
+	return strided.Fuse(sorted, func(x, y axis) (axis, bool) {
+		return axis{size: x.size * y.size, step: x.step}, x.precedes(y)
+	})
 }
 
 func (x axis) precedes(y axis) bool {

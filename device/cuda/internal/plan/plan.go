@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -68,7 +69,7 @@ func (b *builder) reserve(elements int, dtype tensor.DType) Place {
 		return Place{}
 	}
 	place := Place{Workspace, b.Workspace}
-	b.Workspace += roundUp(elements*dtype.Size(), 256)
+	b.Workspace += ints.RoundUp(elements*dtype.Size(), 256)
 	return place
 }
 
@@ -80,7 +81,3 @@ func places(operands int) []Place {
 	}
 	return all
 }
-
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-func roundUp(n, d int) int { return ceilDiv(n, d) * d }
-func abs(x int) int        { return max(x, -x) }

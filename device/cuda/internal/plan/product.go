@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // tileShape is the part of a matrix product that a block of product.cu has at once.
@@ -40,7 +41,7 @@ func (p Planner) tiled(c contraction) way {
 }
 
 func (k product) blocks() int {
-	return ceilDiv(k.rows.count(), k.tile.rows) * ceilDiv(k.cols.count(), k.tile.cols) * k.batch.count()
+	return ints.CeilDiv(k.rows.count(), k.tile.rows) * ints.CeilDiv(k.cols.count(), k.tile.cols) * k.batch.count()
 }
 
 // leads reports whether tensor t lies more closely along the first axis of n than of other.

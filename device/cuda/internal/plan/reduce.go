@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // reduction is how reduce.cu shares out its loops.
@@ -44,17 +45,17 @@ func (p Planner) newReduction(e expression, kept, summed nest) reduction {
 		r.lanes *= 2
 	}
 
-	perThread := ceilDiv(terms, r.lanes)
-	chunks := ceilDiv(perThread, manyTerms)
+	perThread := ints.CeilDiv(terms, r.lanes)
+	chunks := ints.CeilDiv(perThread, manyTerms)
 	if perThread > 2*fewTerms {
-		chunks = max(chunks, min(perThread/fewTerms, ceilDiv(busy/Threads, r.blocksPerChunk())))
+		chunks = max(chunks, min(perThread/fewTerms, ints.CeilDiv(busy/Threads, r.blocksPerChunk())))
 	}
-	r.chunk = roundUp(ceilDiv(terms, chunks), r.lanes*e.each())
+	r.chunk = ints.RoundUp(ints.CeilDiv(terms, chunks), r.lanes*e.each())
 	return r
 }
 
-func (r reduction) blocksPerChunk() int { return ceilDiv(r.kept.count(), Threads/r.lanes) }
-func (r reduction) chunks() int         { return ceilDiv(r.summed.count(), r.chunk) }
+func (r reduction) blocksPerChunk() int { return ints.CeilDiv(r.kept.count(), Threads/r.lanes) }
+func (r reduction) chunks() int         { return ints.CeilDiv(r.summed.count(), r.chunk) }
 
 func (b *builder) reduce(r reduction, f device.Func, tensors []Place) {
 	results, chunks := r.kept.count(), r.chunks()

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"slices"
+
+	"github.com/tfx/tfx/internal/ints"
 )
 
 // wantsTiles reports whether transpose.cu would be faster than elementwise.cu on loops
@@ -33,13 +35,13 @@ func (p Planner) transposition(e expression, source Source, loops nest) (l launc
 			tile = append(tile, axis{extent, slices.Concat(x.step, []int{tile.count()})})
 		}
 		if extent < x.size {
-			tiles = append(tiles, axis{ceilDiv(x.size, extent), slices.Concat(x.step, []int{extent, x.size - extent})})
+			tiles = append(tiles, axis{ints.CeilDiv(x.size, extent), slices.Concat(x.step, []int{extent, x.size - extent})})
 		}
 	}
 	// A block takes several tiles once there are blocks enough for a few waves.
-	perBlock := min(ceilDiv(tiles.count(), 16*p.Processors), 32)
+	perBlock := min(ints.CeilDiv(tiles.count(), 16*p.Processors), 32)
 	return launch{
-		Source: source, blocks: ceilDiv(tiles.count(), perBlock),
+		Source: source, blocks: ints.CeilDiv(tiles.count(), perBlock),
 		options: [6]int{perBlock}, nests: [4]nest{tile.ordered(t), tile, tiles},
 	}, overlaps
 }
@@ -48,10 +50,7 @@ func (p Planner) transposition(e expression, source Source, loops nest) (l launc
 // the result and in tensor t are both long. It keeps doubling the shorter.
 func tileExtents(loops nest, t, capacity int) []int {
 	extents, volume := slices.Repeat([]int{1}, len(loops)), 1
-	written := make([]int, len(loops))
-	for i := range written {
-		written[i] = i
-	}
+	written := ints.Range(len(loops))
 	read := slices.SortedStableFunc(slices.Values(written), func(i, j int) int {
 		return cmp.Compare(loops[i].distance(t), loops[j].distance(t))
 	})
@@ -84,7 +83,7 @@ func tileExtents(loops nest, t, capacity int) []int {
 	}
 	// Tiles of even extents overlap least at the edge.
 	for i, x := range loops {
-		extents[i] = ceilDiv(x.size, ceilDiv(x.size, extents[i]))
+		extents[i] = ints.CeilDiv(x.size, ints.CeilDiv(x.size, extents[i]))
 	}
 	return extents
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -31,7 +32,7 @@ func (e *emitter) constant(t *tensor.Tensor) value {
 		e.err = cmp.Or(e.err, fmt.Errorf("stablehlo: making a constant of %v: %w", spec, err))
 		return e.fresh(spec)
 	}
-	return e.broadcast(v, spec.Shape, count(len(spec.Shape)))
+	return e.broadcast(v, spec.Shape, ints.Range(len(spec.Shape)))
 }
 
 // distinct returns t with size 1 on each axis that it repeats along.
@@ -61,7 +62,7 @@ func (e *emitter) distinct(t *tensor.Tensor) (_ value, err error) {
 		}
 		return e.cast(e.constant(numbers), tensor.Bool), nil
 	}
-	if t, err = t.Transpose(Reversed(count(t.Rank()))...); err != nil {
+	if t, err = t.Transpose(Reversed(ints.Range(t.Rank()))...); err != nil {
 		return value{}, err
 	}
 	var raw []byte

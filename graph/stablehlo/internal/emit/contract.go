@@ -9,6 +9,8 @@ import (
 
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -24,20 +26,20 @@ func (e *emitter) reduce(kind string, v value, axes []int) value {
 	case kind == "max" && v.DType != tensor.Bool:
 		combine, start = "maximum", math.Inf(-1)
 	}
-	scalar, out := v.shaped(nil), v.shaped(at(v.Shape, without(count(v.rank()), axes)))
+	scalar, out := v.shaped(nil), v.shaped(transform.At(v.Shape, without(ints.Range(v.rank()), axes)))
 	body := e.region([]tensor.Spec{scalar, scalar}, func(in []value) []value { return []value{e.arithmetic(combine, in[0], in[1])} })
 	return e.general("reduce", []tensor.Spec{out}, []value{v, e.fill(scalar, start)}, []string{body}, array("dimensions", axes))[0]
 }
 
 // any reports whether a bool tensor has a true element.
-func (e *emitter) any(v value) value { return e.reduce("sum", v, count(v.rank())) }
+func (e *emitter) any(v value) value { return e.reduce("sum", v, ints.Range(v.rank())) }
 
 // Without this, a GPU or a TPU rounds float32 operands to fewer bits.
 const fullPrecision = "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]"
 
 func (e *emitter) dot(op graph.Op, in []value, out tensor.Spec) value {
 	c := attr[dotgeneral.Config](op, "config")
-	if slices.Contains(at(in[0].Shape, c.ContractA), 0) {
+	if slices.Contains(transform.At(in[0].Shape, c.ContractA), 0) {
 		return e.fill(out, 0)
 	}
 	work := out.DType
@@ -54,18 +56,18 @@ func (e *emitter) dot(op graph.Op, in []value, out tensor.Spec) value {
 	}
 	for i, axis := range c.BatchA {
 		size := max(a.Shape[axis], b.Shape[c.BatchB[i]])
-		a, b = e.broadcast(a, with(a.Shape, axis, size), count(a.rank())), e.broadcast(b, with(b.Shape, c.BatchB[i], size), count(b.rank()))
+		a, b = e.broadcast(a, with(a.Shape, axis, size), ints.Range(a.rank())), e.broadcast(b, with(b.Shape, c.BatchB[i], size), ints.Range(b.rank()))
 	}
-	freeA := without(count(a.rank()), slices.Concat(c.BatchA, c.ContractA))
-	freeB := without(count(b.rank()), slices.Concat(c.BatchB, c.ContractB))
-	shape := slices.Concat(at(a.Shape, c.BatchA), at(a.Shape, freeA), at(b.Shape, freeB))
+	freeA := without(ints.Range(a.rank()), slices.Concat(c.BatchA, c.ContractA))
+	freeB := without(ints.Range(b.rank()), slices.Concat(c.BatchB, c.ContractB))
+	shape := slices.Concat(transform.At(a.Shape, c.BatchA), transform.At(a.Shape, freeA), transform.At(b.Shape, freeB))
 	product := e.op("dot_general", a.shaped(shape), []value{a, b}, dimensionNumbers(c), fullPrecision)
 
 	// StableHLO puts the batch axes first, and tfx last.
-	axes := count(len(shape))
+	axes := ints.Range(len(shape))
 	axes = slices.Concat(axes[len(c.BatchA):], axes[:len(c.BatchA)])
 	if folded := attr[[]int](op, "transpose"); folded != nil {
-		axes = at(axes, folded)
+		axes = transform.At(axes, folded)
 	}
 	return e.cast(e.transpose(product, axes), out.DType)
 }

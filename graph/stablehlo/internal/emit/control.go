@@ -35,7 +35,7 @@ func (e *emitter) failIf(condition value, failure error) {
 func (e *emitter) cond(s *step, branches [2]transform.Branch, in []value) (_ []value, err error) {
 	blocks, results := [2]*block{e.newBlock(), e.newBlock()}, [2][]value{}
 	for i, b := range branches {
-		if e.within(blocks[i], func() { results[i], err = e.call(b.Function, at(in, b.Args)) }); err != nil {
+		if e.within(blocks[i], func() { results[i], err = e.call(b.Function, transform.At(in, b.Args)) }); err != nil {
 			return nil, err
 		}
 	}

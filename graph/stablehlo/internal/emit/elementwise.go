@@ -3,6 +3,7 @@ package emit
 import (
 	"math"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -62,7 +63,7 @@ func (e *emitter) elementwise(name string, in []value, out tensor.Spec) (_ value
 
 // stretch broadcasts as NumPy does.
 func (e *emitter) stretch(v value, shape []int) value {
-	return e.broadcast(v, shape, count(len(shape))[len(shape)-v.rank():])
+	return e.broadcast(v, shape, ints.Range(len(shape))[len(shape)-v.rank():])
 }
 
 // align gives values one dtype and shape, which StableHLO does not do by itself.
@@ -110,7 +111,7 @@ func (e *emitter) cast(v value, to tensor.DType) value {
 		return e.complex(e.cast(e.real(v), to.Real()), e.cast(e.imag(v), to.Real()))
 	case from.IsComplex():
 		return e.cast(e.real(v), to)
-	case isFloat(from) && isInteger(to):
+	case from.IsFloat() && to.IsInteger():
 		limit := math.Ldexp(1, 8*to.Size()-1)
 		n := e.op("convert", v.as(to), []value{v})
 		n = e.replace(e.replace(n, e.test(v, "GE", limit), limit), e.test(v, "LE", -limit), -limit)

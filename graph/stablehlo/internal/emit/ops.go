@@ -7,7 +7,6 @@ import (
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/transform"
-	"github.com/tfx/tfx/tensor"
 )
 
 // step writes an op that has no definition. The inputs of which it reads only the shape
@@ -83,7 +82,7 @@ func (e *emitter) core(s *step, in []value) (_ value, ok bool) {
 		return e.embedDiagonal(in[0], number("repeat"), number("insert")), true
 	case "pow":
 		in = e.align(in, out)
-		if n, known := wholeNumber(in[1].uniform); isInteger(out.DType) && (!known || n < 0) {
+		if n, known := wholeNumber(in[1].uniform); out.DType.IsInteger() && (!known || n < 0) {
 			e.failIf(e.any(e.compare("LT", in[1], e.fill(out, 0))), s.error(device.ErrNegativePower))
 		}
 		return e.pow(in[0], in[1]), true
@@ -99,7 +98,3 @@ func (e *emitter) barrier(in []value) value {
 	in = slices.DeleteFunc(in, func(v value) bool { return v.name == "" })
 	return e.general("optimization_barrier", specs(in), in, nil)[0]
 }
-
-func isInteger(d tensor.DType) bool { return d == tensor.Int32 || d == tensor.Int64 }
-
-func isFloat(d tensor.DType) bool { return d == tensor.Float32 || d == tensor.Float64 }

@@ -30,7 +30,7 @@ func (e *emitter) pow(base, exponent value) value {
 	switch n, known := wholeNumber(exponent.uniform); {
 	case known && n >= 0:
 		return e.fixedPower(base, n)
-	case isInteger(base.DType):
+	case base.DType.IsInteger():
 		return e.wholePower(base, exponent)
 	case known:
 		return e.reciprocal(e.fixedPower(base, -n))

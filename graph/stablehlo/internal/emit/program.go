@@ -75,7 +75,7 @@ func (e *emitter) program(p *engine.Program, inputs []value, from origin) ([]val
 		if err := e.ctx.Err(); err != nil {
 			return nil, err
 		}
-		outputs, err := e.step(s, at(slots, s.Inputs))
+		outputs, err := e.step(s, transform.At(slots, s.Inputs))
 		if err != nil {
 			return nil, err
 		}
@@ -83,11 +83,7 @@ func (e *emitter) program(p *engine.Program, inputs []value, from origin) ([]val
 			slots[slot] = outputs[k]
 		}
 	}
-	return at(slots, view.OutputSlots()), nil
-}
-
-func at[T any](s []T, positions []int) []T {
-	return transform.Map(positions, func(i int) T { return s[i] })
+	return transform.At(slots, view.OutputSlots()), nil
 }
 
 // measure fills in the dtype and shape of each slot, and returns the instructions whose
@@ -95,7 +91,7 @@ func at[T any](s []T, positions []int) []T {
 func (e *emitter) measure(view engine.View, slots []value, from origin) ([]*step, error) {
 	var steps []*step
 	for in := range view.Instructions() {
-		s := &step{Instruction: in, blamed: from.of(in.Node), in: transform.Map(at(slots, in.Inputs), value.meta)}
+		s := &step{Instruction: in, blamed: from.of(in.Node), in: transform.Map(transform.At(slots, in.Inputs), value.meta)}
 		if err := s.infer(); err != nil {
 			return nil, s.error(err)
 		} else if e.nesting > maxNesting {
@@ -111,7 +107,7 @@ func (e *emitter) measure(view engine.View, slots []value, from origin) ([]*step
 		needed[slot] = true
 	}
 	for i, s := range slices.Backward(steps) {
-		if !slices.Contains(at(needed, s.Outputs), true) {
+		if !slices.Contains(transform.At(needed, s.Outputs), true) {
 			steps[i] = nil
 			continue
 		}
@@ -176,7 +172,7 @@ func (e *emitter) expand(view engine.View, steps []*step, inputs []value) ([]val
 	values := append(slices.Clone(leaves), make([]*graph.Value, view.NumSlots()-len(leaves))...)
 	lastID := make([]uint64, len(steps)) // of the nodes made so far
 	for i, s := range steps {
-		args := at(values, s.Inputs)
+		args := transform.At(values, s.Inputs)
 		for k, v := range args {
 			if v == nil { // only its shape is read
 				spec, _ := s.in[k].Concrete()
@@ -194,7 +190,7 @@ func (e *emitter) expand(view engine.View, steps []*step, inputs []value) ([]val
 		}
 		lastID[i] = graph.Scalar(0).Node().ID()
 	}
-	return e.compile(at(values, view.OutputSlots()), leaves, inputs, func(n *graph.Node) *graph.Node {
+	return e.compile(transform.At(values, view.OutputSlots()), leaves, inputs, func(n *graph.Node) *graph.Node {
 		return steps[sort.Search(len(steps)-1, func(i int) bool { return lastID[i] >= n.ID() })].blamed
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -12,13 +13,13 @@ func (e *emitter) transpose(v value, axes []int) value {
 	if slices.IsSorted(axes) {
 		return v
 	}
-	return e.op("transpose", v.shaped(at(v.Shape, axes)), []value{v}, array("permutation", axes))
+	return e.op("transpose", v.shaped(transform.At(v.Shape, axes)), []value{v}, array("permutation", axes))
 }
 
-func (e *emitter) reverseAxes(v value) value { return e.transpose(v, Reversed(count(v.rank()))) }
+func (e *emitter) reverseAxes(v value) value { return e.transpose(v, Reversed(ints.Range(v.rank()))) }
 
 func (e *emitter) moveAxis(v value, from, to int) value {
-	return e.transpose(v, slices.Insert(slices.Delete(count(v.rank()), from, from+1), to, from))
+	return e.transpose(v, slices.Insert(slices.Delete(ints.Range(v.rank()), from, from+1), to, from))
 }
 
 // reshape keeps the row-major order of the elements, as StableHLO does.
@@ -106,8 +107,8 @@ func (e *emitter) concatenate(in []value, out tensor.Spec, axis int) value {
 
 func (e *emitter) extractDiagonal(v value, keep, drop int) value {
 	n := v.Shape[keep]
-	others := without(count(v.rank()), []int{keep, drop})
-	flat := e.reshape(e.transpose(v, slices.Concat(others, []int{keep, drop})), append(at(v.Shape, others), n*n))
+	others := without(ints.Range(v.rank()), []int{keep, drop})
+	flat := e.reshape(e.transpose(v, slices.Concat(others, []int{keep, drop})), append(transform.At(v.Shape, others), n*n))
 	if keep > drop {
 		keep--
 	}
@@ -119,7 +120,7 @@ func (e *emitter) embedDiagonal(v value, repeat, insert int) value {
 	v = e.moveAxis(v, repeat, last)
 	flat := e.unslice(v, v.shaped(with(v.Shape, last, n*n)), last, 0, n+1)
 	square := e.reshape(flat, append(slices.Clone(v.Shape), n))
-	axes := slices.Insert(slices.Insert(count(last), repeat, last), insert, last+1)
+	axes := slices.Insert(slices.Insert(ints.Range(last), repeat, last), insert, last+1)
 	return e.transpose(square, axes)
 }
 

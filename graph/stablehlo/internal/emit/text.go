@@ -146,12 +146,3 @@ func (e *emitter) region(in []tensor.Spec, body func(params []value) []value) st
 	params := transform.Map(in, e.fresh)
 	return e.close(e.newBlock(), params, func() []value { return body(params) })
 }
-
-// count returns 0, 1, ..., n-1.
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
