@@ -14,7 +14,7 @@ import (
 
 // Tape tracks eager variables. What is computed from them keeps its history, for as
 // long as it is itself kept, and nothing else does. The zero Tape is ready to use, and
-// safe for concurrent use.
+// safe for concurrent use. A nil Tape records nothing, and its variables have failed.
 type Tape struct {
 	paused    atomic.Int64
 	mu        sync.Mutex // guards variables
@@ -32,8 +32,10 @@ func (t *Tape) Recording() bool {
 
 // NoGrad calls f with the tape's tracking off, in every goroutine.
 func (t *Tape) NoGrad(f func()) {
-	t.paused.Add(1)
-	defer t.paused.Add(-1)
+	if t != nil {
+		t.paused.Add(1)
+		defer t.paused.Add(-1)
+	}
 	if f != nil {
 		f()
 	}
@@ -50,6 +52,9 @@ type Variable struct {
 // v is not, the variable's Value has failed. It lives as long as the tape.
 func (t *Tape) Variable(v *graph.Value) *Variable {
 	x := &Variable{tape: t, value: t.track(v)}
+	if t == nil {
+		return x
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.variables = append(t.variables, x)
@@ -62,7 +67,7 @@ func (t *Tape) track(v value) value {
 		return graph.Fail(op, err)
 	}
 	if t == nil {
-		return graph.Fail(op, errors.New("a Variable must come from a Tape"), v)
+		return graph.Fail(op, errors.New("the Tape is nil, or the Variable came from none"), v)
 	}
 	if v.IsTraced() {
 		return graph.Fail(op, errors.New("the value is traced; use GradOf on it, or make it with graph.Eager"), v)
@@ -99,6 +104,9 @@ func (t *Tape) Backward(loss *graph.Value) error {
 }
 
 func (t *Tape) all() []*Variable {
+	if t == nil {
+		return nil
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.variables)
@@ -118,9 +126,17 @@ func (t *Tape) ClearGrads() {
 	}
 }
 
+func (x *Variable) orZero() *Variable {
+	if x == nil {
+		return new(Variable)
+	}
+	return x
+}
+
 // Value returns the variable's current value.
 func (x *Variable) Value() *graph.Value {
 	tapeUses.Add(1)
+	x = x.orZero()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.value
@@ -130,6 +146,7 @@ func (x *Variable) Value() *graph.Value {
 // been none.
 func (x *Variable) Grad() *graph.Value {
 	tapeUses.Add(1)
+	x = x.orZero()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	return x.grad
@@ -137,6 +154,7 @@ func (x *Variable) Grad() *graph.Value {
 
 // ClearGrad forgets the variable's gradient.
 func (x *Variable) ClearGrad() {
+	x = x.orZero()
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.grad = nil
@@ -145,7 +163,7 @@ func (x *Variable) ClearGrad() {
 // Set gives the variable a new value, with no history and no gradient. Its shape may
 // differ. If v is not fit to be a variable, nothing changes.
 func (x *Variable) Set(v *graph.Value) error {
-	if v = x.tape.track(v); v.Err() != nil {
+	if v = x.orZero().tape.track(v); v.Err() != nil {
 		return v.Err()
 	}
 	x.mu.Lock()

@@ -127,9 +127,12 @@ type Term struct {
 	DType tensor.DType // of the result
 }
 
-// DType returns the dtype of value i.
+// DType returns the dtype of value i, or 0 if there is no such value.
 func (m *Map) DType(i int) tensor.DType {
-	if i < len(m.Operands) {
+	switch {
+	case m == nil || i < 0 || i >= len(m.Operands)+len(m.Terms):
+		return 0
+	case i < len(m.Operands):
 		return m.Operands[i].DType
 	}
 	return m.Terms[i-len(m.Operands)].DType
@@ -137,6 +140,9 @@ func (m *Map) DType(i int) tensor.DType {
 
 // Validate reports whether the Map is well formed.
 func (m *Map) Validate() error {
+	if m == nil {
+		return errors.New("device: the Map is nil")
+	}
 	if _, err := strided.Count(m.Shape, 1); err != nil {
 		return err
 	}

@@ -51,8 +51,12 @@ type Expander interface {
 	Expand(ctx context.Context, in []*Value) ([]*Value, error)
 }
 
-// Describe returns the text that identifies op, such as "transpose{axes=[1 0]}".
+// Describe returns the text that identifies op, such as "transpose{axes=[1 0]}". The nil
+// op of a leaf is "leaf".
 func Describe(op Op) string {
+	if op == nil {
+		return "leaf"
+	}
 	attrs := op.Attrs()
 	if len(attrs) == 0 {
 		return op.Name()

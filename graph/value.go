@@ -30,6 +30,7 @@ type Value struct {
 
 // Node is the application of an Op, or a leaf of a graph. An eager value is a
 // leaf, and keeps nothing of how it was computed, unless it is being differentiated.
+// The nil Node of a failed Value acts as a leaf with no outputs.
 type Node struct {
 	id      uint64
 	op      Op
@@ -49,18 +50,25 @@ func newNode(op Op, inputs []*Value, where site, outputs ...*Value) *Node {
 	return n
 }
 
+func (n *Node) orZero() *Node {
+	if n == nil {
+		return new(Node)
+	}
+	return n
+}
+
 // ID returns a number that is unique in the process, and greater than those of
 // the nodes made before.
-func (n *Node) ID() uint64 { return n.id }
+func (n *Node) ID() uint64 { return n.orZero().id }
 
 // Op returns the operation, or nil for a leaf.
-func (n *Node) Op() Op { return n.op }
+func (n *Node) Op() Op { return n.orZero().op }
 
 // Inputs returns the values that the operation takes.
-func (n *Node) Inputs() []*Value { return slices.Clone(n.inputs) }
+func (n *Node) Inputs() []*Value { return slices.Clone(n.orZero().inputs) }
 
 // Outputs returns the values that the node gives.
-func (n *Node) Outputs() []*Value { return slices.Clone(n.outputs) }
+func (n *Node) Outputs() []*Value { return slices.Clone(n.orZero().outputs) }
 
 // reapply applies the node's operation to other inputs. Any failure, now or later, is
 // reported at the node's line.
@@ -75,7 +83,7 @@ func (n *Node) reapply(inputs ...*Value) ([]*Value, error) {
 // Position returns the line, outside tfx, that made a traced or recorded node. One
 // that a transform made has the line of a node that it follows from.
 func (n *Node) Position() (file string, line int) {
-	file, line, _ = n.origin().position()
+	file, line, _ = n.orZero().origin().position()
 	return file, line
 }
 

@@ -7,6 +7,7 @@ package cpu
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -91,16 +92,28 @@ func Default() *Backend {
 // Plans that exist keep the back end that they have.
 func SetDefault(b *Backend) { defaultBackend.Store(b) }
 
+// orZero stands in for the nil that a failed New returns.
+func (b *Backend) orZero() *Backend {
+	if b == nil {
+		return new(Backend)
+	}
+	return b
+}
+
 // Threads returns the most threads that one operation uses.
-func (b *Backend) Threads() int { return b.threads }
+func (b *Backend) Threads() int { return b.orZero().threads }
 
 // Serial returns a back end like b that uses one thread, for callers that run
 // many operations side by side.
-func (b *Backend) Serial() *Backend { return &Backend{set: b.set, threads: 1, blas: b.blas} }
+func (b *Backend) Serial() *Backend {
+	serial := *b.orZero()
+	serial.threads = 1
+	return &serial
+}
 
 // Kernels returns the name of the instruction set in use.
 func (b *Backend) Kernels() string {
-	if b == nil || b.set == nil {
+	if b.orZero().set == nil {
 		return ""
 	}
 	return b.set.Name
@@ -130,7 +143,7 @@ func (b *Backend) dot(p dotgeneral.Problem, dst, left, right tensor.DType) *gett
 
 func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) error {
 	if b.Kernels() == "" {
-		return fmt.Errorf("cpu: a Backend must come from New or Default")
+		return errors.New("cpu: a Backend must come from New or Default")
 	}
 	return vet.Contraction(p, dst, operands...)
 }

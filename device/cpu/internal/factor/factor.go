@@ -8,6 +8,7 @@ package factor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"unsafe"
 
@@ -24,7 +25,9 @@ var counts = map[device.FactorKind][2]int{
 
 // Run is device.Factorizer's Factorize.
 func Run(ctx context.Context, set *kernel.Set, threads int, f device.Factorization, results, operands []unsafe.Pointer) (err error) {
-	if want, known := counts[f.Kind]; !known || want != [2]int{len(results), len(operands)} {
+	if want, known := counts[f.Kind]; !known {
+		return fmt.Errorf("cpu: %w: there is no factorization of kind %d", errors.ErrUnsupported, f.Kind)
+	} else if want != [2]int{len(results), len(operands)} {
 		return fmt.Errorf("cpu: no factorization of kind %d has %d results and %d operands", f.Kind, len(results), len(operands))
 	}
 	w := newWork(ctx, set, threads)
