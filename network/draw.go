@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/network/internal/layout"
+	"github.com/tfx/tfx/tensor"
 )
 
 const (
@@ -23,6 +24,9 @@ const (
 // index, with its size; and a dot where three or more tensors share one. An open index
 // also shows its tags. There may be up to 2,000 discs and dots.
 func (n *Network) WriteSVG(w io.Writer) error {
+	if w == nil {
+		return fmt.Errorf("network: %w: the writer is nil", tensor.ErrNil)
+	}
 	d, err := n.orEmpty().diagram()
 	if err != nil {
 		return err
@@ -63,6 +67,9 @@ type diagram struct {
 }
 
 func (n *Network) diagram() (*diagram, error) {
+	if len(n.tensors) > maxDrawn {
+		return nil, tooManyToDraw(len(n.tensors))
+	}
 	d := &diagram{neighbors: make([][]int, len(n.tensors)), bonds: map[[2]int][]Index{}, legs: make([][]Index, len(n.tensors))}
 	holders := map[Index][]int{}
 	for k, t := range n.tensors {
@@ -95,9 +102,13 @@ func (n *Network) diagram() (*diagram, error) {
 		}
 	}
 	if len(d.neighbors) > maxDrawn {
-		return nil, fmt.Errorf("network: a picture can have %d tensors and shared indices, not %d; Select a part", maxDrawn, len(d.neighbors))
+		return nil, tooManyToDraw(len(d.neighbors))
 	}
 	return d, nil
+}
+
+func tooManyToDraw(nodes int) error {
+	return fmt.Errorf("network: a picture can have %d tensors and shared indices, not %d; Select a part", maxDrawn, nodes)
 }
 
 func (d *diagram) drawIndices() {

@@ -19,6 +19,8 @@ type Factors struct {
 	Bond Index
 	// Discarded is the weight of the rest of the spectrum, as a fraction of the total.
 	Discarded *graph.Value
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Err returns the first failure among the factors, or nil.

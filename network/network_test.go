@@ -172,7 +172,7 @@ func TestNcon(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	i, j, one := network.NewIndex(2, "i"), network.NewIndex(3, "j"), network.NewIndex(1)
-	a := random(1, i, j)
+	a, wide := random(1, i, j), network.NewIndex(1<<20)
 	var n network.Network
 	n.Add(a, "a")
 	ncon := func(labels ...[]int) *network.Tensor {
@@ -191,7 +191,9 @@ func TestBadInput(t *testing.T) {
 		{random(1, network.NewIndex(-2)), "negative"},
 		{random(1, network.NewIndex(network.AnyDim)), "no fixed size"},
 		{network.FromRowMajor([]float64{1}, i), "shape"},
-		{network.Delta(tensor.Float64, i, j), "delta("},
+		{network.Delta(tensor.Float64, i, j), "differ in size"},
+		{network.Delta(tensor.Float64, network.NewIndex(network.AnyDim)), "no fixed size"},
+		{network.Delta(tensor.Float64, wide, wide.Prime(), wide.Prime().Prime()), "not enough memory"},
 		{a.Add(a.Prime(j)), "no index (3 #"},
 		{a.Add(a.Mul(random(1, one))), "also has the indices [(1 #"},
 		{a.Add(nil), "nil"},

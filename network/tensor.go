@@ -1,10 +1,12 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -53,6 +55,13 @@ func checkIndices(indices []Index) error {
 	return nil
 }
 
+func checkFixed(indices []Index) error {
+	if slices.Contains(dims(indices), AnyDim) {
+		return fmt.Errorf("%w: an index has no fixed size; use New with a symbolic value", tensor.ErrShape)
+	}
+	return nil
+}
+
 func fail(op string, cause error, inputs ...*graph.Value) *Tensor {
 	return &Tensor{value: graph.Fail(op, cause, inputs...)}
 }
@@ -61,10 +70,7 @@ func dims(indices []Index) []int { return transform.Map(indices, Index.Dim) }
 
 // filled returns the tensor of data that a constructor has made for indices.
 func filled(op string, indices []Index, data *tensor.Tensor, err error) *Tensor {
-	if slices.Contains(dims(indices), AnyDim) {
-		err = fmt.Errorf("%w: an index has no fixed size; use New with a symbolic value", tensor.ErrShape)
-	}
-	if err != nil {
+	if err := cmp.Or(checkFixed(indices), err); err != nil {
 		return fail(op, err)
 	}
 	return named(op, graph.Eager(nil, data), slices.Clone(indices))
@@ -86,11 +92,23 @@ func FromRowMajor[T tensor.Element](elements []T, indices ...Index) *Tensor {
 // Delta returns the eager tensor that is 1 where all its indices, which must have one
 // size, are equal, and 0 elsewhere.
 func Delta(dtype tensor.DType, first Index, others ...Index) *Tensor {
+	indices := append([]Index{first}, others...)
+	err := cmp.Or(checkIndices(indices), checkFixed(indices))
+	if err == nil && slices.ContainsFunc(others, func(i Index) bool { return i.dim != first.dim }) {
+		err = fmt.Errorf("%w: the indices %v differ in size", tensor.ErrShape, indices)
+	}
+	// The axes come one at a time, and would fill the memory before one was refused.
+	if err == nil {
+		err = hostmem.Check(hostmem.Bytes(dims(indices), dtype.Size()))
+	}
+	if err != nil {
+		return fail("delta", err)
+	}
 	v := graph.Scalar(1).Cast(dtype).BroadcastInDim([]int{first.dim}, nil)
 	for range others {
 		v = v.EmbedDiag(0, 0)
 	}
-	return named("delta", v, append([]Index{first}, others...))
+	return named("delta", v, indices)
 }
 
 func (t *Tensor) orFailed() *Tensor {
@@ -181,6 +199,11 @@ func (t *Tensor) Scale(factor float64) *Tensor {
 	return t.Map(func(v *graph.Value) *graph.Value { return v.Scale(factor) })
 }
 
+// ScaleComplex is like [Tensor.Scale], and its result is complex.
+func (t *Tensor) ScaleComplex(factor complex128) *Tensor {
+	return t.Map(func(v *graph.Value) *graph.Value { return v.ScaleComplex(factor) })
+}
+
 // Add returns t + u. They must have the same indices, in any order.
 func (t *Tensor) Add(u *Tensor) *Tensor {
 	return t.Map(func(v *graph.Value) *graph.Value { return v.Add(u.orFailed().ordered("add", t.indices)) })
@@ -191,7 +214,7 @@ func (t *Tensor) Sub(u *Tensor) *Tensor {
 	return t.Map(func(v *graph.Value) *graph.Value { return v.Sub(u.orFailed().ordered("sub", t.indices)) })
 }
 
-// Sum returns the sum over the given indices.
+// Sum returns the sum over the given indices, so with none it is t.
 func (t *Tensor) Sum(indices ...Index) *Tensor {
 	t = t.orFailed()
 	axes, err := t.axes(indices)

@@ -44,6 +44,9 @@ var started atomic.Bool
 // If f fails, and some rank has not returned from f three seconds later, that one may
 // be waiting for a message. Run then prints the error and aborts the whole job.
 func Run(f func(*World) error) error {
+	if f == nil {
+		return errors.New("mpi: Run needs a function")
+	}
 	lib, err := load()
 	if err != nil {
 		return err

@@ -19,14 +19,16 @@ var roles = map[string]func(){
 	"messages": func() {
 		var kept *mpi.World
 		err := mpi.Run(func(w *mpi.World) error { kept = w; return exchange(w) })
-		if err == nil && (mpi.Run(nil) == nil || kept.Send((kept.Rank()+1)%3, nil) == nil) {
+		if err == nil && (mpi.Run(idle) == nil || kept.Send((kept.Rank()+1)%3, nil) == nil) {
 			err = errors.New("MPI can be used after its end")
 		}
 		rank, size := kept.Node()
 		fmt.Printf("rank %d/%d, on its node %d/%d: %v\n", kept.Rank(), kept.Size(), rank, size, err)
 	},
-	"alone": func() { fmt.Println(mpi.Run(func(*mpi.World) error { return nil })) },
+	"alone": func() { fmt.Println(mpi.Run(idle)) },
 }
+
+func idle(*mpi.World) error { return nil }
 
 func TestMain(m *testing.M) {
 	if role := roles[os.Getenv("TFX_ROLE")]; role != nil {
@@ -99,8 +101,18 @@ func TestMPIThatSeesNoLauncherIsCaught(t *testing.T) {
 func TestMissingLibrary(t *testing.T) {
 	for _, name := range []string{"/absent/libmpi.so", "libc.so.6"} {
 		t.Setenv("TFX_MPI_LIBRARY", name)
-		if err := mpi.Run(nil); !errors.Is(err, mpi.ErrUnavailable) {
+		if err := mpi.Run(idle); !errors.Is(err, mpi.ErrUnavailable) {
 			t.Errorf("%s gave %v", name, err)
 		}
+	}
+}
+
+func TestUseWithoutMPI(t *testing.T) {
+	if err := mpi.Run(nil); err == nil || !strings.Contains(err.Error(), "needs a function") {
+		t.Errorf("a nil function gave %v", err)
+	}
+	var zero mpi.World
+	if _, err := zero.Receive(0); err == nil || zero.Send(1, nil) == nil {
+		t.Error("the zero World has peers")
 	}
 }
