@@ -1,11 +1,11 @@
 package mps
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -13,9 +13,19 @@ import (
 
 type value = *graph.Value
 
+// These bound what [Sites] and [Spin] allocate, since they return no error.
+const (
+	maxSites   = 1_000_000
+	maxSpinDim = 1024
+)
+
 // Sites returns n new indices of the given size, with the tags "site" and "n=0", "n=1", ...
+// Unless n is from 1 to a million it returns nil, which whatever takes sites refuses.
 func Sites(n, dim int) []network.Index {
-	sites := make([]network.Index, max(n, 0))
+	if n < 1 || n > maxSites {
+		return nil
+	}
+	sites := make([]network.Index, n)
 	for j := range sites {
 		sites[j] = network.NewIndex(dim, fmt.Sprint("site,n=", j))
 	}
@@ -29,11 +39,11 @@ type chain struct {
 	cores []value
 }
 
-var errEmpty = errors.New("mps: a state or an operator is nil or zero")
+var errEmpty = fmt.Errorf("mps: %w: a state or an operator is nil or zero", tensor.ErrNil)
 
 func checkSites(sites []network.Index) error {
 	if len(sites) == 0 {
-		return fmt.Errorf("mps: %w: there are no sites", tensor.ErrShape)
+		return fmt.Errorf("mps: %w: there are no sites; Sites makes from 1 to %d", tensor.ErrShape, maxSites)
 	}
 	seen := map[network.Index]bool{}
 	for j, site := range sites {
@@ -41,6 +51,18 @@ func checkSites(sites []network.Index) error {
 			return fmt.Errorf("mps: %w: site %d, %v, is repeated or has no fixed positive size", tensor.ErrIndex, j, site)
 		}
 		seen[site] = true
+	}
+	return nil
+}
+
+// checkMemory fails unless n arrays fit together. One by one, each might be too small to be checked.
+func checkMemory(n int, dtype tensor.DType, shape func(j int) []int) error {
+	var bytes float64
+	for j := range n {
+		bytes += hostmem.Bytes(shape(j), dtype.Size())
+	}
+	if err := hostmem.Check(bytes); err != nil {
+		return fmt.Errorf("mps: %w", err)
 	}
 	return nil
 }

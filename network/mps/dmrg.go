@@ -18,8 +18,8 @@ import (
 type DMRGOptions struct {
 	// BondDims has the largest size of a bond for each sweep, which goes right and back.
 	BondDims []int
-	// Cutoff is the weight that a bond may discard before it reaches that size.
-	Cutoff float64
+	// Truncation may keep a bond under that size. Its Absorb is ignored.
+	Truncation linalg.Truncation
 	// Vectors is how many Lanczos vectors each step uses. The default is 6.
 	Vectors int
 	// Tolerance, if positive, ends the run when a sweep with the last of BondDims changes the
@@ -40,6 +40,8 @@ type Sweep struct {
 	State  *MPS
 	// Discarded is the largest weight that a bond discarded.
 	Discarded float64
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // DMRG seeks the ground state of the Hermitian h by optimizing two sites at a time, and
@@ -54,6 +56,9 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 	if n < 2 || len(opts.BondDims) == 0 || slices.Min(opts.BondDims) < 1 {
 		return last, fmt.Errorf("mps: DMRG needs two sites and a positive size in BondDims for each sweep, not %d and %v", n, opts.BondDims)
 	}
+	if !(opts.Tolerance >= 0) {
+		return last, fmt.Errorf("mps: DMRG cannot meet the Tolerance %v", opts.Tolerance)
+	}
 	if err := h.checkHermitian(); err != nil {
 		return last, err
 	}
@@ -67,7 +72,10 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 		s.right[j-1] = growRight(s.right[j], s.cores[j], s.h[j], s.cores[j])
 	}
 	for k, bond := range opts.BondDims {
-		sweep, err := s.sweep(ctx, linalg.Truncation{MaxRank: bond, Cutoff: opts.Cutoff})
+		truncation := opts.Truncation
+		truncation.MaxRank = min(cmp.Or(truncation.MaxRank, bond), bond)
+		truncation.MinRank = min(truncation.MinRank, bond)
+		sweep, err := s.sweep(ctx, truncation)
 		if err != nil {
 			return last, err
 		}

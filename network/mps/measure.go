@@ -47,7 +47,7 @@ func growRight(env, bra, op, ket value) value {
 
 // Expect returns the expectation value of a product of operators in the eager state,
 // which need not be normalized.
-func (m *MPS) Expect(factors ...Factor) (complex128, error) {
+func (m *MPS) Expect(factors ...SiteOperator) (complex128, error) {
 	m, err := m.Normalized()
 	if err != nil {
 		return 0, err
@@ -62,7 +62,7 @@ func (m *MPS) Expect(factors ...Factor) (complex128, error) {
 }
 
 // expect contracts a sorted product, outside whose sites the cores are isometries.
-func (m *MPS) expect(product []Factor) value {
+func (m *MPS) expect(product []SiteOperator) value {
 	first, last := product[0].site, product[len(product)-1].site
 	env := graph.Scalar(true).BroadcastInDim([]int{size(m.cores[first], 0)}, nil).EmbedDiag(0, 1)
 	for j := first; j <= last; j++ {
@@ -83,7 +83,7 @@ func (m *MPS) Profile(op Operator) ([]complex128, error) {
 	}
 	profile := make([]complex128, len(m.sites))
 	for j := range profile {
-		product, err := combine(m.sites, []Factor{op.On(j)})
+		product, err := combine(m.sites, []SiteOperator{op.On(j)})
 		if err == nil {
 			m.focus(j, j)
 			profile[j], err = graph.Item[complex128](m.expect(product))

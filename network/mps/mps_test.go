@@ -79,7 +79,7 @@ func randomSum(r *rand.Rand, sites []network.Index, reach int) (*mps.Sum, func(*
 	var coefficients []complex128
 	var sum mps.Sum
 	add := func(c complex128, term []placed) {
-		var factors []mps.Factor
+		var factors []mps.SiteOperator
 		for _, p := range term {
 			factors = append(factors, p.op.On(p.site))
 		}
@@ -104,7 +104,7 @@ func randomSum(r *rand.Rand, sites []network.Index, reach int) (*mps.Sum, func(*
 	return &sum, func(psi *network.Tensor) *network.Tensor {
 		total := psi.Scale(0)
 		for k, term := range terms {
-			x := psi.Mul(network.New(graph.Scalar(coefficients[k])))
+			x := psi.ScaleComplex(coefficients[k])
 			for _, p := range slices.Backward(term) {
 				x = act(p.op, sites[p.site], x)
 			}
@@ -232,7 +232,7 @@ func TestTEBDIsOfSecondOrder(t *testing.T) {
 		start := must(mps.Random(sites, tensor.Float64, 2, 1))
 		h, primed := matrix(must(sum.MPO(sites)))
 		for _, rate := range []complex128{-0.2i, -0.2} {
-			want := h.Mul(network.New(graph.Scalar(rate))).Expm(primed, sites).Mul(dense(start)).Unprime()
+			want := h.ScaleComplex(rate).Expm(primed, sites).Mul(dense(start)).Unprime()
 			var misses []float64
 			for _, steps := range []int{10, 20} {
 				end, _, err := mps.TEBD(t.Context(), sum, start, mps.TEBDOptions{TimeStep: 0.2 / float64(steps), Steps: steps, Imaginary: rate == -0.2})
@@ -293,7 +293,7 @@ func failure[T any](_ T, err error) error { return err }
 func TestBadInput(t *testing.T) {
 	sites, s := mps.Sites(3, 2), mps.Spin(2)
 	m, h := must(mps.Product(sites, 0, 1)), must(heisenberg(3, 2).MPO(sites))
-	sum := func(c complex128, factors ...mps.Factor) (s *mps.Sum) {
+	sum := func(c complex128, factors ...mps.SiteOperator) (s *mps.Sum) {
 		s = new(mps.Sum)
 		s.Add(c, factors...)
 		return s
@@ -313,6 +313,14 @@ func TestBadInput(t *testing.T) {
 		{failure(mps.Product(nil, 0)), "no sites"},
 		{failure(mps.Product(mps.Sites(2, 0), 0)), "positive size"},
 		{failure(mps.Product([]network.Index{sites[0], sites[0]}, 0)), "repeated"},
+		{failure(mps.Product(mps.Sites(math.MaxInt, 2), 0)), "from 1 to 1000000"},
+		{failure(mps.Product(mps.Sites(1000, 1<<40), 0)), "not enough memory"},
+		{failure(m.Profile(mps.Spin(math.MaxInt).Z)), "from 1 to 1024"},
+		{failure(m.Profile(mps.Operator{{1, 0}, {0, cmplx.NaN()}})), "NaN"},
+		{failure(sum(1).MPO(mps.Sites(2, 1<<30))), "not enough memory"},
+		{failure(sum(1).MPO([]network.Index{sites[0], sites[0].Prime()})), "another site"},
+		{tebd(sum(1), must(mps.Product(mps.Sites(2, 1024), 0)), 0.1), "not enough memory"},
+		{failure(mps.DMRG(t.Context(), h, m, mps.DMRGOptions{BondDims: []int{2}, Tolerance: math.NaN()})), "Tolerance"},
 		{failure(mps.Product(sites)), "0 basis states"},
 		{failure(mps.Product(sites, 2)), "0 to 1, not 2"},
 		{failure(mps.Random(sites, tensor.Float64, 0, 1)), "not positive"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
@@ -16,23 +17,30 @@ import (
 // fermions need their Jordan-Wigner strings written out.
 type Operator [][]complex128
 
-// Factor is an operator on a given site.
-type Factor struct {
+// SiteOperator is an operator on a given site.
+type SiteOperator struct {
 	site int
 	op   Operator
 }
 
 // On returns a copy of op on the given site.
-func (op Operator) On(site int) Factor { return Factor{site, op.scaled(1)} }
+func (op Operator) On(site int) SiteOperator { return SiteOperator{site, op.scaled(1)} }
 
 // SpinOperators are the components of a spin, and its ladder operators. State 0 has the
 // highest Z.
-type SpinOperators struct{ X, Y, Z, Plus, Minus Operator }
+type SpinOperators struct {
+	X, Y, Z, Plus, Minus Operator
+
+	_ struct{} // so that literals name their fields, and more can be added
+}
 
 // Spin returns the operators on a site of the given size: 2 for spin 1/2, 3 for spin 1.
+// Unless that is from 1 to 1024 they are nil, which whatever takes operators refuses.
 func Spin(dim int) SpinOperators {
-	dim = max(dim, 0)
-	ops, s := SpinOperators{zero(dim), zero(dim), zero(dim), zero(dim), zero(dim)}, float64(dim-1)/2
+	if dim < 1 || dim > maxSpinDim {
+		return SpinOperators{}
+	}
+	ops, s := SpinOperators{X: zero(dim), Y: zero(dim), Z: zero(dim), Plus: zero(dim), Minus: zero(dim)}, float64(dim-1)/2
 	for k := range dim {
 		m := s - float64(k)
 		if ops.Z[k][k] = complex(m, 0); k > 0 {
@@ -63,8 +71,9 @@ func identity(dim int) Operator {
 func (op Operator) scaled(factor complex128) Operator {
 	scaled := make(Operator, len(op))
 	for i, row := range op {
-		for _, x := range row {
-			scaled[i] = append(scaled[i], factor*x)
+		scaled[i] = make([]complex128, len(row))
+		for j, x := range row {
+			scaled[i][j] = factor * x
 		}
 	}
 	return scaled
@@ -74,6 +83,9 @@ func (op Operator) times(other Operator) Operator {
 	product := zero(len(op))
 	for i, row := range op {
 		for k, x := range row {
+			if x == 0 {
+				continue
+			}
 			for j, y := range other[k] {
 				product[i][j] += x * y
 			}
@@ -83,7 +95,7 @@ func (op Operator) times(other Operator) Operator {
 }
 
 func (op Operator) any(f func(complex128) bool) bool {
-	return slices.ContainsFunc(slices.Concat(op...), f)
+	return slices.ContainsFunc(op, func(row []complex128) bool { return slices.ContainsFunc(row, f) })
 }
 
 func isComplex(x complex128) bool { return imag(x) != 0 }
@@ -102,14 +114,27 @@ func (op Operator) value() value {
 	return graph.Eager(nil, t).Real()
 }
 
+func (op Operator) check(dim int) error {
+	ragged := slices.IndexFunc(op, func(row []complex128) bool { return len(row) != dim })
+	switch {
+	case len(op) == 0:
+		return fmt.Errorf("%w: it is empty; Spin makes sizes from 1 to %d", tensor.ErrShape, maxSpinDim)
+	case len(op) != dim || ragged >= 0:
+		return fmt.Errorf("%w: it must be %d×%[2]d, but has %d rows and one of length %d", tensor.ErrShape, dim, len(op), len(op[max(ragged, 0)]))
+	case op.any(isBad):
+		return linalg.ErrNotFinite
+	}
+	return nil
+}
+
 // combine checks a product, and returns it with one factor on each of its sites, in order.
-func combine(sites []network.Index, factors []Factor) (product []Factor, err error) {
-	for _, f := range slices.SortedStableFunc(slices.Values(factors), func(f, g Factor) int { return cmp.Compare(f.site, g.site) }) {
+func combine(sites []network.Index, factors []SiteOperator) (product []SiteOperator, err error) {
+	for _, f := range slices.SortedStableFunc(slices.Values(factors), func(f, g SiteOperator) int { return cmp.Compare(f.site, g.site) }) {
 		if f.site < 0 || f.site >= len(sites) {
 			return nil, fmt.Errorf("mps: %w: an operator is on site %d, but the sites are 0 to %d", tensor.ErrIndex, f.site, len(sites)-1)
 		}
-		if d := sites[f.site].Dim(); len(f.op) != d || slices.ContainsFunc(f.op, func(row []complex128) bool { return len(row) != d }) || f.op.any(isBad) {
-			return nil, fmt.Errorf("mps: %w: an operator on site %d must be a finite %d×%[3]d matrix, not %v", tensor.ErrShape, f.site, d, f.op)
+		if err := f.op.check(sites[f.site].Dim()); err != nil {
+			return nil, fmt.Errorf("mps: an operator on site %d: %w", f.site, err)
 		}
 		if n := len(product); n > 0 && product[n-1].site == f.site {
 			product[n-1].op = product[n-1].op.times(f.op)
@@ -118,48 +143,4 @@ func combine(sites []network.Index, factors []Factor) (product []Factor, err err
 		}
 	}
 	return product, nil
-}
-
-// Sum is a sum of products of operators, such as a Hamiltonian. The zero Sum has no terms.
-// Copies of a Sum share their memory, so add to only one.
-type Sum struct{ terms []term }
-
-type term struct {
-	coefficient complex128
-	factors     []Factor
-}
-
-// Add adds coefficient times a product of operators. Those on one site multiply in the
-// order given.
-func (s *Sum) Add(coefficient complex128, factors ...Factor) {
-	s.terms = append(s.terms, term{coefficient, slices.Clone(factors)})
-}
-
-// on returns the terms, each with one factor on each of its sites and at least one. An
-// imaginary factor gives its i to the coefficient, so that a real sum has only real parts.
-func (s *Sum) on(sites []network.Index) ([]term, error) {
-	if err := checkSites(sites); err != nil {
-		return nil, err
-	}
-	if s == nil {
-		return nil, errEmpty
-	}
-	terms := slices.Clone(s.terms)
-	for k := range terms {
-		t, err := &terms[k], error(nil)
-		if t.factors, err = combine(sites, t.factors); err != nil {
-			return nil, fmt.Errorf("%w, in term %d", err, k)
-		} else if isBad(t.coefficient) {
-			return nil, fmt.Errorf("mps: term %d has the coefficient %v", k, t.coefficient)
-		}
-		if len(t.factors) == 0 {
-			t.factors = []Factor{{0, identity(sites[0].Dim())}}
-		}
-		for i, f := range t.factors {
-			if !f.op.any(func(x complex128) bool { return real(x) != 0 }) {
-				t.factors[i].op, t.coefficient = f.op.scaled(-1i), 1i*t.coefficient
-			}
-		}
-	}
-	return terms, nil
 }

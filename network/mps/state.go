@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -37,6 +36,9 @@ func Product(sites []network.Index, states ...int) (*MPS, error) {
 	if len(states) == 0 || len(states) > len(sites) {
 		return nil, fmt.Errorf("mps: %w: there are %d basis states for %d sites", tensor.ErrShape, len(states), len(sites))
 	}
+	if err := checkMemory(len(sites), tensor.Float64, func(j int) []int { return []int{sites[j].Dim()} }); err != nil {
+		return nil, err
+	}
 	cores := make([]value, len(sites))
 	for j, site := range sites {
 		state := states[j%len(states)]
@@ -48,33 +50,30 @@ func Product(sites []network.Index, states ...int) (*MPS, error) {
 	return New(sites, cores)
 }
 
-// Random returns a normalized state whose bonds are as large as they can be, up to bond.
-func Random(sites []network.Index, dtype tensor.DType, bond int, seed uint64) (*MPS, error) {
+// Random returns a normalized state whose bonds are as large as they can be, up to bondDim.
+func Random(sites []network.Index, dtype tensor.DType, bondDim int, seed uint64) (*MPS, error) {
 	if err := checkSites(sites); err != nil {
 		return nil, err
 	}
-	if bond < 1 {
-		return nil, fmt.Errorf("mps: %w: the bond dimension %d is not positive", tensor.ErrShape, bond)
+	if bondDim < 1 {
+		return nil, fmt.Errorf("mps: %w: the bond dimension %d is not positive", tensor.ErrShape, bondDim)
 	}
 	n := len(sites)
 	bonds := slices.Repeat([]int{1}, n+1)
-	grown := func(from, j int) int { return int(min(float64(bond), float64(from)*float64(sites[j].Dim()), 1<<53)) }
+	grown := func(from, j int) int { return int(min(float64(bondDim), float64(from)*float64(sites[j].Dim()), 1<<53)) }
 	for j := 1; j < n; j++ {
 		bonds[j] = grown(bonds[j-1], j-1)
 	}
 	for j := n - 1; j > 0; j-- {
 		bonds[j] = min(bonds[j], grown(bonds[j+1], j))
 	}
-	var bytes float64
-	for j, site := range sites {
-		bytes += hostmem.Bytes([]int{bonds[j], site.Dim(), bonds[j+1]}, dtype.Size())
-	}
-	if err := hostmem.Check(bytes); err != nil {
-		return nil, fmt.Errorf("mps: %w", err)
+	shape := func(j int) []int { return []int{bonds[j], sites[j].Dim(), bonds[j+1]} }
+	if err := checkMemory(n, dtype, shape); err != nil {
+		return nil, err
 	}
 	cores := make([]value, n)
-	for j, site := range sites {
-		t, err := tensor.Random(dtype, seed*uint64(n)+uint64(j), bonds[j], site.Dim(), bonds[j+1])
+	for j := range cores {
+		t, err := tensor.Random(dtype, seed*uint64(n)+uint64(j), shape(j)...)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package mps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -36,6 +37,8 @@ type Step struct {
 	BondDim int
 	// Discarded is the sum of the weights that have been discarded so far.
 	Discarded float64
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // TEBD evolves an eager state under h, whose terms must each be on one site or on two
@@ -48,15 +51,18 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 	if opts.Steps < 0 || math.IsNaN(opts.TimeStep) || math.IsInf(opts.TimeStep, 0) {
 		return nil, 0, fmt.Errorf("mps: TEBD cannot take %d steps of %v", opts.Steps, opts.TimeStep)
 	}
-	bonds, err := h.bonds(start.orEmpty().sites)
-	if err != nil {
+	if end, err = start.Normalized(); err != nil {
 		return nil, 0, err
 	}
-	if end, err = start.Normalized(); err != nil {
+	bonds, err := h.bonds(end.sites)
+	if err != nil {
 		return nil, 0, err
 	}
 	gates := func(time float64) (gates []value) {
 		for j, h := range bonds {
+			if ctx.Err() != nil {
+				break
+			}
 			if h = h.Scale(-time); opts.Imaginary {
 				// A constant changes only the norm, and this one keeps the gate in range.
 				rates, _ := linalg.Eigh(h)
@@ -70,6 +76,9 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 		return gates
 	}
 	half, whole := gates(opts.TimeStep/2), gates(opts.TimeStep)
+	if err := cmp.Or(ctx.Err(), transform.Failure(half), transform.Failure(whole)); err != nil {
+		return nil, 0, err
+	}
 	// The even bonds are taken from left to right, and the odd ones on the way back.
 	layer := func(gates []value, first int) {
 		n := (len(gates) - first + 1) / 2
@@ -97,7 +106,7 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 			return nil, 0, err
 		}
 		if opts.Progress != nil {
-			opts.Progress(Step{step, slices.Max(end.BondDims()), discarded})
+			opts.Progress(Step{Number: step, BondDim: slices.Max(end.BondDims()), Discarded: discarded})
 		}
 	}
 	return end, discarded, nil
@@ -111,6 +120,11 @@ func (s *Sum) bonds(sites []network.Index) ([]value, error) {
 	}
 	if len(sites) < 2 {
 		return nil, fmt.Errorf("mps: %w: TEBD needs two sites", tensor.ErrShape)
+	}
+	// Each bond will also have the gates of a half step and a whole one.
+	gates := func(j int) []int { return []int{3, sites[j].Dim(), sites[j+1].Dim(), sites[j].Dim(), sites[j+1].Dim()} }
+	if err := checkMemory(len(sites)-1, tensor.Complex128, gates); err != nil {
+		return nil, err
 	}
 	bonds := make([]value, len(sites)-1)
 	add := func(j int, coefficient complex128, left, right Operator) {
