@@ -86,7 +86,7 @@ func BenchmarkScaleOperands(b *testing.B) {
 					inputs[i], seen[label] = append(inputs[i], label), true
 				}
 				shape := slices.Repeat([]int{2}, len(inputs[i]))
-				operands[i] = must(must(tensor.Scalar(math.Ldexp(1, known-len(seen))).Broadcast(shape...)).Clone())
+				operands[i] = full(math.Ldexp(1, known-len(seen)), shape...)
 			}
 			var plan *einsum.Plan
 			expr := must(einsum.FromLabels(inputs, nil))
@@ -121,7 +121,9 @@ func BenchmarkScaleFile(b *testing.B) {
 		must(0, npy.Save(b.Context(), in, must(tensor.Scalar(0.5).Broadcast(n<<20/8/columns, columns))))
 		var x *tensor.Tensor
 		timed("read", func() { x = must(npy.Load(in)) })
-		timed("contract", func() { x = must(einsum.Contract("ij,jk->ik", x, must(tensor.Scalar(1.0).Broadcast(columns, columns)))) })
+		timed("contract", func() {
+			x = must(einsum.Contract("ij,jk->ik", x, must(tensor.Scalar(1.0).Broadcast(columns, columns))))
+		})
 		timed("write", func() { must(0, npy.Save(b.Context(), out, x)) })
 		expect(b, "the last row", must(x.Index(0, x.Dim(0)-1)), columns/2)
 		must(0, os.RemoveAll(dir))
