@@ -24,6 +24,8 @@ type Factorization struct {
 	// those called real have its real dtype.
 	DType tensor.DType
 	M, N  int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // FactorKind says what a [Factorization] computes. Below, k is the lesser of M and N.

@@ -112,6 +112,8 @@ type Map struct {
 	// Strides are those of the result for each axis of Shape, in elements, and
 	// are ignored on a reduced axis.
 	Strides []int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Operand is a tensor that a Map reads.

@@ -14,6 +14,8 @@ type GEMM struct {
 	// Swapped says that A is the Problem's B, and B its A. That is how a
 	// row-major result is written without a copy.
 	Swapped bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Matrix is one tensor of a GEMM.

@@ -73,6 +73,8 @@ type Progress struct {
 	// rate. Both are 0 until something has been done.
 	Rate float64
 	Left time.Duration
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Outcome is what a [Job] or [Merge] gives. Its tensors are on the host.

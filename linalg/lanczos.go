@@ -43,6 +43,8 @@ type Eigenpairs struct {
 	Converged bool
 	// Products is how many times the operator was applied.
 	Products int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Lanczos finds extreme eigenpairs of a Hermitian operator, starting from an eager value of

@@ -62,6 +62,8 @@ type Factors struct {
 	Spectrum *graph.Value
 	// Discarded is the weight of the other values as a fraction of the total, a real scalar.
 	Discarded *graph.Value
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Err returns the first failure among the values, or nil.
@@ -104,7 +106,7 @@ func (t Truncation) check() error {
 func (t Truncation) split(a, u, s, vh value, hermitian bool) Factors {
 	if err := t.check(); err != nil || s.Err() != nil {
 		failed := graph.Fail("truncate", err, s)
-		return Factors{failed, failed, failed, failed}
+		return Factors{Left: failed, Right: failed, Spectrum: failed, Discarded: failed}
 	}
 	result := rank{t, hermitian}.truncate(s)
 	kept := result.Spectrum

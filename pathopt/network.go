@@ -15,6 +15,8 @@ type Network struct {
 	Inputs [][]int // the labels of each operand; at least one operand
 	Output []int   // the labels that are not summed; each is on some input
 	Sizes  []int   // the size of each label; not negative
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // maxCount bounds operands, labels and axes, so that their ids fit in an int32.

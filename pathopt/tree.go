@@ -46,6 +46,8 @@ type Step struct {
 	// PerSlice reports whether an operand under the step has a sliced label.
 	// If not, its result is the same in every slice.
 	PerSlice bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // NewTree returns the tree that contracts net along path, which must leave one

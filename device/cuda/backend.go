@@ -31,6 +31,8 @@ type Device struct {
 	Name         string
 	Memory       int // in bytes
 	Major, Minor int // the compute capability
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Devices lists the GPUs that this process sees, by their numbers.
@@ -41,7 +43,7 @@ func Devices() ([]Device, error) {
 	}
 	devices := make([]Device, len(found))
 	for i, d := range found {
-		devices[i] = Device{d.Name, d.Memory, d.Major, d.Minor}
+		devices[i] = Device{Name: d.Name, Memory: d.Memory, Major: d.Major, Minor: d.Minor}
 	}
 	return devices, nil
 }

@@ -47,7 +47,7 @@ func TestZeroBackend(t *testing.T) {
 func TestOpen(t *testing.T) {
 	standin.Need(t)
 	devices, err := Devices()
-	if want := (Device{"Stand-in 1", standin.Memory.Get(), 9, 0}); err != nil || len(devices) != 2 || devices[1] != want {
+	if want := (Device{Name: "Stand-in 1", Memory: standin.Memory.Get(), Major: 9}); err != nil || len(devices) != 2 || devices[1] != want {
 		t.Errorf("got %v, %v", devices, err)
 	}
 	if b := open(t, Options{Device: 1}); b.String() != "cuda:1" {

@@ -50,6 +50,8 @@ type InputSpec struct {
 	Meta graph.Meta
 	// HasData says that the input is a leaf with its own data, and takes no binding.
 	HasData bool
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 func (p *Program) orEmpty() *Program {
@@ -69,7 +71,7 @@ func (p *Program) NumOutputs() int { return len(p.orEmpty().outputs) }
 func (p *Program) Inputs() []InputSpec {
 	specs := make([]InputSpec, p.NumInputs())
 	for i := range specs {
-		specs[i] = InputSpec{graph.Key(p.inputs[i].leaf.Node().ID()), p.View().Meta(i), p.inputs[i].data != nil}
+		specs[i] = InputSpec{Key: graph.Key(p.inputs[i].leaf.Node().ID()), Meta: p.View().Meta(i), HasData: p.inputs[i].data != nil}
 	}
 	return specs
 }
@@ -129,6 +131,8 @@ type Instruction struct {
 	Inputs, Outputs []int
 	// Node is where the op was traced, for reporting a failure. A pass may have changed the op since.
 	Node *graph.Node
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // View returns the lowering view.
@@ -147,7 +151,7 @@ func (v View) OutputSlots() []int { return slices.Clone(v.p.orEmpty().outputs) }
 func (v View) Instructions() iter.Seq[Instruction] {
 	return func(yield func(Instruction) bool) {
 		for _, in := range v.p.orEmpty().code {
-			if !yield(Instruction{in.op, slices.Clone(in.in), slices.Clone(in.out), in.node}) {
+			if !yield(Instruction{Op: in.op, Inputs: slices.Clone(in.in), Outputs: slices.Clone(in.out), Node: in.node}) {
 				return
 			}
 		}

@@ -22,6 +22,8 @@ type Module struct {
 	// reaches its cap, or an integer raised to a negative power. If there are any, main has
 	// one more result, an int32 scalar. That is 0 if the others are valid, or else i+1 for Failures[i].
 	Failures []error
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Export returns the module that computes p on tensors like the bound ones, of which it
@@ -39,5 +41,5 @@ func Export(ctx context.Context, p *engine.Program, bindings ...engine.Binding) 
 	if err != nil {
 		return nil, err
 	}
-	return &Module{m.Text, m.Failures}, nil
+	return &Module{Text: m.Text, Failures: m.Failures}, nil
 }

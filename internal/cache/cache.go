@@ -25,13 +25,15 @@ type Cache[V any] struct {
 type Stats struct {
 	Hits, Misses, Evictions int64
 	Entries, Bytes          int
+
+	_ struct{} // so that literals name their fields, and more can be added
 }
 
 // Stats returns the counts so far, taking weights as bytes.
 func (c *Cache[V]) Stats() Stats {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return Stats{c.hits.Load(), c.misses.Load(), c.evictions, len(c.entries), c.weight}
+	return Stats{Hits: c.hits.Load(), Misses: c.misses.Load(), Evictions: c.evictions, Entries: len(c.entries), Bytes: c.weight}
 }
 
 type entry[V any] struct {
