@@ -2,7 +2,6 @@
 package archtest
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -24,12 +23,7 @@ func layer(pkg string) int {
 }
 
 func TestImportsPointDownwards(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").Output()
-	if err != nil || len(out) == 0 {
-		t.Fatalf("go list gave %q, %v", out, err)
-	}
-	for line := range strings.Lines(string(out)) {
-		fields := strings.Fields(line)
+	for _, fields := range list(t, "-f", "{{.ImportPath}}{{range .Imports}}\t{{.}}{{end}}", module+"...") {
 		pkg := fields[0]
 		if layer(pkg) < 0 {
 			t.Errorf("%s is in no layer", pkg)
