@@ -319,3 +319,16 @@ func TestBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestGradientOfWorkOutsideALoopThatMayNotRun(t *testing.T) {
+	// It multiplies x by √w until that is 10 or more.
+	grow := func(w, x value) value {
+		return first(control.While(func(c values) value { return c[0].Less(graph.Scalar(10)) },
+			func(c values) values { return values{c[0].Mul(w.Sqrt())} }, x))
+	}
+	w, x := vector(4, 0, 9), vector(3, 20, 5)
+	// Two steps give x·w, none x, and one x·√w.
+	expect(t, "the gradients in a batch", ad.Vmap(ad.Grad(grow), nil, 0)(w, x), 3, 0, 5.0/6)
+	expect(t, "the gradient of a batch", ad.Grad(func(w value) value { return ad.Vmap(grow, nil, 0)(w, data(x)).Sum() })(data(w)), 3, 0, 5.0/6)
+	expect(t, "the second derivative", ad.Grad(ad.Grad(grow))(data(number(9)), number(5)), -5.0/108)
+}

@@ -75,7 +75,7 @@ func (o Options) scan(l loop, step Step, init, xs []value) (carry, ys []value, e
 	}
 	// Inside, steps lie along the last axis, where each is compact.
 	xs = transform.Map(xs, func(x value) value { return transform.MoveAxis(x, 0, x.Rank()-1) })
-	l, in, err = l.trace(init, xs, func(carry, x []value) ([]value, error) {
+	l, in, err = l.traceGuarded(init, xs, func(carry, x []value) ([]value, error) {
 		next, y := step(slices.Clone(carry), x)
 		if err := checkCarries(l.Name(), carry, next); err != nil {
 			return nil, err
@@ -119,13 +119,17 @@ func (o Options) While(test func(carry []*graph.Value) *graph.Value, body func(c
 	if err != nil {
 		return nil, err
 	}
-	out, err := l.run(first, nil, func(carry, _ []value) ([]value, error) {
+	l, in, err := l.traceGuarded(first, nil, func(carry, _ []value) ([]value, error) {
 		next := body(slices.Clone(carry[1:]))
 		if err := checkCarries(l.Name(), carry[1:], next); err != nil {
 			return nil, err
 		}
 		return withTest(next)
 	})
+	if err != nil {
+		return nil, err
+	}
+	out, err := graph.ApplyAll(l, in...)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func (c custom) rules() Rules {
 // call calls a rule. If the op has been copied to another graph, the traced values that
 // the rule closes over have been left behind, so it must use none.
 func (c custom) call(in, out, seeds []value, rule func() ([]value, error)) ([]value, error) {
-	start, given := now(), slices.Concat(in, out, seeds)
+	start, given := Now(), slices.Concat(in, out, seeds)
 	results, err := rule()
 	if err != nil || slices.EqualFunc(in, c.args, func(v value, id uint64) bool { return v.Node().ID() == id }) {
 		return results, err

@@ -23,7 +23,7 @@ type Function struct {
 // Trace returns all the work that f does on arguments like the given ones, and the
 // values that it captures.
 func Trace(f Func, like []value) (fn *Function, captured []value, err error) {
-	start, params := now(), Parameters(like)
+	start, params := Now(), Parameters(like)
 	outputs, err := f(slices.Clone(params)...)
 	if err != nil {
 		return nil, nil, err
@@ -31,19 +31,44 @@ func Trace(f Func, like []value) (fn *Function, captured []value, err error) {
 	return since(start, params, outputs)
 }
 
-// now returns a number below the ID of every node that is made later.
-func now() uint64 { return graph.Scalar(0).Node().ID() }
+// Now returns a number below the ID of every node that is made later.
+func Now() uint64 { return graph.Scalar(0).Node().ID() }
 
 // since returns the function of the work on params that began at start.
 func since(start uint64, params, outputs []value) (fn *Function, captured []value, err error) {
 	for _, v := range params {
 		start = max(start, v.Node().ID())
 	}
-	steps := slices.DeleteFunc(history(outputs, start, Shapes), func(s *step) bool {
+	return newFunction(workSince(start, outputs), params, outputs)
+}
+
+func workSince(start uint64, outputs []value) []*step {
+	return slices.DeleteFunc(history(outputs, start, Shapes), func(s *step) bool {
 		// A variable that the work has made is an input, like any other.
 		return len(s.in) == 0 || isIdentity(s.out[0]) && s.out[0].IsRecorded() && !s.in[0].IsRecorded()
 	})
-	return newFunction(steps, params, outputs)
+}
+
+// Sources returns the older values from which derivatives pass to outputs through the
+// work that began at start.
+func Sources(start uint64, outputs []value) (sources []value) {
+	inside := map[value]bool{}
+	for _, s := range workSince(start, outputs) {
+		for i, v := range s.in {
+			if !inside[v] && IsTracked(v) && s.carries(i, Derivatives) {
+				inside[v], sources = true, append(sources, v)
+			}
+		}
+		for _, v := range s.out {
+			inside[v] = true
+		}
+	}
+	return sources
+}
+
+// Redo is Substitute for only the work that began at start.
+func Redo(start uint64, params, args, outputs []value) ([]value, error) {
+	return replay(workSince(start, outputs), params, args, outputs)
 }
 
 // Close returns the part of the graph of outputs that depends on params. The values

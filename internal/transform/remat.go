@@ -19,7 +19,7 @@ func Remat(f Func, args ...value) ([]value, error) {
 		return graph.ApplyAll(remat{fn}, slices.Concat(args, captured)...)
 	}
 	// The history of an eager call lives just long enough to show what f captures.
-	start := now()
+	start := Now()
 	params := Map(args, func(v value) value { return backstage.Record(nil, v) })
 	outputs, err := f(slices.Clone(params)...)
 	if err != nil || !slices.ContainsFunc(outputs, IsTracked) {
