@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -31,9 +32,7 @@ type tracer struct {
 func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 	dtype := s.result.DType
 	if s.empty() {
-		// The sum of an empty operand is a zero that is traced if that operand is.
-		i := slices.IndexFunc(operands, func(v *graph.Value) bool { shape, _ := v.Shape(); return slices.Contains(shape, 0) })
-		return operands[i].Convert(dtype).Sum().BroadcastInDim(s.result.Shape, nil)
+		return emptySum(dtype, operands).BroadcastInDim(s.result.Shape, nil)
 	}
 	t.terms, t.level, t.shift = make([]term, len(t.one.labels)), t.one.levels(t.labels), graph.Scalar(0)
 	orders := make([][]int, len(operands))
@@ -65,6 +64,15 @@ func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 		v = v.Reshape(s.result.Shape...)
 	}
 	return v
+}
+
+// emptySum returns a sum of no elements of each operand, so that each has a derivative of zero.
+func emptySum(dtype tensor.DType, operands []*graph.Value) (zero *graph.Value) {
+	for _, v := range operands {
+		none := v.BroadcastInDimSym(append(v.Dims(), graph.Size(0)), ints.Range(v.Rank()))
+		zero = transform.Plus(zero, none.Convert(dtype).Sum())
+	}
+	return zero
 }
 
 // finish returns the result over all values of the first n sliced labels. The others
