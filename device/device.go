@@ -18,6 +18,12 @@ import (
 //
 // In Dot and Sum, each operand's dtype must promote to that of the result, in which all
 // arithmetic is done. Integers wrap. For bool, the product is AND and the sum OR.
+//
+// For a task that is well formed but beyond it, such as one with a dtype that it lacks or a
+// [Func] that it does not know, a method returns an error that matches [errors.ErrUnsupported].
+// It must do so here and not in [Kernel.Run], so that a program fails when it is bound.
+// A malformed task, a lack of memory or a fault of the device is not such a case. The error
+// reaches the caller wrapped: tfx never turns to another back end by itself.
 type Backend interface {
 	// Dot prepares the contraction p of operands of dtypes a and b.
 	Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (Kernel, error)

@@ -14,6 +14,8 @@ type Factorizer interface {
 	// Factorize computes the results that f.Kind lists from its operands, which it
 	// leaves unchanged. All are compact and column-major, and none overlap. If ctx is
 	// cancelled, it soon returns its error and leaves the results partly written.
+	// For a kind or a dtype that it lacks, its error matches [errors.ErrUnsupported];
+	// later versions may add kinds.
 	Factorize(ctx context.Context, f Factorization, results, operands []unsafe.Pointer) error
 }
 

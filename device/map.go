@@ -12,7 +12,7 @@ import (
 )
 
 // Func is a function of elements. Its arguments have one dtype, except that the
-// first of Select is bool.
+// first of Select is bool. Later versions may add functions.
 type Func uint8
 
 // The functions. They follow NumPy's: Max and Min propagate NaN, and the Sign of

@@ -40,10 +40,10 @@ type Linear interface {
 	Transpose(in, cotangents []*Value, linear []bool) ([]*Value, error)
 }
 
-// PiecewiseConstant is an Op whose derivative may be zero wherever it has one.
+// PiecewiseConstant is an Op that may be a step function, as a comparison is.
 type PiecewiseConstant interface {
 	Op
-	// IsPiecewiseConstant reports whether it is.
+	// IsPiecewiseConstant reports whether the derivative is zero wherever there is one.
 	IsPiecewiseConstant() bool
 }
 

@@ -22,7 +22,7 @@ type Value struct {
 	backend device.Backend // of an eager value, or nil for the default
 	traced  bool
 	weak    bool // whether it takes its precision from what it is combined with
-	late    bool // whether it follows from a Parameter
+	late    bool // whether it follows from a parameter
 	err     error
 
 	recorders []hook.Recorder // of an eager value that has a history

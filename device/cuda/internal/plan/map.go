@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -61,7 +62,7 @@ func (p Planner) Sum(kept, summed []dotgeneral.Axis, dst, src tensor.DType) (*Pl
 
 func check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) error {
 	if dst.IsUserDefined() {
-		return fmt.Errorf("%w: %v is user-defined, and so runs only on the CPU", tensor.ErrDType, dst)
+		return fmt.Errorf("%w: %v is user-defined, and so runs only on the CPU (%w)", tensor.ErrDType, dst, errors.ErrUnsupported)
 	}
 	return vet.Contraction(p, dst, operands...)
 }
