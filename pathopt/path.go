@@ -76,6 +76,9 @@ func parsePath(n int, path Path) ([]merge, []span, error) {
 
 // Path returns the tree's steps in linear format, one or two tensors each.
 func (t *Tree) Path() Path {
+	if !t.made() {
+		return nil
+	}
 	n := len(t.net.terms)
 	live := newLiveSet(n, n+len(t.merges))
 	path := make(Path, len(t.merges))

@@ -50,6 +50,9 @@ func (l Limit) excess(t *Tree) float64 {
 // The error wraps [ErrTooLarge] if no slicing fits, or if it would take over
 // 2^1000 slices.
 func Slice(ctx context.Context, t *Tree, limit Limit) (*Tree, error) {
+	if !t.made() {
+		return nil, errNoTree
+	}
 	if err := limit.check(); err != nil {
 		return nil, err
 	}

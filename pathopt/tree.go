@@ -1,6 +1,7 @@
 package pathopt
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -73,18 +74,30 @@ func NewTree(net *Network, path Path) (*Tree, error) {
 	return t, nil
 }
 
+var errNoTree = errors.New("pathopt: a Tree must come from NewTree or an Optimizer")
+
+// made is false for the nil that a failed search returns, and for the zero Tree.
+func (t *Tree) made() bool { return t != nil && t.net != nil }
+
+func (t *Tree) orEmpty() *Tree {
+	if t == nil {
+		return new(Tree)
+	}
+	return t
+}
+
 // Log2Flops returns log2 of the multiply-adds of all the steps, times the
 // number of slices.
-func (t *Tree) Log2Flops() float64 { return t.flops }
+func (t *Tree) Log2Flops() float64 { return t.orEmpty().flops }
 
 // Log2Size returns log2 of the number of elements in the largest result of a
 // step, within one slice. Operands do not count.
-func (t *Tree) Log2Size() float64 { return t.size }
+func (t *Tree) Log2Size() float64 { return t.orEmpty().size }
 
 // Log2Peak returns log2 of the most elements that results of steps hold at
 // once, within one slice, if the steps run in order. A result is held from the
 // start of the step that makes it to the end of the step that takes it.
-func (t *Tree) Log2Peak() float64 { return t.peak }
+func (t *Tree) Log2Peak() float64 { return t.orEmpty().peak }
 
 // Seconds returns the predicted run time of all slices, in which steps that are
 // the same in every slice run once. It is +Inf past the range of a float64.
@@ -92,12 +105,12 @@ func (t *Tree) Log2Peak() float64 { return t.peak }
 // The model is fixed, and describes float64 on two cores. A step takes 100 ns,
 // plus its multiply-adds at 50e9 a second, plus the bytes of its inputs and
 // result at 20e9 a second.
-func (t *Tree) Seconds() float64 { return math.Exp2(t.time) }
+func (t *Tree) Seconds() float64 { return math.Exp2(t.orEmpty().time) }
 
 // Sliced returns the sliced labels in ascending order.
 func (t *Tree) Sliced() []int {
 	var labels []int
-	for _, l := range t.sliced {
+	for _, l := range t.orEmpty().sliced {
 		labels = append(labels, int(l))
 	}
 	return labels
@@ -105,12 +118,15 @@ func (t *Tree) Sliced() []int {
 
 // Log2Slices returns log2 of the number of slices, which is the product of the
 // sizes of the sliced labels.
-func (t *Tree) Log2Slices() float64 { return t.slices }
+func (t *Tree) Log2Slices() float64 { return t.orEmpty().slices }
 
 // WithSlices returns a tree with the same path, in which exactly the given
 // labels are sliced. Each must be on some operand, and not have size 0. A
 // repeated label counts once.
 func (t *Tree) WithSlices(labels []int) (*Tree, error) {
+	if !t.made() {
+		return nil, errNoTree
+	}
 	sliced := make([]int32, len(labels))
 	for i, l := range labels {
 		if l < 0 || l >= len(t.whole.labels) || t.whole.labels[l].degree == 0 {
@@ -127,6 +143,9 @@ func (t *Tree) WithSlices(labels []int) (*Tree, error) {
 // Steps returns the steps in the order of execution; the last gives the output.
 // Each call builds them anew, in time proportional to their total rank.
 func (t *Tree) Steps() []Step {
+	if !t.made() {
+		return nil
+	}
 	n := len(t.net.terms)
 	labels := t.labels()
 	total := 0
