@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -19,16 +20,30 @@ var errTooLong = fmt.Errorf("the file is over the limit of %d MiB", maxBytes>>20
 
 // Read returns, in UTF-8, text that is in UTF-8 or in UTF-16 with a byte order mark.
 func Read(r io.Reader) ([]byte, error) {
+	var size int64
 	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > maxBytes {
-			return nil, errTooLong
+		if info, err := file.Stat(); err == nil {
+			size = info.Size()
 		}
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1))
-	if len(text) > maxBytes {
+	if size > maxBytes {
 		return nil, errTooLong
 	}
-	return text, err
+	// With room for the size that is known, the text is not copied as it grows.
+	known := make([]byte, size)
+	decoded := io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1)
+	n, err := io.ReadFull(decoded, known)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, err
+	}
+	rest, err := io.ReadAll(decoded)
+	switch {
+	case n+len(rest) > maxBytes:
+		return nil, errTooLong
+	case n == 0:
+		return rest, err
+	}
+	return append(known[:n], rest...), err
 }
 
 // Load is like [Read], for the file at path, or for standard input if that is "-".

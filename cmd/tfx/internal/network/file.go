@@ -1,6 +1,7 @@
 package network
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 const (
 	ownFormat  = "tfx network"
 	ownVersion = 1
+
+	maxFileBytes = 64 << 20
 )
 
 // ownFile is cotengra's format with a name and a version, and with no other keys.
@@ -100,6 +103,10 @@ func (l Label) MarshalJSON() ([]byte, error) {
 }
 
 func decode(text []byte) (*Network, error) {
+	// Counting these takes far less time than decoding what is too large.
+	if len(text) > maxFileBytes || bytes.Count(text, []byte(",")) > maxAxes {
+		return nil, fmt.Errorf("the network is over the limit of %d MiB, or of %d labels and sizes in all", maxFileBytes>>20, maxAxes)
+	}
 	var head struct {
 		Format  jsontext.Value `json:"format"`
 		Version jsontext.Value `json:"version"`

@@ -64,7 +64,7 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 		`{"format": "tfx network", "version": 1, "open": []}`:                                         `"open" is unknown`,
 		`{"inputs": ["` + strings.Repeat("a", maxAxes+1) + `"], "output": "", "size_dict": {"a": 1}}`: "axes in all",
 		`{"format_string": "` + strings.Repeat("a", maxAxes+1) + `", "shapes": []}`:                   "over the limit",
-		strings.Repeat(",", 2*maxAxes+1):                                                              "over the limit",
+		strings.Repeat(",", maxAxes+1):                                                                "over the limit",
 		`{"format_string": "", "shapes": [null]}`:                                                     "null",
 		`{"format_string": "", "shapes": [[]], "dtype": "half"}`:                                      "half",
 	} {

@@ -144,6 +144,9 @@ func tidy(text []byte) (_ []byte, numbered int) {
 	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) {
 		replace(text, '\r', '\n')
 	}
+	if !bytes.Contains(text, []byte("#")) && !bytes.Contains(text, []byte("j)")) {
+		return text, 0
+	}
 	var n int
 	for line := range bytes.Lines(text) {
 		n++

@@ -49,12 +49,13 @@ type Result struct {
 // Parse returns the cases in a file of JSON lines.
 func Parse(text []byte) ([]Case, error) {
 	var cases []Case
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		if len(bytes.TrimSpace(line)) == 0 {
+	var number int
+	for line := range bytes.Lines(text) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		c := Case{Name: fmt.Sprintf("line %d", i+1)}
-		if err := jsonfile.DecodeLine(line, i+1, &c); err != nil {
+		c := Case{Name: fmt.Sprintf("line %d", number)}
+		if err := jsonfile.DecodeLine(line, number, &c); err != nil {
 			return nil, err
 		}
 		err := jsonfile.CheckSpelling(line, "format_string", "shapes", "dtype", "path")
@@ -62,7 +63,7 @@ func Parse(text []byte) ([]Case, error) {
 			err = errors.New(`"format_string" or "shapes" is missing`)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d is not one whole case: %w", i+1, err)
+			return nil, fmt.Errorf("line %d is not one whole case: %w", number, err)
 		}
 		cases = append(cases, c)
 	}
