@@ -168,6 +168,20 @@ func TestScaledGradientOfAZeroSlice(t *testing.T) {
 	}
 }
 
+// No one normal number brings such operands to 1.
+func TestScaledGradientAtTheEndsOfTheRange(t *testing.T) {
+	for dtype, ends := range map[tensor.DType][]float64{tensor.Float32: {0x1p-140, 0x1p127}, tensor.Float64: {0x1p-1060, 0x1p1023}} {
+		for _, end := range ends {
+			x, y := graph.FromRowMajor([]float64{1, 3}, 2).Cast(dtype), graph.FromRowMajor([]float64{end, end / 2}, 2).Cast(dtype)
+			plan := must(einsum.NewPlan(t.Context(), must(einsum.Parse("i,i,i,i->")), must(einsum.SpecsOf(x, y, y, y)), einsum.Options{}))
+			got := ad.Grad(func(x value) value { mantissa, _ := plan.ApplyScaled(x, y, y, y); return mantissa.Log() })(x)
+			if miss := number(got.Sub(graph.FromRowMajor([]float64{8.0 / 11, 1.0 / 11}, 2)).Abs().Max()); !(miss < 1e-6) {
+				t.Errorf("with %v in %v, the gradient is %v", end, dtype, got)
+			}
+		}
+	}
+}
+
 // Each sliced label is a loop within the next, and no transform may walk the innermost
 // twice for each one around it.
 func TestGradientOfManySlicedLabels(t *testing.T) {

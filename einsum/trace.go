@@ -38,7 +38,7 @@ func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 	orders := make([][]int, len(operands))
 	for i, v := range operands {
 		if t.terms[i] = s.diagonal(v, s.operands[i]); t.exponent != nil && v.DType().Real() == dtype.Real() {
-			t.terms[i].value = timesPowerOfTwo(t.terms[i].value, t.takePower(t.terms[i].value.StopGradient()))
+			t.terms[i].value = t.terms[i].value.Mul(t.takeFactor(t.terms[i].value.StopGradient()))
 		}
 		orders[i] = slices.DeleteFunc(slices.Clone(t.terms[i].labels), func(label int) bool { return !has(t.one.labels[i], label) })
 	}
@@ -178,8 +178,8 @@ func (t *tracer) takeSteps(steps []int) {
 		x := term{value: t.one.combine(in, order), labels: order}
 		if t.exponent != nil {
 			x.probe = t.one.combine(transform.Map(in, term.probed), order)
-			power := t.takePower(x.probe)
-			x.value, x.probe = timesPowerOfTwo(x.value, power), timesPowerOfTwo(x.probe, power)
+			factor := t.takeFactor(x.probe)
+			x.value, x.probe = x.value.Mul(factor), x.probe.Mul(factor)
 			x.probe = x.probe.NotEqual(graph.Scalar(0)).Sum().Select(x.probe, graph.Scalar(1))
 		}
 		t.terms[first+i] = x
@@ -198,14 +198,19 @@ func (s *schedule) keptBytes(steps ...int) (bytes float64) {
 	return bytes
 }
 
-// takePower returns the power of two that brings v's largest element near 1, and
-// accounts for it in the shift.
-func (t *tracer) takePower(v *graph.Value) *graph.Value {
+// takeFactor returns the power of two that brings v's largest element near 1, or as near as
+// a normal number can, and accounts for it in the shift. These ops on scalars are most of
+// the graph of a long chain, so they are kept few.
+func (t *tracer) takeFactor(v *graph.Value) *graph.Value {
+	dtype, reach := v.DType().Real(), 1022.0
+	if dtype == tensor.Float32 {
+		reach = 126
+	}
 	largest := v.Abs().Max()
 	usable := largest.Greater(graph.Scalar(0)).Mul(largest.Less(graph.Scalar(math.Inf(1))))
-	power := usable.Select(largest, graph.Scalar(1)).Log().Scale(math.Log2E).Cast(tensor.Int64)
-	t.shift = t.shift.Add(power)
-	return power.Neg()
+	power := usable.Select(largest, graph.Scalar(1)).Log().Scale(-math.Log2E).Clamp(graph.Scalar(-reach), graph.Scalar(reach)).Cast(tensor.Int64)
+	t.shift = t.shift.Sub(power)
+	return graph.Scalar(2.0).Pow(power).Cast(dtype)
 }
 
 // timesPowerOfTwo multiplies in two halves, since 2^power alone may be out of range.
