@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -151,16 +152,24 @@ func everyWay(t testing.TB, what string, f function, args values) values {
 	if err != nil {
 		t.Fatalf("%s, eager: %v", what, err)
 	}
-	for name, run := range map[string]func() (values, error){
-		"concrete": func() (values, error) { return traced(concrete, f, args) },
-		"symbolic": func() (values, error) { return traced(symbolic, f, args) },
-		"jitted":   func() (values, error) { return ad.Jit(f)(args...) },
-	} {
-		got, err := run()
+	ways := []struct {
+		name string
+		run  func() (values, error)
+	}{
+		{"concrete", func() (values, error) { return traced(concrete, f, args) }},
+		{"symbolic", func() (values, error) { return traced(symbolic, f, args) }},
+		{"jitted", func() (values, error) { return ad.Jit(f)(args...) }},
+	}
+	if testing.Short() {
+		// Take one way. The many derivatives and batches of a function spread over all three.
+		ways = ways[crc32.ChecksumIEEE([]byte(t.Name()+what))%3:][:1]
+	}
+	for _, way := range ways {
+		got, err := way.run()
 		if err != nil {
-			t.Fatalf("%s, %s: %v", what, name, err)
+			t.Fatalf("%s, %s: %v", what, way.name, err)
 		}
-		allNear(t, what+", "+name, got, want, 1e-11)
+		allNear(t, what+", "+way.name, got, want, 1e-11)
 	}
 	if *onDevice {
 		allNear(t, what+", eager on a device", resident(t, what, f, args), want, 1e-11)

@@ -71,7 +71,11 @@ func randomLayer(r *rand.Rand, depth int) layer {
 }
 
 func TestRandomGraphs(t *testing.T) {
-	for seed := range *graphs {
+	count := *graphs
+	if testing.Short() {
+		count /= 4
+	}
+	for seed := range count {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			r := rand.New(rand.NewPCG(uint64(seed), 1))
