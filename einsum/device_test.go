@@ -42,7 +42,7 @@ func TestDeviceAgainstNaiveLoops(t *testing.T) {
 
 func TestDeviceScalesAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 10))
-	for i := range 500 {
+	for i := range trials(500) {
 		p := randomProblem(rng, 100<<(i%5))
 		if reach[p.dtype.Real()] == 0 {
 			continue

@@ -49,7 +49,7 @@ func unscaled(plan *einsum.Plan) func(...value) value {
 func TestSlicedGradientsEqualUnsliced(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	var sliced int
-	for i := range 300 {
+	for i := range trials(300) {
 		p := randomProblem(rng, 100<<(i%4))
 		for k, x := range p.operands {
 			p.operands[k] = must(x.Cast(tensor.Promote(x.DType(), tensor.Float64)))
@@ -68,7 +68,7 @@ func TestSlicedGradientsEqualUnsliced(t *testing.T) {
 			}
 		}
 	}
-	if sliced < 100 {
+	if sliced < trials(100) {
 		t.Errorf("only %d cases were sliced", sliced)
 	}
 }
@@ -96,6 +96,9 @@ func TestGradientsOfLongSlices(t *testing.T) {
 }
 
 func TestIsingEnergy(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
 	lattice := spins(16, boltzmann(1))
 	tree := lattice.plan(t, einsum.Options{}).Tree()
 	signs := eager(must(tensor.FromColMajor([]float64{1, -1, -1, 1}, 2, 2)))[0]

@@ -51,7 +51,7 @@ func (k fusedKernel) Run(ctx context.Context, dst unsafe.Pointer, operands []uns
 // Each case is cut into shards, which are stopped, resumed on other ranks, and merged.
 func TestJobsAgainstNaiveLoops(t *testing.T) {
 	rng, dir := rand.New(rand.NewPCG(11, 12)), t.TempDir()
-	cases, stops := 60, 0
+	cases, stops := trials(60), 0
 	for i := range cases {
 		p := randomProblem(rng, 200<<(i%4))
 		opts, backend := randomSlicing(rng, p), &fuse{Backend: withThreads(1)}

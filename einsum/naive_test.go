@@ -176,13 +176,17 @@ func equal(a, b *tensor.Tensor) bool {
 	return a.DType() == b.DType() && slices.Equal(a.Shape(), b.Shape()) && slices.Equal(dense(a).ColMajor(), dense(b).ColMajor())
 }
 
+// trials returns how many random cases to try: n, or fewer under -short.
+func trials(n int) int {
+	if testing.Short() {
+		return n / 5
+	}
+	return n
+}
+
 func TestAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	cases := 4000
-	if testing.Short() {
-		cases = 400
-	}
-	for i := range cases {
+	for i := range trials(4000) {
 		p := randomProblem(rng, 100<<(i%8))
 		want := p.naive()
 		check := func(how string, got *tensor.Tensor, err error) {

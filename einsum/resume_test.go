@@ -25,7 +25,7 @@ import (
 // random moment. The elements are small integers, so any order of sums is exact.
 func TestJobsResumeOnAnyThreadsAndLayout(t *testing.T) {
 	rng, dir := rand.New(rand.NewPCG(13, 14)), t.TempDir()
-	for i := range 40 {
+	for i := range trials(40) {
 		p := randomProblem(rng, 8000)
 		for i%4 > 0 && must(tensor.Zeros(tensor.Bool, p.sizes...)).Len() < 1500 {
 			p = randomProblem(rng, 8000)

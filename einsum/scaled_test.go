@@ -103,7 +103,7 @@ func (p problem) scatterExponents(rng *rand.Rand) (shift int) {
 // Scaling small integers by powers of two keeps the contraction exact.
 func TestScaledAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	for i := range 1500 {
+	for i := range trials(1500) {
 		p := randomProblem(rng, 100<<(i%8))
 		if reach[p.dtype.Real()] == 0 {
 			continue

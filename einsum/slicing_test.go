@@ -40,10 +40,7 @@ func (p problem) plan(t testing.TB, opts einsum.Options) *einsum.Plan {
 
 func TestSlicedAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
-	cases, sliced, parallel := 2400, 0, 0
-	if testing.Short() {
-		cases = 400
-	}
+	cases, sliced, parallel := trials(2400), 0, 0
 	for i := range cases {
 		p := randomProblem(rng, 100<<(i%8))
 		want, plan := p.naive(), p.plan(t, randomSlicing(rng, p))

@@ -14,7 +14,7 @@ import (
 func TestTeamsAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	var counts [3]int
-	for i := range 1200 {
+	for i := range trials(1200) {
 		einsum.UseTeams(t, float64(int(16)<<rng.IntN(6)), []float64{0, 3000, 1e9}[i%3])
 		p := randomProblem(rng, 2000)
 		for len(p.inputs) < 3 {
@@ -34,7 +34,7 @@ func TestTeamsAgainstNaiveLoops(t *testing.T) {
 			t.Fatalf("case %d: %s on %v along %v is wrong", i, p.text(), einsum.Specs(p.operands...), opts.Path)
 		}
 	}
-	if slices.Min(counts[:]) < 15 {
+	if slices.Min(counts[:]) < trials(15) {
 		t.Errorf("the cases with branches, even chains and ragged chains are too few: %v", counts)
 	}
 }

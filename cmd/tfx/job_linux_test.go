@@ -91,8 +91,12 @@ func TestKilledFiftyTimes(t *testing.T) {
 	start := time.Now()
 	w.run(nil, "--threads", "2", "-o", "want.npy")
 	span := time.Since(start) / 3
+	leastKills, leastResumes := 50, 10
+	if testing.Short() {
+		leastKills, leastResumes = 10, 2
+	}
 	var kills, resumes int
-	for kills < 50 || resumes < 10 {
+	for kills < leastKills || resumes < leastResumes {
 		// A run that finishes before the last kill is checked, and the next starts afresh.
 		for finished := false; !finished; {
 			var messages strings.Builder
@@ -100,7 +104,7 @@ func TestKilledFiftyTimes(t *testing.T) {
 			cmd.Stderr = &messages
 			must(0, cmd.Start())
 			delay := time.Duration(rng.Int64N(int64(span)))
-			if kills >= 50 && resumes >= 10 {
+			if kills >= leastKills && resumes >= leastResumes {
 				delay = time.Hour
 			}
 			timer := time.AfterFunc(delay, func() { _ = cmd.Process.Kill() })
