@@ -4,7 +4,7 @@ PEERS ?= .tools/peers
 
 TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
 
-.PHONY: build dist test race generate peers bench gpu-check
+.PHONY: build dist test test-long race generate peers bench gpu-check
 
 # build makes the tfx binary in this folder.
 build:
@@ -15,7 +15,12 @@ dist:
 	rm -rf dist
 	CGO_ENABLED=0 go run ./internal/dist $(TARGETS)
 
+# test leaves out the slowest tests, and tries fewer random cases.
 test:
+	CGO_ENABLED=0 go test -short -vet=off ./...
+
+# test-long runs every case, and checks that the generated code is fresh.
+test-long:
 	CGO_ENABLED=0 go test ./...
 	CGO_ENABLED=0 go test -C $(GENERATOR) -count=1 .
 
