@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/emirpasic/gods/maps/linkedhashmap"
 	xla "github.com/gomlx/go-xla/pkg/pjrt"
@@ -40,6 +42,7 @@ type Client struct {
 	opts   Options
 	cache  *linkedhashmap.Map // of executables, the least recently used first
 	stats  engine.CacheStats
+	live   map[*Buffer]*xla.Buffer
 }
 
 type executable struct {
@@ -72,7 +75,7 @@ func Open(path string, opts Options) (*Client, error) {
 		return nil, errors.Join(fmt.Errorf("pjrt: %s has %d devices, and so no device %d", path, n, opts.Device), client.Destroy())
 	}
 	opts.CacheEntries = cmp.Or(opts.CacheEntries, 64)
-	return &Client{turn: make(chan struct{}, 1), client: client, opts: opts, cache: linkedhashmap.New()}, nil
+	return &Client{turn: make(chan struct{}, 1), client: client, opts: opts, cache: linkedhashmap.New(), live: map[*Buffer]*xla.Buffer{}}, nil
 }
 
 // inTurn calls f when no other call is under way.
@@ -89,35 +92,31 @@ func (c *Client) inTurn(ctx context.Context, f func() error) error {
 	}
 }
 
+// whileOpen is inTurn for a call that needs the plugin.
+func (c *Client) whileOpen(ctx context.Context, f func() error) error {
+	return c.inTurn(ctx, func() error {
+		if c.client == nil {
+			return errClosed
+		}
+		return f()
+	})
+}
+
 // Run is like [engine.Engine.Run]. It copies the inputs, which must be on the host, to the
 // device, and the outputs back. It compiles p unless it has one with the same
 // fingerprint for inputs of the same shapes. The plugin's work cannot be cancelled,
 // so ctx is heeded only before it compiles and before it runs.
 func (c *Client) Run(ctx context.Context, p *engine.Program, bindings ...engine.Binding) (outputs []*tensor.Tensor, err error) {
-	inputs, err := emit.Tensors(p, bindings)
-	if err != nil {
-		return nil, err
-	}
-	for i, t := range inputs {
-		if t == nil {
-			return nil, fmt.Errorf("pjrt: input %d, a placeholder of %v, has no binding", i, p.Inputs()[i].Meta)
+	err = c.whileOpen(ctx, func() (err error) {
+		results, err := c.run(ctx, p, bindings, nil)
+		defer func() { err = errors.Join(err, c.free(results...)) }()
+		outputs = make([]*tensor.Tensor, len(results))
+		for i, b := range results {
+			if outputs[i], err = c.download(b); err != nil {
+				return fmt.Errorf("pjrt: downloading output %d: %w", i, err)
+			}
 		}
-	}
-	specs := transform.Map(inputs, (*tensor.Tensor).Spec)
-	err = c.inTurn(ctx, func() error {
-		if c.client == nil {
-			return errClosed
-		}
-		x, err := c.compile(ctx, p, specs)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-		if outputs, err = c.execute(x, inputs); err != nil || !x.mayFail {
-			return err
-		}
-		status := outputs[len(outputs)-1]
-		outputs = outputs[:len(outputs)-1]
-		return failure(ctx, p, specs, status)
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -125,10 +124,40 @@ func (c *Client) Run(ctx context.Context, p *engine.Program, bindings ...engine.
 	return outputs, nil
 }
 
+// run leaves the outputs on the device. A tensor that is a key of resident stands for its buffer.
+func (c *Client) run(ctx context.Context, p *engine.Program, bindings []engine.Binding, resident map[*tensor.Tensor]*Buffer) ([]*Buffer, error) {
+	inputs, err := emit.Tensors(p, bindings)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.Index(inputs, nil); i >= 0 {
+		return nil, fmt.Errorf("pjrt: input %d, a placeholder of %v, has no binding", i, p.Inputs()[i].Meta)
+	}
+	specs := transform.Map(inputs, (*tensor.Tensor).Spec)
+	x, err := c.compile(ctx, p, specs)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	results, err := c.execute(x, inputs, resident)
+	if err == nil && x.mayFail {
+		status := results[len(results)-1]
+		results = results[:len(results)-1]
+		err = errors.Join(c.failure(ctx, p, specs, status), c.free(status))
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.free(results...))
+	}
+	return results, nil
+}
+
 // failure returns the error that a status stands for. It exports p again, since what was
 // compiled may have been traced at other lines.
-func failure(ctx context.Context, p *engine.Program, specs []tensor.Spec, status *tensor.Tensor) error {
-	number, err := status.At()
+func (c *Client) failure(ctx context.Context, p *engine.Program, specs []tensor.Spec, status *Buffer) error {
+	t, err := c.download(status)
+	if err != nil {
+		return fmt.Errorf("pjrt: downloading the status: %w", err)
+	}
+	number, err := t.At()
 	if err != nil || number == int32(0) {
 		return err
 	}
@@ -193,13 +222,14 @@ func (c *Client) Cache() (stats engine.CacheStats) {
 	return stats
 }
 
-// Close waits for a run that is under way, and frees what the client holds in the plugin.
-// It does nothing a second time.
+// Close waits for a run that is under way, and frees what the client holds in the plugin,
+// its buffers too. It does nothing a second time.
 func (c *Client) Close() error {
 	return c.inTurn(context.Background(), func() (err error) {
 		if c.client == nil {
 			return nil
 		}
+		err = c.free(slices.Collect(maps.Keys(c.live))...)
 		for !c.cache.Empty() {
 			err = errors.Join(err, c.evict())
 		}

@@ -182,3 +182,42 @@ func TestOpenFails(t *testing.T) {
 		}
 	}
 }
+
+func TestBuffersStayOnTheDevice(t *testing.T) {
+	c, ctx := openMock(t, pjrt.Options{}, ""), t.Context()
+	// Each run moves both rows on by one Fibonacci number.
+	x, step := graph.SymbolicInput(tensor.Int64, 2), graph.FromRowMajor([]int64{0, 1, 0, 1, 1, 0, 0, 0, 1}, 3, 3)
+	p := must(engine.Compile(x.MatMul(step)))
+	start := must(c.Upload(ctx, must(tensor.FromRowMajor([]int64{0, 1, 7, 2, 1, 8}, 2, 3))))
+	state := start
+	for range 10 {
+		state = must(c.RunResident(ctx, p, pjrt.Bind(x, state)))[0]
+	}
+	for b, want := range map[*pjrt.Buffer][]int64{start: {0, 1, 7, 2, 1, 8}, state: {55, 89, 7, 123, 199, 8}} {
+		if got := must(tensor.As[int64](must(b.Download(ctx)))).RowMajor(); !slices.Equal(got, want) || b.Spec().String() != "int64[2,3]" {
+			t.Errorf("got %v of %v, want %v", got, b.Spec(), want)
+		}
+	}
+	if err := errors.Join(start.Free(), start.Free()); err != nil {
+		t.Error(err)
+	}
+	foreign := must(openMock(t, pjrt.Options{}, "").Upload(ctx, must(state.Download(ctx))))
+	for _, b := range []*pjrt.Buffer{nil, {}, start, foreign} {
+		if _, err := c.RunResident(ctx, p, pjrt.Bind(x, b)); !errors.Is(err, tensor.ErrDevice) {
+			t.Errorf("binding %v gave %v", b, err)
+		}
+		if _, err := b.Download(ctx); b != foreign && !errors.Is(err, tensor.ErrDevice) {
+			t.Errorf("downloading %v gave %v", b, err)
+		}
+	}
+	if _, err := c.Upload(ctx, nil); !errors.Is(err, tensor.ErrNil) {
+		t.Errorf("uploading nil gave %v", err)
+	}
+	_, err := c.RunResident(ctx, p, pjrt.Bind(x, must(c.Upload(ctx, tensor.Scalar(int64(1))))))
+	if _, ok := errors.AsType[*engine.RankError](err); !ok {
+		t.Errorf("binding a scalar gave %v", err)
+	}
+	if _, err := c.RunResident(ctx, must(engine.Compile(x.Pow(x.Neg()))), pjrt.Bind(x, state)); !errors.Is(err, device.ErrNegativePower) {
+		t.Errorf("a negative power gave %v", err)
+	}
+}

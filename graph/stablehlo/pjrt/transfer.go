@@ -14,6 +14,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph/stablehlo/internal/emit"
 	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -26,38 +27,59 @@ var bufferTypes = map[tensor.DType]dtypes.DType{
 	tensor.Complex64: dtypes.Complex64, tensor.Complex128: dtypes.Complex128,
 }
 
-// execute returns the results of x on the host, and leaves nothing on the device.
-func (c *Client) execute(x *executable, inputs []*tensor.Tensor) (outputs []*tensor.Tensor, err error) {
-	var args, results []*xla.Buffer
-	defer func() {
-		for _, b := range slices.Concat(args, results) {
-			err = errors.Join(err, b.Destroy())
-		}
-	}()
+// execute uploads the inputs that are not resident, for this run only. The caller must free
+// the results, even if there is an error.
+func (c *Client) execute(x *executable, inputs []*tensor.Tensor, resident map[*tensor.Tensor]*Buffer) (results []*Buffer, err error) {
+	var uploaded []*Buffer
+	defer func() { err = errors.Join(err, c.free(uploaded...)) }()
+	args := make([]*xla.Buffer, len(inputs))
 	for i, t := range inputs {
-		b, err := c.upload(t)
-		if err != nil {
-			return nil, fmt.Errorf("pjrt: uploading input %d: %w", i, err)
+		b := resident[t]
+		if b == nil {
+			if b, err = c.upload(t); err != nil {
+				return nil, fmt.Errorf("pjrt: uploading input %d: %w", i, err)
+			}
+			uploaded = append(uploaded, b)
 		}
-		args = append(args, b)
+		args[i] = c.live[b]
 	}
-	if results, err = x.Execute(args...).OnDeviceByNum(c.opts.Device).Done(); err != nil {
+	handles, err := x.Execute(args...).OnDeviceByNum(c.opts.Device).Done()
+	if err != nil {
 		return nil, fmt.Errorf("pjrt: running: %w", err)
-	} else if len(results) != len(x.results) {
-		return nil, fmt.Errorf("pjrt: the plugin gave %d results, not %d", len(results), len(x.results))
 	}
-	outputs = make([]*tensor.Tensor, len(results))
+	results = transform.Map(handles, c.adopt)
+	if len(results) != len(x.results) {
+		return results, fmt.Errorf("pjrt: the plugin gave %d results, not %d", len(results), len(x.results))
+	}
 	for i, b := range results {
-		if outputs[i], err = download(b, x.results[i]); err != nil {
-			return nil, fmt.Errorf("pjrt: downloading output %d: %w", i, err)
+		b.spec = tensor.Spec{DType: x.results[i].DType, Shape: emit.Reversed(x.results[i].Shape)}
+	}
+	return results, nil
+}
+
+func (c *Client) adopt(handle *xla.Buffer) *Buffer {
+	b := &Buffer{client: c}
+	c.live[b] = handle
+	return b
+}
+
+func (c *Client) free(buffers ...*Buffer) (err error) {
+	for _, b := range buffers {
+		if handle, ok := c.live[b]; ok {
+			err = errors.Join(err, handle.Destroy())
+			delete(c.live, b)
 		}
 	}
-	return outputs, nil
+	return err
 }
 
 // upload reverses the axes, which makes column-major elements row-major ones.
-func (c *Client) upload(t *tensor.Tensor) (_ *xla.Buffer, err error) {
+func (c *Client) upload(t *tensor.Tensor) (_ *Buffer, err error) {
 	switch on := device.Of(t); {
+	case !t.DType().Valid():
+		return nil, tensor.ErrNil
+	case t.DType().IsUserDefined():
+		return nil, fmt.Errorf("%w: %v is user-defined", tensor.ErrDType, t.DType())
 	case on != nil:
 		return nil, fmt.Errorf("%w: it is on %v; download it first", tensor.ErrDevice, on)
 	case t.Rank() > maxRank:
@@ -67,27 +89,36 @@ func (c *Client) upload(t *tensor.Tensor) (_ *xla.Buffer, err error) {
 			return nil, err
 		}
 	}
-	return c.client.BufferFromHost().FromRawData(bytesOf(t), bufferTypes[t.DType()], emit.Reversed(t.Shape())).ToDeviceNum(c.opts.Device).Done()
+	handle, err := c.client.BufferFromHost().FromRawData(bytesOf(t), bufferTypes[t.DType()], emit.Reversed(t.Shape())).ToDeviceNum(c.opts.Device).Done()
+	if err != nil {
+		return nil, err
+	}
+	b := c.adopt(handle)
+	b.spec = t.Spec()
+	return b, nil
 }
 
-// download takes the spec that the module declares, whose axes are reversed.
-func download(b *xla.Buffer, spec tensor.Spec) (*tensor.Tensor, error) {
-	dtype, err := b.DType()
+func (c *Client) download(b *Buffer) (*tensor.Tensor, error) {
+	handle, ok := c.live[b]
+	if !ok {
+		return nil, errNotResident
+	}
+	dtype, err := handle.DType()
 	if err != nil {
 		return nil, err
 	}
-	shape, err := b.Dimensions()
+	shape, err := handle.Dimensions()
 	if err != nil {
 		return nil, err
 	}
-	if dtype != bufferTypes[spec.DType] || !slices.Equal(shape, spec.Shape) {
-		return nil, fmt.Errorf("the plugin gave %v%v for %v", dtype, shape, spec)
+	if dtype != bufferTypes[b.spec.DType] || !slices.Equal(emit.Reversed(shape), b.spec.Shape) {
+		return nil, fmt.Errorf("the plugin gave %v%v for %v, whose axes it reverses", dtype, shape, b.spec)
 	}
-	t, err := tensor.Zeros(spec.DType, emit.Reversed(shape)...)
+	t, err := tensor.Zeros(b.spec.DType, b.spec.Shape...)
 	if err != nil || t.Len() == 0 {
 		return t, err
 	}
-	return t, b.ToHost(bytesOf(t))
+	return t, handle.ToHost(bytesOf(t))
 }
 
 func bytesOf(t *tensor.Tensor) []byte {

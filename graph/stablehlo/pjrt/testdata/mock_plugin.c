@@ -180,6 +180,7 @@ CALL(LoadedExecutable_Execute) {
   if (e) return e;
   for (int64_t i = 0, n = get(c); i < n; i++) {
     PJRT_Buffer *b = a->output_lists[0][i] = create(c, sizeof *b);
+    b->client = c, b->device = a->execute_device;
     b->type = get(c);
     b->dims = get_bytes(c, 8 * (b->rank = get(c)));
     b->data = get_bytes(c, b->bytes = get(c));
