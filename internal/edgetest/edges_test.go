@@ -193,7 +193,8 @@ func (e edges) addFunctions() {
 	add(e, func() value { return nil }, func() value { return graph.Scalar(1) })
 	add(e, func(values) value { return nil }, func(values) value { return graph.Scalar(false) })
 	add(e, func(values) values { return nil }, func(in values) values { return in }, func(values) values { return values{nil} })
-	add[control.Step](e, func(_, _ values) (_, _ values) { return nil, nil }, func(carry, x values) (_, _ values) { return carry, x },
+	// Each step fails or stacks a value, so a scan of a huge length is refused and does not run for ever.
+	add[control.Step](e, func(_, _ values) (_, _ values) { return nil, nil }, func(carry, x values) (_, _ values) { return carry, append(x, graph.Scalar(1)) },
 		func(carry, x values) (_, _ values) { return x, carry })
 	rule := func(_, _, seeds values) (values, error) { return seeds, nil }
 	add(e, ad.Rules{Zero: true}, ad.Rules{JVP: rule}, ad.Rules{VJP: rule, Zero: true})

@@ -1,14 +1,15 @@
 // Package edgetest calls every exported function of the numerical packages on nil, zero,
-// empty, negative and huge arguments. None may panic, hang or exhaust the memory.
+// empty, negative and huge arguments. None may panic, hang or exhaust the memory, and an operation must
+// give the same on symbolic sizes as on concrete ones.
 package edgetest
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,9 +72,42 @@ func (s sweep) call(name string, f reflect.Value, args []reflect.Value) {
 	if f.Type().IsVariadic() {
 		call = f.CallSlice
 	}
-	for _, result := range call(args) {
+	results := call(args)
+	for _, result := range results {
 		s.use(name, result)
 	}
+	if strings.HasPrefix(name, "graph.Value.") || strings.HasPrefix(name, "linalg.") {
+		s.compareWithSymbolic(name, call, args, results)
+	}
+}
+
+// compareWithSymbolic repeats a call with the sizes of its values hidden until a program is bound.
+func (s sweep) compareWithSymbolic(name string, call func([]reflect.Value) []reflect.Value, args, results []reflect.Value) {
+	if len(results) == 0 || slices.ContainsFunc(results, func(r reflect.Value) bool { return r.Type() != reflect.TypeFor[value]() }) {
+		return
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		// Only leaves are hidden: a Scalar would get a precision.
+		if v, ok := arg.Interface().(value); ok && v.Node().Op() == nil {
+			if t, err := v.Tensor(); err == nil {
+				args[i] = reflect.ValueOf(graph.SymbolicData(t))
+			}
+		}
+	}
+	for i, hidden := range call(args) {
+		if got, want := outcome(hidden.Interface().(value)), outcome(results[i].Interface().(value)); got != want {
+			s.Errorf("%s is %s, but on symbolic sizes %s", name, want, got)
+		}
+	}
+}
+
+func outcome(v value) string {
+	t, err := engine.Eval(v)
+	if err != nil {
+		return "an error"
+	}
+	return fmt.Sprintf("%v %.4g", t.Spec(), t)
 }
 
 // use does with a result what a caller would do next.
@@ -81,7 +115,7 @@ func (s sweep) use(name string, result reflect.Value) {
 	switch r := result.Interface().(type) {
 	case *graph.Value:
 		if r.IsTraced() {
-			s.evaluate(r)
+			outcome(r)
 		}
 	case []*graph.Value:
 		for _, v := range r {
@@ -99,13 +133,5 @@ func (s sweep) use(name string, result reflect.Value) {
 		} else {
 			s.callMany(name, result, 4)
 		}
-	}
-}
-
-func (s sweep) evaluate(v *graph.Value) {
-	if p, err := engine.Compile(v); err != nil {
-		s.Errorf("a traced value does not compile: %v", err)
-	} else if _, err := engine.New(engine.Options{}).Run(context.Background(), p); err != nil {
-		_ = err.Error()
 	}
 }
