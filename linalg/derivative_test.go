@@ -140,6 +140,9 @@ func TestTraced(t *testing.T) {
 
 func TestRankThatDependsOnData(t *testing.T) {
 	for how := linalg.AbsorbNone; how <= linalg.AbsorbEvenly; how++ {
+		if testing.Short() && how != linalg.AbsorbEvenly {
+			continue
+		}
 		cut := linalg.Truncation{MaxRank: 3, Floor: 0.1, Absorb: how}
 		matrices := []value{
 			withEigenvalues(tensor.Complex128, 2, -1.5, 1, 0.5), withEigenvalues(tensor.Complex128, 2, -1, 0.1, 0.01), withEigenvalues(tensor.Complex128, -2, 0.1, 0.1, 0.05),

@@ -29,6 +29,9 @@ func backend(t *testing.T, opts cpu.Options) *cpu.Backend {
 func TestConformance(t *testing.T) {
 	for _, name := range cpu.SupportedKernels() {
 		for _, threads := range []int{1, 5} {
+			if testing.Short() && threads > 1 && name != cpu.Default().Kernels() {
+				continue
+			}
 			t.Run(fmt.Sprint(name, "/", threads), func(t *testing.T) {
 				t.Parallel()
 				devicetest.TestBackend(t, backend(t, cpu.Options{Kernels: name, Threads: threads}))
