@@ -67,9 +67,9 @@ func onHost[T tensor.Element](v *Value) (*tensor.Dense[T], error) {
 func (v *Value) Format(f fmt.State, verb rune) {
 	switch err := v.Err(); {
 	case err != nil:
-		fmt.Fprintf(f, "failed: %v", err)
+		_, _ = fmt.Fprintf(f, "failed: %v", err)
 	case v.traced:
-		fmt.Fprintf(f, "traced %v", v.meta)
+		_, _ = fmt.Fprintf(f, "traced %v", v.meta)
 	default:
 		v.data.Format(f, verb)
 	}

@@ -27,7 +27,7 @@ func (n *Network) WriteSVG(w io.Writer) error {
 	if w == nil {
 		return fmt.Errorf("network: %w: the writer is nil", tensor.ErrNil)
 	}
-	d, err := n.orEmpty().diagram()
+	d, err := n.orFailed().diagram()
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (n *Network) WriteSVG(w io.Writer) error {
 		d.include(d.points[k])
 	}
 	d.drawIndices()
-	for k, p := range d.points[:len(n.orEmpty().tensors)] {
+	for k, p := range d.points[:len(n.tensors)] {
 		fmt.Fprintf(&d.nodes, `<circle cx="%.1f" cy="%.1f" r="%d" fill="#cfe2f3" stroke="#1f4e79"/>`+"\n", real(p), imag(p), radius)
 		d.label(p, string(n.tags[k]), "#000")
 	}

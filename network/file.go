@@ -46,7 +46,7 @@ func arrayName(k int) string { return fmt.Sprint("t", k) }
 func (n *Network) Save(ctx context.Context, path string) error {
 	c := contents{Version: fileVersion, Indices: []indexEntry{}, Tensors: []tensorEntry{}}
 	arrays, numbers := map[string]*tensor.Tensor{}, map[Index]int{}
-	for k, t := range n.orEmpty().tensors {
+	for k, t := range n.orFailed().tensors {
 		data, err := t.value.Tensor()
 		if err != nil {
 			return fmt.Errorf("network: saving tensor %d: %w", k, err)

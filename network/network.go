@@ -12,6 +12,7 @@ import (
 // Network is a list of tensors with tags, joined by the indices that they share. Any
 // number may share one. The zero Network is empty, and only Add changes one. Copies
 // share their memory, so add to only one; Select with no tags gives a separate one.
+// A nil Network has one tensor, which has failed, whatever is added or selected.
 type Network struct {
 	tensors []*Tensor
 	tags    []tagSet
@@ -19,22 +20,25 @@ type Network struct {
 
 // Add adds a tensor. Commas separate tags, as in [NewIndex].
 func (n *Network) Add(t *Tensor, tags ...string) {
-	n.tensors, n.tags = append(n.tensors, t.orFailed()), append(n.tags, newTagSet(tags))
+	if n != nil {
+		n.tensors, n.tags = append(n.tensors, t.orFailed()), append(n.tags, newTagSet(tags))
+	}
 }
 
-func (n *Network) orEmpty() *Network {
+func (n *Network) orFailed() *Network {
 	if n == nil {
-		return new(Network)
+		n = new(Network)
+		n.Add(fail("network", fmt.Errorf("%w: the Network is nil", tensor.ErrNil)))
 	}
 	return n
 }
 
 // Tensors returns the tensors, in the order in which they were added.
-func (n *Network) Tensors() []*Tensor { return slices.Clone(n.orEmpty().tensors) }
+func (n *Network) Tensors() []*Tensor { return slices.Clone(n.orFailed().tensors) }
 
 // Tags returns the sorted tags of t, or nil if it is not in the network.
 func (n *Network) Tags(t *Tensor) []string {
-	if k := slices.Index(n.orEmpty().tensors, t); k >= 0 {
+	if k := slices.Index(n.orFailed().tensors, t); k >= 0 {
 		return n.tags[k].list()
 	}
 	return nil
@@ -53,8 +57,11 @@ func (n *Network) Without(tags ...string) *Network {
 }
 
 func (n *Network) partition(tags tagSet) (selected, rest *Network) {
+	if n == nil {
+		return n.orFailed(), n.orFailed()
+	}
 	selected, rest = new(Network), new(Network)
-	for k, t := range n.orEmpty().tensors {
+	for k, t := range n.tensors {
 		to := rest
 		if n.tags[k].has(tags) {
 			to = selected
@@ -65,7 +72,7 @@ func (n *Network) partition(tags tagSet) (selected, rest *Network) {
 }
 
 // Contract is like the function [Contract], and leaves the indices in keep unsummed.
-func (n *Network) Contract(keep ...Index) *Tensor { return contract(n.orEmpty().tensors, keep) }
+func (n *Network) Contract(keep ...Index) *Tensor { return contract(n.orFailed().tensors, keep) }
 
 // Merge returns the network in which the tensors that have the given tags, separated by
 // commas, are contracted into one. That one comes last, has all their tags, and keeps the
@@ -114,5 +121,5 @@ func shared(these, those []*Tensor) (both []Index) {
 // Einsum returns what [Network.Contract] computes and the indices of its result. Use it to
 // make an einsum.Plan, for a path search, slices or an exponent.
 func (n *Network) Einsum(keep ...Index) (expr *einsum.Expr, operands []*graph.Value, result []Index, err error) {
-	return expression(n.orEmpty().tensors, keep)
+	return expression(n.orFailed().tensors, keep)
 }

@@ -175,6 +175,8 @@ func TestBadInput(t *testing.T) {
 	a, wide := random(1, i, j), network.NewIndex(1<<20)
 	var n network.Network
 	n.Add(a, "a")
+	var unmade *network.Network
+	unmade.Add(a, "a")
 	ncon := func(labels ...[]int) *network.Tensor {
 		return network.New(network.Ncon([]*graph.Value{a.Value(), random(1, one).Value()}, labels...), i)
 	}
@@ -206,6 +208,8 @@ func TestBadInput(t *testing.T) {
 		{a.At(i, 2), "cannot slice"},
 		{a.Sum(i, i), "twice"},
 		{a.Map((*graph.Value).Sum), "2 indices for 0 axes"},
+		{unmade.Contract(), "Network is nil"},
+		{unmade.Select("a").Contract(), "Network is nil"},
 		{n.Contract(one), "to keep"},
 		{n.Merge("b").Contract(), `the tags "b"`},
 		{n.Environment(a.Conj()), "not in the network"},

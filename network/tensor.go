@@ -175,7 +175,7 @@ func (t *Tensor) Item() (complex128, error) {
 // Format implements [fmt.Formatter]. It prints the indices, and then the value with the same verb.
 func (t *Tensor) Format(f fmt.State, verb rune) {
 	if t = t.orFailed(); len(t.indices) > 0 {
-		fmt.Fprintln(f, t.indices)
+		_, _ = fmt.Fprintln(f, t.indices)
 	}
 	t.value.Format(f, verb)
 }

@@ -126,6 +126,9 @@ func (c chain) dtype() tensor.DType {
 // network returns the cores with new bond indices, and without the bonds at the ends.
 func (c chain) network() *network.Network {
 	n := new(network.Network)
+	if len(c.cores) == 0 {
+		n.Add(network.New(graph.Fail("network", errEmpty)))
+	}
 	var left []network.Index
 	for j, core := range c.cores {
 		var right []network.Index

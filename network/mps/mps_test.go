@@ -305,6 +305,8 @@ func TestBadInput(t *testing.T) {
 		_, _, err := mps.TEBD(t.Context(), h, m, mps.TEBDOptions{TimeStep: step, Steps: 1})
 		return err
 	}
+	var unmade *mps.Sum
+	unmade.Add(1)
 	nothing := must(must(sum(1, s.Plus.On(0)).MPO(sites)).Apply(m))
 	for _, c := range []struct {
 		err  error
@@ -345,7 +347,8 @@ func TestBadInput(t *testing.T) {
 		{dmrg(h, nil, 4), "nil or zero"},
 		{dmrg(must(sum(1, s.Plus.On(0), s.Minus.On(1)).MPO(sites)), m, 4), "not Hermitian"},
 		{tebd(sum(1, s.Z.On(0), s.Z.On(2)), m, 0.1), "neighbors"},
-		{tebd(nil, m, 0.1), "nil"},
+		{tebd(unmade, m, 0.1), "nil"},
+		{new(mps.MPS).Network().Contract().Err(), "nil or zero"},
 		{tebd(heisenberg(3, 2), m, math.NaN()), "NaN"},
 	} {
 		if c.err == nil || !strings.Contains(c.err.Error(), c.want) {

@@ -20,7 +20,10 @@ type term struct {
 // Add adds coefficient times a product of operators. Those on one site multiply in the
 // order given.
 func (s *Sum) Add(coefficient complex128, factors ...SiteOperator) {
-	s.terms = append(s.terms, term{coefficient, slices.Clone(factors)})
+	// Whatever takes a nil Sum refuses it.
+	if s != nil {
+		s.terms = append(s.terms, term{coefficient, slices.Clone(factors)})
+	}
 }
 
 // on returns the terms, each with one factor on each of its sites and at least one. An
