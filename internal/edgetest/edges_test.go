@@ -75,6 +75,8 @@ func newEdges(t *testing.T) edges {
 	e.addOptions()
 	e.addNetworks()
 	e.addContractions(t.Context(), tensors)
+	e.addNamedTensors()
+	e.addChains()
 	e.addFiles(t.Context(), tensors)
 	return e
 }

@@ -26,16 +26,18 @@ import (
 	"github.com/tfx/tfx/graph/stablehlo"
 	"github.com/tfx/tfx/graph/typed"
 	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/mps"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )
 
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
-	"einsum", "pathopt", "tensor/npy"}
+	"einsum", "pathopt", "tensor/npy", "network", "network/mps"}
 
-// lasting are the functions that change the process, which their own packages test.
-var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault"}
+// lasting are the functions that change the process or the edge cases, which their own packages test.
+var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add"}
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
@@ -63,6 +65,9 @@ var functions = []any{
 	einsum.Parse, einsum.PlanCache, einsum.ReadPlan, einsum.Specs, einsum.SpecsOf, einsum.WritePlan,
 	pathopt.ByName, pathopt.Names, pathopt.NewTree, pathopt.Slice,
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
+
+	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
+	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 
 // exported yields the functions, and the methods of every type of ours that has edge cases.
