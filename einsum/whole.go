@@ -205,7 +205,7 @@ func (p *Plan) derivativeTracer() tracer {
 	if p.loop != nil {
 		t.slicing = p.loop.slicing
 	}
-	if p.staysWhole(p.backend) {
+	if p.staysWhole(p.backend) || p.options.MaxMemory > 0 {
 		// Recomputing a step costs more than keeping a few megabytes.
 		t.budget = max(2*t.one.liveBytes(), 4<<20)
 	}

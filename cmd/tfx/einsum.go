@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"time"
@@ -14,12 +13,8 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
-
-// longWait is the predicted time above which the user is told of it.
-const longWait = time.Minute
 
 type einsumFlags struct {
 	backendFlags
@@ -133,6 +128,10 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	defer list.Close()
 	f.search.Threads = f.threads
+	shared := f.grad && f.maxMemory > 0
+	if shared {
+		f.allowForGradients(n.Specs)
+	}
 	opts, err := f.options(cmd, n)
 	if err != nil {
 		return err
@@ -152,6 +151,8 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	switch {
+	case shared && errors.Is(err, tensor.ErrNoMemory):
+		return fmt.Errorf("%w, which with --grad is 1/%v of --max-memory", err, gradientPeaks(len(n.Specs)))
 	case err != nil:
 		return err
 	case f.emit != "":
@@ -173,32 +174,6 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return f.contract(cmd, job, plan, operands)
-}
-
-// fit returns a plan that there is memory for, besides that of the operands.
-func (f *einsumFlags) fit(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operandBytes float64) (*einsum.Plan, error) {
-	processes := float64(max(job.Shards, 1))
-	if f.world != nil {
-		processes *= float64(f.world.Size())
-	}
-	if f.world != nil || job.Shards > 0 || exists(job.Checkpoint) {
-		if err := f.checkRoom(plan, operandBytes); err != nil {
-			return nil, err
-		}
-	} else if fitted, err := plan.Fit(context.Background(), operandBytes); err != nil {
-		return nil, err
-	} else if fitted != plan {
-		cmd.PrintErrf("tfx: %s is not available, so this runs in %.0f slices\n", hostmem.FormatBytes(plan.PeakMemory()), math.Exp2(fitted.Tree().Log2Slices()))
-		plan = fitted
-	}
-	slices := math.Round(math.Exp2(plan.Tree().Log2Slices()))
-	if slices < processes {
-		cmd.PrintErrf("tfx: the plan has work for only %.0f of %.0f processes; --slice or --max-size gives it more slices\n", slices, processes)
-	}
-	if seconds := plan.Seconds() / min(processes, slices); seconds > longWait.Seconds() && f.memory == nil && !exists(job.Checkpoint) {
-		cmd.PrintErrf("tfx: this will take about %s\n", report.Duration(seconds))
-	}
-	return plan, nil
 }
 
 func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
@@ -223,9 +198,29 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	case job.Shards > 0:
 		ctx, stop := interruptible()
 		defer stop()
-		return outcome.SaveShard(ctx, f.output)
+		return f.rescue(outcome.SaveShard(ctx, f.output), ".tfx", func(path string) error { return outcome.SaveShard(ctx, path) })
 	}
-	return f.deliver(cmd, outcome)
+	return f.rescue(f.deliver(cmd, outcome), ".npz", func(path string) error { return saveArchive(path, outcome) })
+}
+
+// rescue keeps a result that could not be written to its file, since it may have taken
+// days, and adds to the failure where it is.
+func (f *einsumFlags) rescue(failure error, extension string, save func(path string) error) error {
+	switch {
+	case failure == nil || errors.Is(failure, context.Canceled) || f.output == "" || f.output == stdout:
+		return failure
+	case f.checkpoint != "":
+		return fmt.Errorf("%w; %s holds the result, so the same command has only to write it", failure, f.checkpoint)
+	}
+	spare, err := os.CreateTemp("", "tfx-*"+extension)
+	if err != nil {
+		return failure
+	}
+	if cmp.Or(spare.Close(), save(spare.Name())) != nil {
+		_ = os.Remove(spare.Name()) // the first failure matters more
+		return failure
+	}
+	return fmt.Errorf("%w; the result is in %s instead", failure, spare.Name())
 }
 
 func ones(spec tensor.Spec) (*tensor.Tensor, error) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"runtime"
@@ -16,7 +15,6 @@ import (
 	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/atomicfile"
-	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/network/mpi"
 )
 
@@ -117,26 +115,6 @@ func failAsRank(err error) (first bool) {
 		return err
 	})
 	return first
-}
-
-// checkRoom refuses a plan that cannot be sliced further, as other runs share it, if
-// the ranks on this machine do not all fit.
-func (f *einsumFlags) checkRoom(plan *einsum.Plan, operandBytes float64) error {
-	need, ranks := operandBytes, 1
-	if f.memory == nil {
-		need += plan.PeakMemory()
-	}
-	if f.world != nil {
-		_, ranks = f.world.Node()
-	}
-	err := hostmem.Check(need * float64(ranks))
-	if err != nil && ranks > 1 {
-		err = fmt.Errorf("for the %d ranks on this machine: %w", ranks, err)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; a job keeps to one plan, so start it with a lower --max-memory", err)
-	}
-	return nil
 }
 
 // shardFlag is a flag such as 3/16.

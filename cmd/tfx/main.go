@@ -38,7 +38,7 @@ is wrong, and 130 after a signal.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.Flags().Bool("version", false, "print the first words of tfx version") // with no -v, as cobra's own has
+	root.Flags().Bool("version", false, "print the release") // with no -v, as cobra's own has
 	root.SetVersionTemplate("tfx {{.Version}}\n")
 	root.AddCommand(einsumCommand(), mergeCommand(), pathCommand(), benchCommand(), versionCommand())
 	completeFlags(root)

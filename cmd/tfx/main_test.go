@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"os"
+	"os/exec"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,8 +25,31 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"zeros": zeros, "truncate": truncate, "bundle": bundle},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"zeros": zeros, "truncate": truncate, "bundle": bundle, "exits": exits, "keeps": keeps,
+		},
 	})
+}
+
+// exits CODE ARG... runs tfx, which must fail with that code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("tfx", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+// keeps SAMPLE checks that the JSON just printed has the sample's version, and each of
+// its keys with a value of the same type.
+func keeps(ts *testscript.TestScript, _ bool, args []string) {
+	var got, want map[string]any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &got))
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &want))
+	for key, value := range want {
+		if own, ok := got[key]; !ok || reflect.TypeOf(own) != reflect.TypeOf(value) || key == "version" && own != value {
+			ts.Fatalf("%q is %v, and in the sample %v", key, own, value)
+		}
+	}
 }
 
 // zeros FILE SIZE... writes a float64 array.

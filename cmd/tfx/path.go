@@ -35,9 +35,9 @@ func pathCommand() *cobra.Command {
 		Long: `Find a contraction path, or score a given one, with no data. Ctrl-C ends a
 search with the best path so far.
 
-NETWORK is JSON in the format of OMEinsum, cotengra or the einsum benchmark, or a
-.npz saved by package network. A SHAPE is such as 2x3, or () for a scalar, or a
-.npy file. The generators, with their default settings, are:
+NETWORK is JSON in the format of tfx, cotengra, OMEinsum or the einsum benchmark,
+or a .npz saved by package network. A SHAPE is such as 2x3, or () for a scalar, or
+a .npy file. The generators, with their default settings, are:
 
 ` + network.Generators(),
 		Example: `  tfx path 'ij,jk,kl->il' 100x2 2x100 100x4

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfx/tfx/cmd/tfx/internal/report"
+	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/tensor"
+)
+
+// longWait is the predicted time above which the user is told of it.
+const longWait = time.Minute
+
+// gradientPeaks is about the most memory that gradients take, in peaks of the plan. The
+// way back keeps the tensors that are live halfway through the steps, and again in each half.
+func gradientPeaks(operands int) float64 { return 3 + math.Ceil(math.Log2(float64(operands))) }
+
+// allowForGradients leaves the plan only its share of --max-memory.
+func (f *einsumFlags) allowForGradients(operands []tensor.Spec) {
+	const (
+		runtimeBytes = 32 << 20
+		copies       = 4 // an operand, its gradient in a slice, and their sum in double precision
+	)
+	heap := float64(f.maxMemory) + runtimeBytes
+	for _, s := range operands {
+		heap += hostmem.Bytes(s.Shape, copies*s.DType.Size())
+	}
+	// Reverse mode makes garbage, which would otherwise grow as large as what is in use.
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(min(heap, 1<<62))))
+	f.maxMemory /= byteCount(gradientPeaks(len(operands)))
+}
+
+// fit returns a plan that there is memory for, besides that of the operands.
+func (f *einsumFlags) fit(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operandBytes float64) (*einsum.Plan, error) {
+	processes := float64(max(job.Shards, 1))
+	if f.world != nil {
+		processes *= float64(f.world.Size())
+	}
+	if f.world != nil || job.Shards > 0 || exists(job.Checkpoint) {
+		if err := f.checkRoom(plan, operandBytes); err != nil {
+			return nil, err
+		}
+	} else if fitted, err := plan.Fit(context.Background(), operandBytes); err != nil {
+		return nil, err
+	} else if fitted != plan {
+		cmd.PrintErrf("tfx: %s is not available, so this runs in %.0f slices\n", hostmem.FormatBytes(plan.PeakMemory()), math.Exp2(fitted.Tree().Log2Slices()))
+		plan = fitted
+	}
+	slices := math.Round(math.Exp2(plan.Tree().Log2Slices()))
+	if slices < processes {
+		cmd.PrintErrf("tfx: the plan has work for only %.0f of %.0f processes; --slice or --max-size gives it more slices\n", slices, processes)
+	}
+	seconds := plan.Seconds() / min(processes, slices)
+	if f.grad {
+		seconds *= 3 // two products back for each one forward
+	}
+	if seconds > longWait.Seconds() && f.memory == nil && !exists(job.Checkpoint) {
+		cmd.PrintErrf("tfx: this will take about %s\n", report.Duration(seconds))
+	}
+	return plan, nil
+}
+
+// checkRoom refuses a plan that cannot be sliced further, as other runs share it, if
+// the ranks on this machine do not all fit.
+func (f *einsumFlags) checkRoom(plan *einsum.Plan, operandBytes float64) error {
+	need, ranks := operandBytes, 1
+	if f.memory == nil {
+		need += plan.PeakMemory()
+	}
+	if f.world != nil {
+		_, ranks = f.world.Node()
+	}
+	err := hostmem.Check(need * float64(ranks))
+	if err != nil && ranks > 1 {
+		err = fmt.Errorf("for the %d ranks on this machine: %w", ranks, err)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; a job keeps to one plan, so start it with a lower --max-memory", err)
+	}
+	return nil
+}
