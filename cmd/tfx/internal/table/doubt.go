@@ -111,7 +111,7 @@ func (g *grid) doubtIndex() error {
 		return nil
 	case named > g.left && g.hasNames() && indexName.MatchString(g.header.cells[g.left]):
 		why = fmt.Sprintf("is named %q", g.header.cells[g.left])
-	case g.height < 2 && !(s.countsFrom(0) && g.wholeCells == 1):
+	case g.height < 2 && (!s.countsFrom(0) || g.wholeCells != 1):
 		return nil
 	case s.countsFrom(0):
 		why = "counts from 0, as the index that pandas writes does"

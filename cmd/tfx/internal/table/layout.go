@@ -45,6 +45,9 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 		return nil, errors.New("it is in the Matrix Market format, which is not a table; save the matrix as .npy or CSV")
 	}
 	text, numbered := tidy(text)
+	if hasLongLine(text) {
+		return nil, errWide
+	}
 	l := &layout{Options: o, delimiter: o.delimiter, whole: excerpt{text, 1}}
 	if numbered > 0 {
 		l.notef("took line %d for a comment; a row's name that starts with # needs quotes", numbered)

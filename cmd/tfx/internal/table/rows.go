@@ -113,6 +113,18 @@ func (e excerpt) endsInQuote(end int64) bool {
 	return bytes.HasSuffix(bytes.TrimRight(e.text[:end], "\r\n"), []byte(`"`))
 }
 
+// hasLongLine reports whether a line is over maxRowBytes, which is quicker to see than to parse.
+func hasLongLine(text []byte) bool {
+	for len(text) > maxRowBytes {
+		end := bytes.LastIndexByte(text[:maxRowBytes+1], '\n')
+		if end < 0 {
+			return true
+		}
+		text = text[end+1:]
+	}
+	return false
+}
+
 // cellCounter stops a row that is far too wide before it has been held in memory.
 type cellCounter struct {
 	io.Reader
@@ -141,7 +153,7 @@ func (c *cellCounter) Read(p []byte) (int, error) {
 // returns the first line whose comment may be a row named as #1 is, or else 0.
 func tidy(text []byte) (_ []byte, numbered int) {
 	text = bytes.TrimSuffix(text, []byte("\x1a")) // DOS's end of file
-	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) {
+	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) && bytes.Contains(text, []byte("\r")) {
 		replace(text, '\r', '\n')
 	}
 	if !bytes.Contains(text, []byte("#")) && !bytes.Contains(text, []byte("j)")) {

@@ -184,6 +184,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"1,2\n", "--lines 1-9223372036854775807", "the file before that"},
 		{"1\n", "--lines 2", "want a range"},
 		{strings.Repeat("title\n", maxHeading+1) + "1\n", "", "give --lines"},
+		{"1\n" + strings.Repeat("1", maxRowBytes+1), "", "over the limit"},
 		{strings.Repeat(",", maxCells+8192), "--delimiter comma", "over the limit"},
 	} {
 		if _, err := parse(c[0], c[1]); err == nil || !regexp.MustCompile(c[2]).MatchString(err.Error()) {
