@@ -27,13 +27,19 @@ func writeBytes(w io.Writer, b []byte) error {
 	return err
 }
 
-func readBytes(r io.Reader) ([]byte, error) {
+// readLength refuses one that goes past the end of the file, or of the part that holds it.
+func readLength(r io.Reader) (int64, error) {
 	n, err := readInt(r)
+	if bounded, ok := r.(*io.LimitedReader); err == nil && (n < 0 || ok && n > bounded.N) {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func readBytes(r io.Reader) ([]byte, error) {
+	n, err := readLength(r)
 	if err != nil {
 		return nil, err
-	}
-	if bounded, ok := r.(*io.LimitedReader); n < 0 || ok && n > bounded.N {
-		return nil, io.ErrUnexpectedEOF
 	}
 	if err := hostmem.Check(float64(n)); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func (s *State) write(w io.Writer) error {
 }
 
 func readState(r io.Reader, units int) (*State, error) {
-	length, err := readInt(r)
+	length, err := readLength(r)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func readState(r io.Reader, units int) (*State, error) {
 
 // copyState passes on what State.write wrote, and returns its length.
 func copyState(w io.Writer, r io.Reader) (length int64, err error) {
-	if length, err = readInt(r); err == nil {
+	if length, err = readLength(r); err == nil {
 		err = writeInt(w, length)
 	}
 	if err == nil {
