@@ -2,6 +2,7 @@ package einsum
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
@@ -68,7 +69,7 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 				return nil, err
 			}
 		}
-		if p, err = newPlan(ctx, expr, Specs(operands...), Options{Backend: memory}); err != nil {
+		if p, err = expr.planToRun(ctx, Specs(operands...), memory); err != nil {
 			return nil, err
 		}
 	}
@@ -83,6 +84,18 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 		plans.Put(key, p, p.bytes())
 	}
 	return result, err
+}
+
+// planToRun spares the search if there is no room for the result.
+func (e *Expr) planToRun(ctx context.Context, operands []tensor.Spec, memory device.Memory) (*Plan, error) {
+	b, err := e.bind(operands)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkRoom(memory, b.resultBytes()); err != nil {
+		return nil, fmt.Errorf("einsum: the result: %w", err)
+	}
+	return b.plan(ctx, e, operands, Options{Backend: memory})
 }
 
 // cachedPlan returns the default plan for operands. Its steps suit any back end.

@@ -10,7 +10,16 @@ import (
 // Ellipsis stands for "..." among integer labels.
 const Ellipsis = -1
 
-// Expr is a valid einsum expression. It is immutable, and independent of sizes.
+// At these limits, a plan takes a few GiB.
+const (
+	maxOperands = 1 << 20
+	maxLabels   = 1 << 22 // counting each time one is written
+)
+
+var tooLong = fmt.Sprintf("an expression can have %d operands, and %d labels in all its terms", maxOperands, maxLabels)
+
+// Expr is a valid einsum expression. It is immutable, and independent of sizes. It has
+// at most 2^20 operands, and 2^22 labels in all its terms.
 type Expr struct {
 	inputs  [][]int
 	output  []int
@@ -31,6 +40,13 @@ func FromLabelsImplicit(inputs [][]int) (*Expr, error) { return fromLabels(input
 func fromLabels(inputs [][]int, output []int, explicit bool) (*Expr, error) {
 	if len(inputs) == 0 {
 		return nil, fmt.Errorf("%w: there are no inputs", ErrExpr)
+	}
+	labels := len(output)
+	for _, term := range inputs {
+		labels += len(term)
+	}
+	if len(inputs) > maxOperands || labels > maxLabels {
+		return nil, fmt.Errorf("%w: %s", ErrExpr, tooLong)
 	}
 	e := &Expr{output: output}
 	for i, term := range append(slices.Clip(inputs), output) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/scratch"
@@ -17,11 +18,25 @@ const (
 	year = 365.25 * 24 * 3600
 	// maxSlices keeps the numbers of slices exact as floats.
 	maxSlices = 1 << 53
+	// No plan with an intermediate of 2^hopelessBits elements can run, however it is sliced.
+	hopelessBits = 128
+	// maxHopelessAxes bounds the axes of all the intermediates of such a plan.
+	maxHopelessAxes = 1 << 22
 	// workspace is the most that the built-in kernels use besides a plan's peak.
 	workspace = 48 << 20
 	// deviceSpeed is how many times as fast as one thread a device is at best.
 	deviceSpeed = 4000
 )
+
+// checkReach refuses to spell out steps that can never run, if they are many: their ranks
+// can add up to the square of the number of operands.
+func (b *binding) checkReach(tree *pathopt.Tree) error {
+	bits := tree.Log2Size() + tree.Log2Slices()
+	if b.empty() || bits <= hopelessBits || bits*float64(len(b.operands)) <= maxHopelessAxes {
+		return nil
+	}
+	return fmt.Errorf("%w: the path takes 2^%.2f multiply-adds, with an intermediate of 2^%.0f elements", ErrTooSlow, tree.Log2Flops(), tree.Log2Size())
+}
 
 // slice slices the tree further until the plan is within its limits.
 func (p *Plan) slice(ctx context.Context) (err error) {
@@ -148,16 +163,16 @@ func (p *Plan) Fit(ctx context.Context, reserve float64) (*Plan, error) {
 	}
 	err := p.refusal()
 	if err == nil {
-		if err = p.checkRoom(p.need() + reserve); err == nil {
+		if err = checkRoom(p.memory, p.need()+reserve); err == nil {
 			return p, nil
 		}
 	}
 	return p.shrink(ctx, err, reserve)
 }
 
-func (p *Plan) checkRoom(need float64) error {
-	if p.memory != nil {
-		return lower.Check(p.memory, need)
+func checkRoom(memory device.Memory, need float64) error {
+	if memory != nil {
+		return lower.Check(memory, need)
 	}
 	err := scratch.Hold(need)
 	if err == nil {

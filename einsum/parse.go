@@ -14,6 +14,7 @@ func Parse(s string) (*Expr, error) {
 		e        = &Expr{letters: true}
 		term     []int
 		offsets  []int // of the labels of term
+		labels   int   // in the terms before it
 		explicit bool
 	)
 	fail := func(offset int, format string, args ...any) (*Expr, error) {
@@ -36,18 +37,22 @@ func Parse(s string) (*Expr, error) {
 		case r == ',' && explicit:
 			return fail(i, "there can be only one output")
 		case r == ',':
-			e.inputs, term = append(e.inputs, term), nil
+			e.inputs, labels, term, offsets = append(e.inputs, term), labels+len(term), nil, offsets[:0]
 		case strings.HasPrefix(s[i:], "->"):
 			if explicit {
 				return fail(i, "there can be only one arrow")
 			}
-			e.inputs, term, offsets, explicit, width = append(e.inputs, term), nil, nil, true, len("->")
+			e.inputs, labels, term, offsets = append(e.inputs, term), labels+len(term), nil, offsets[:0]
+			explicit, width = true, len("->")
 		case r == '.':
 			return fail(i, `an ellipsis is three dots, "..."`)
 		case r == '-' || r == '>':
 			return fail(i, `an arrow is written "->"`)
 		default:
 			return fail(i, "%q is not a label: use letters, digits or any character outside ASCII", r)
+		}
+		if labels+len(term) > maxLabels || len(e.inputs) == maxOperands && !explicit {
+			return fail(i, "%s", tooLong)
 		}
 	}
 	if explicit {

@@ -49,6 +49,10 @@ func Specs(tensors ...*tensor.Tensor) []tensor.Spec {
 // NewPlan checks operands against expr and finds a path for them. It succeeds
 // even if the contraction is too large to run, so that its cost can be read. The
 // plan does not depend on how much memory the machine has.
+//
+// The exception is a path of thousands of steps with an intermediate of over 2^128
+// elements, whose very description can fill the memory. The error then matches
+// [ErrTooSlow], and gives the cost.
 func NewPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
 	p, err := newPlan(ctx, expr, operands, opts)
 	if err == nil {
@@ -78,9 +82,16 @@ func newPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Optio
 	if err != nil {
 		return nil, err
 	}
+	return b.plan(ctx, expr, operands, opts)
+}
+
+func (b *binding) plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (_ *Plan, err error) {
 	net := b.network()
 	p := &Plan{expr: expr, backend: opts.Backend}
 	if p.tree, err = opts.tree(ctx, expr, b, net); err != nil {
+		return nil, err
+	}
+	if err := b.checkReach(p.tree); err != nil {
 		return nil, err
 	}
 	if p.backend == nil {
