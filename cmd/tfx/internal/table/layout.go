@@ -45,9 +45,6 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 		return nil, errors.New("it is in the Matrix Market format, which is not a table; save the matrix as .npy or CSV")
 	}
 	text, numbered := tidy(text)
-	if hasLongLine(text) {
-		return nil, errWide
-	}
 	l := &layout{Options: o, delimiter: o.delimiter, whole: excerpt{text, 1}}
 	if numbered > 0 {
 		l.notef("took line %d for a comment; a row's name that starts with # needs quotes", numbered)
@@ -64,6 +61,9 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 	}
 	if l.delimiter == ' ' {
 		replace(text, '\t', ' ')
+	}
+	if err := body.checkWidth(l.delimiter); err != nil {
+		return nil, err
 	}
 	if o.lines.first > 0 {
 		l.recallHeader(above)

@@ -75,15 +75,15 @@ func (e excerpt) rows(delimiter byte) iter.Seq2[row, error] {
 		records := csv.NewReader(source)
 		records.Comma, records.FieldsPerRecord, records.ReuseRecord = rune(delimiter), -1, true
 		records.TrimLeadingSpace = delimiter != '\t'
-		for {
+		for next := e.firstLine; ; {
 			source.cells, source.bytes = 0, 0
 			cells, err := records.Read()
 			if errors.Is(err, io.EOF) {
 				return
 			} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
 				err = fmt.Errorf("line %d: %w", bad.StartLine+e.firstLine-1, bad.Err)
-			} else if len(cells) > maxCells {
-				err = errWide
+			} else if errors.Is(err, errWide) || len(cells) > maxCells {
+				err = fmt.Errorf("%w; a quote from line %d on may be left open", errWide, next)
 			}
 			if err != nil {
 				yield(row{}, err)
@@ -95,7 +95,8 @@ func (e excerpt) rows(delimiter byte) iter.Seq2[row, error] {
 			if n := len(cells) - 1; cells[n] == "" && (n == 0 || delimiter == ' ') && !e.endsInQuote(records.InputOffset()) {
 				cells = cells[:n]
 			}
-			if line, _ := records.FieldPos(0); len(cells) > 0 && !yield(row{line + e.firstLine - 1, cells}, nil) {
+			line, _ := records.FieldPos(0)
+			if next = line + e.firstLine; len(cells) > 0 && !yield(row{next - 1, cells}, nil) {
 				return
 			}
 		}
@@ -113,16 +114,21 @@ func (e excerpt) endsInQuote(end int64) bool {
 	return bytes.HasSuffix(bytes.TrimRight(e.text[:end], "\r\n"), []byte(`"`))
 }
 
-// hasLongLine reports whether a line is over maxRowBytes, which is quicker to see than to parse.
-func hasLongLine(text []byte) bool {
-	for len(text) > maxRowBytes {
-		end := bytes.LastIndexByte(text[:maxRowBytes+1], '\n')
-		if end < 0 {
-			return true
+// checkWidth refuses a line that is over the limits, without parsing those before it.
+func (e excerpt) checkWidth(delimiter byte) error {
+	for text := e.text; len(text) > maxCells; {
+		end := bytes.LastIndexByte(text[:maxCells], '\n')
+		if end >= 0 {
+			text = text[end+1:]
+			continue
 		}
-		text = text[end+1:]
+		var line []byte
+		line, text, _ = bytes.Cut(text, []byte("\n"))
+		if _, err := io.Copy(io.Discard, &cellCounter{Reader: bytes.NewReader(line), delimiter: delimiter}); err != nil {
+			return err
+		}
 	}
-	return false
+	return nil
 }
 
 // cellCounter stops a row that is far too wide before it has been held in memory.

@@ -184,7 +184,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"1,2\n", "--lines 1-9223372036854775807", "the file before that"},
 		{"1\n", "--lines 2", "want a range"},
 		{strings.Repeat("title\n", maxHeading+1) + "1\n", "", "give --lines"},
-		{"1\n" + strings.Repeat("1", maxRowBytes+1), "", "over the limit"},
+		{"1\n" + strings.Repeat("1", maxRowBytes+1), "", "over the limit.*MiB$"},
+		{"1,2\n\"" + strings.Repeat(strings.Repeat(",", 1000)+"\n", maxCells/900), "", "a quote from line 2 on"},
 		{strings.Repeat(",", maxCells+8192), "--delimiter comma", "over the limit"},
 	} {
 		if _, err := parse(c[0], c[1]); err == nil || !regexp.MustCompile(c[2]).MatchString(err.Error()) {
