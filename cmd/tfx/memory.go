@@ -20,7 +20,9 @@ const longWait = time.Minute
 
 // gradientPeaks is about the most memory that gradients take, in peaks of the plan. The
 // way back keeps the tensors that are live halfway through the steps, and again in each half.
-func gradientPeaks(operands int) float64 { return 3 + math.Ceil(math.Log2(float64(operands))) }
+func gradientPeaks(operands int) float64 {
+	return 2 + 2*math.Ceil(math.Log2(float64(max(operands, 2))))
+}
 
 // allowForGradients leaves the plan only its share of --max-memory.
 func (f *einsumFlags) allowForGradients(operands []tensor.Spec) {
