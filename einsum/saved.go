@@ -120,7 +120,7 @@ func (p *Plan) marshal() ([]byte, error) {
 	for i, l := range f.Labels {
 		f.Labels[i].Sliced = has(sliced, l.id)
 	}
-	return json.Marshal(f)
+	return jsonfile.Encode(f)
 }
 
 // LoadPlan reads a file from [Plan.Save]. [NewPlan] checks it against a network.

@@ -2,11 +2,12 @@ package network
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/jsonfile"
@@ -60,9 +61,9 @@ func (n *Network) Save(ctx context.Context, path string) error {
 		}
 		arrays[arrayName(k)], c.Tensors = data, append(c.Tensors, entry)
 	}
-	text, err := json.Marshal(c)
+	text, err := jsonfile.Encode(c, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
-		return err
+		return fmt.Errorf("network: saving: %w", err)
 	}
 	points := []rune(string(text))
 	if arrays[contentsName], err = tensor.FromColMajor(points, len(points)); err != nil {

@@ -4,6 +4,7 @@ package jsonfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,13 +45,26 @@ func notNull[T any]() *json.Unmarshalers {
 	})
 }
 
+func checkSize(text []byte) error {
+	if bytes.Count(text, []byte(",")) > maxCommas {
+		return fmt.Errorf("the JSON is over the limit of %d commas", maxCommas)
+	}
+	return nil
+}
+
+// Encode returns v as JSON, unless that is too large for [Decode] to read back.
+func Encode(v any, opts ...json.Options) ([]byte, error) {
+	text, err := json.Marshal(v, opts...)
+	return text, cmp.Or(err, checkSize(text))
+}
+
 // Decode stores the one value in text in v. An error says where the fault is.
 func Decode(text []byte, v any, opts ...json.Options) error { return DecodeLine(text, 1, v, opts...) }
 
 // DecodeLine is like [Decode], for text that starts on the given line of its file.
 func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
-	if bytes.Count(text, []byte(",")) > maxCommas {
-		return fmt.Errorf("the JSON is over the limit of %d commas", maxCommas)
+	if err := checkSize(text); err != nil {
+		return err
 	}
 	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	err := json.Unmarshal(text, v, append(opts, integers)...)
