@@ -49,19 +49,26 @@ func newCubic(n int) cubic {
 	return c
 }
 
+// buildCommand returns the path of a new build of tfx.
+func buildCommand(b *testing.B) string {
+	tfx := filepath.Join(b.TempDir(), "tfx")
+	build := exec.Command("go", "build", "-o", tfx, "../cmd/tfx")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	must(build.Output())
+	return tfx
+}
+
 // command builds tfx and writes the operands. It returns the function that runs tfx
 // einsum on them, after the words of a launcher, and checks the value.
 func (c cubic) command(b *testing.B) func(launcher []string, flags ...string) (time.Duration, *syscall.Rusage) {
 	dir, operands := b.TempDir(), []string{c.text}
-	build := exec.Command("go", "build", "-o", dir, "../cmd/tfx")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	must(build.Output())
+	tfx := buildCommand(b)
 	for i, t := range c.operands {
 		operands = append(operands, filepath.Join(dir, fmt.Sprint(i, ".npy")))
 		must(0, npy.Save(b.Context(), operands[i+1], t))
 	}
 	return func(launcher []string, flags ...string) (time.Duration, *syscall.Rusage) {
-		args := slices.Concat(launcher, []string{filepath.Join(dir, "tfx"), "einsum"}, flags, operands)
+		args := slices.Concat(launcher, []string{tfx, "einsum"}, flags, operands)
 		cmd, start := exec.Command(args[0], args[1:]...), time.Now()
 		out, err := cmd.Output()
 		took, got := time.Since(start), math.NaN()
