@@ -170,7 +170,7 @@ func decodeForeign(text []byte) (*Network, error) {
 		if utf8.RuneCountInString(*f.Expr) > maxAxes {
 			return nil, fmt.Errorf(`"format_string" is over the limit of %d characters`, maxAxes)
 		}
-		n := new(Network)
+		n := &Network{Specs: []tensor.Spec{}}
 		for _, shape := range f.Shapes {
 			n.Specs = append(n.Specs, tensor.Spec{DType: dtype, Shape: shape})
 		}

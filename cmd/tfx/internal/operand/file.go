@@ -73,6 +73,15 @@ func (l *List) openFile(s *source) (err error) {
 	return nil
 }
 
+// checkStdinEnded refuses a second array, which the user would take a second - to stand for.
+func checkStdinEnded() error {
+	more, err := io.ReadAll(io.LimitReader(os.Stdin, 1))
+	if len(more) > 0 {
+		return errors.New("standard input goes on after its first array, and every - stands for that one; put the arrays in a .npz")
+	}
+	return err
+}
+
 func (l *List) readTable(arg string, r io.Reader) (*table.Table, error) {
 	text, err := textfile.Read(r)
 	if err != nil {

@@ -63,6 +63,8 @@ func Open(args []string, o Options) (*List, error) {
 		if s == nil {
 			s = &source{arg: args[i]}
 			known[s.arg], err = s, l.open(s)
+		} else if s.arg == Stdin && s.table == nil {
+			err = checkStdinEnded()
 		}
 		if err == nil {
 			err = l.add(s)

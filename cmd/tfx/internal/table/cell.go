@@ -28,7 +28,7 @@ const (
 var (
 	missingCell = regexp.MustCompile(`(?i)^(na|n/a|#n/a|<na>|nat|null|none|nil|missing|[-–—?.]|--)$`)
 	// A spreadsheet's errors start as comments do.
-	errorCell = regexp.MustCompile(`^(#(N/A|NV|NA\b|[A-ZÀ-Ý/0_]{3,12}[!?])|Err:\d)`)
+	errorCell = regexp.MustCompile(`^(#(N/[ABD]|NV|NA\b|[¡¿]?[\p{Lu}\x{FFFD}/0_]{3,12}[!?])|Err:\d)`)
 	dateCell  = regexp.MustCompile(`^(\d{4}-\d\d(-\d\d)?|\d{4}-?[QW]\d\d?|\d{4}[/.]\d\d?[/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ]\pL{3,9}[- ]\d{2,4}|\d\d?:\d\d)([ T:][\d:.+\- APMZ]*)?$`)
 )
 

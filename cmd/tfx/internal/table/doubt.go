@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"regexp"
@@ -149,6 +150,21 @@ func (g *grid) doubtTotalColumn() error {
 	}
 	return fmt.Errorf("line %d names the last column %q; give %s to leave it out, or %s if it is data", g.header.line, g.header.cells[g.right-1],
 		g.flag("columns", span{g.left + 1, g.right - 1}), g.flag("columns", span{g.left + 1, g.right}))
+}
+
+// doubtGaps refuses rows that would be as wide as the header if each space ended a cell,
+// which is how pandas writes NaN between spaces.
+func (g *grid) doubtGaps() error {
+	if g.delimiter != ' ' || g.lines.first > 0 || len(g.header.cells) <= g.right {
+		return nil
+	}
+	for line := range bytes.Lines(g.body.text) {
+		if len(bytes.TrimSpace(line)) > 0 && bytes.Count(line, []byte(" ")) != len(g.header.cells)-1 {
+			return nil
+		}
+	}
+	return fmt.Errorf("line %d has %d names over %d columns; give %s if it is a title, and if cells are empty, write nan in them",
+		g.header.line, len(g.header.cells), g.right, g.fromLine(g.first.line))
 }
 
 // noteCounting warns of a first row or column of 1, 2, 3, which is too common as data to be

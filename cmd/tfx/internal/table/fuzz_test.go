@@ -78,7 +78,7 @@ func plain(text string) string {
 // Plain numbers between commas are those numbers, or are refused.
 func FuzzParse(f *testing.F) {
 	flags := []string{"", "", "", "--lines 2-", "--lines 2-3", "--columns 2-", "--columns 2-3", "--empty nan", "--empty 0 --lines 1-",
-		"--decimal comma", "--delimiter space", "--delimiter none --decimal point", "--dtype int64"}
+		"--decimal comma", "--delimiter space", "--delimiter none --decimal point", "--dtype int64", "--comments none", "--comments hash"}
 	for _, texts := range forms {
 		for _, text := range texts {
 			f.Add(text, uint8(0))

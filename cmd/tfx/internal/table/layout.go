@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +14,8 @@ const (
 	maxHeading = 1000 // rows above the numbers
 	maxIndex   = 64   // columns before them
 )
+
+var errNoNumbers = errors.New("it has no numbers")
 
 // layout is where a table's numbers are.
 type layout struct {
@@ -44,10 +47,11 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 	if bytes.HasPrefix(text, []byte("%%MatrixMarket")) && o.lines.first == 0 {
 		return nil, errors.New("it is in the Matrix Market format, which is not a table; save the matrix as .npy or CSV")
 	}
-	text, numbered := tidy(text)
+	text = tidy(text)
 	l := &layout{Options: o, delimiter: o.delimiter, whole: excerpt{text, 1}}
-	if numbered > 0 {
-		l.notef("took line %d for a comment; a row's name that starts with # needs quotes", numbered)
+	suspects, err := l.blankComments()
+	if err != nil {
+		return nil, err
 	}
 	above, body := l.whole.cut(max(o.lines.first, 1))
 	if o.lines.last > 0 {
@@ -57,7 +61,9 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 		body, _ = body.cut(o.lines.last + 1)
 	}
 	if l.body = body; l.delimiter == 0 {
-		l.delimiter = body.findDelimiter(o)
+		if l.delimiter, err = body.findDelimiter(o); err != nil {
+			return nil, err
+		}
 	}
 	if l.delimiter == ' ' {
 		replace(text, '\t', ' ')
@@ -69,11 +75,14 @@ func findLayout(text []byte, o *Options) (*layout, error) {
 		l.recallHeader(above)
 	}
 	for _, step := range []func() error{l.skipHeading, l.survey, l.matchHeader, l.skipIndex} {
-		if err := step(); err != nil {
-			return nil, err
+		if err = step(); err != nil {
+			break
 		}
 	}
-	return l, nil
+	if err == nil || errors.Is(err, errNoNumbers) {
+		err = cmp.Or(l.doubtComments(suspects, err == nil), err)
+	}
+	return l, err
 }
 
 // recallHeader looks at the line above those that were asked for, as it may show an index.
@@ -117,7 +126,7 @@ func (l *layout) skipHeading() error {
 		heading = append(heading, r.clone())
 	}
 	if l.first.cells == nil {
-		return errors.New("it has no numbers")
+		return errNoNumbers
 	}
 	for len(heading) > 0 && l.isNamedRow(heading[len(heading)-1]) {
 		l.first, heading = heading[len(heading)-1], heading[:len(heading)-1]

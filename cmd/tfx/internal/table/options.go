@@ -23,6 +23,7 @@ type Options struct {
 	lines, columns span
 	delimiter      byte
 	decimal        byte
+	comments       byte
 	empty          string
 }
 
@@ -48,8 +49,9 @@ type Flag struct {
 const oneColumn = 0x1f
 
 var (
-	delimiters = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|', "none": oneColumn}
-	decimals   = map[string]byte{"point": '.', "comma": ','}
+	delimiters   = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|', "none": oneColumn}
+	decimals     = map[string]byte{"point": '.', "comma": ','}
+	commentMarks = map[string]byte{"hash": '#', "none": noComments}
 )
 
 // Flags are the settings that messages refer to.
@@ -62,6 +64,8 @@ var Flags = []Flag{
 		func(o *Options, value string) error { return choose(&o.delimiter, delimiters, value) }},
 	{"decimal", "a table's decimal mark is `[FILE=]NAME`: point or comma", names(decimals),
 		func(o *Options, value string) error { return choose(&o.decimal, decimals, value) }},
+	{"comments", "a table's comments start with `[FILE=]NAME`: hash, which is every #, or none", names(commentMarks),
+		func(o *Options, value string) error { return choose(&o.comments, commentMarks, value) }},
 	{"empty", "a table's empty cells stand for `[FILE=]NUMBER`, such as 0 or nan", []string{"0", "nan"},
 		func(o *Options, value string) error {
 			if _, err := parseNumber(value, '.'); err != nil {

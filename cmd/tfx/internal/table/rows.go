@@ -155,38 +155,24 @@ func (c *cellCounter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// tidy leaves text with lines that end in \n, and with spaces for its comments. It also
-// returns the first line whose comment may be a row named as #1 is, or else 0.
-func tidy(text []byte) (_ []byte, numbered int) {
+// tidy leaves text with lines that end in \n, and with no padding inside complex numbers.
+func tidy(text []byte) []byte {
 	text = bytes.TrimSuffix(text, []byte("\x1a")) // DOS's end of file
 	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) && bytes.Contains(text, []byte("\r")) {
 		replace(text, '\r', '\n')
 	}
-	if !bytes.Contains(text, []byte("#")) && !bytes.Contains(text, []byte("j)")) {
-		return text, 0
+	if !bytes.Contains(text, []byte("j)")) {
+		return text
 	}
-	var n int
 	for line := range bytes.Lines(text) {
-		n++
-		if at := bytes.IndexByte(line, '#'); at >= 0 && isComment(line[:at], line[at:]) {
-			if numbered == 0 && numberedName.Match(line) {
-				numbered = n
-			}
-			for i := range bytes.TrimSuffix(line[at:], []byte("\n")) {
-				line[at+i] = ' '
-			}
-		}
-		if bytes.Contains(line, []byte("j)")) && (bytes.Contains(line, []byte("( ")) || bytes.Contains(line, []byte("+ "))) {
+		if bytes.Contains(line, []byte("( ")) || bytes.Contains(line, []byte("+ ")) {
 			closeUp(line)
 		}
 	}
-	return text, numbered
+	return text
 }
 
-var (
-	numberedName  = regexp.MustCompile(`^#\d{1,9}[,;\t]`)
-	paddedComplex = regexp.MustCompile(`\( *[\w.+-]+\+ *[\w.+-]+j\)`)
-)
+var paddedComplex = regexp.MustCompile(`\( *[\w.+-]+\+ *[\w.+-]+j\)`)
 
 // closeUp moves the spaces out of complex numbers that numpy.savetxt has padded to a width.
 func closeUp(line []byte) {
@@ -202,18 +188,4 @@ func replace(text []byte, old, with byte) {
 			text[i] = with
 		}
 	}
-}
-
-var endsInNumber = regexp.MustCompile(`(?i)(\d[ij]?\)?|\d\.\s|nan|inf|true|false)\s*[,;]?\s*$`)
-
-// isComment tells a comment from a # in a name, in a spreadsheet's error, or as the name of a column.
-func isComment(before, rest []byte) bool {
-	const enough = 64
-	switch {
-	case errorCell.Match(rest[:min(len(rest), enough)]), bytes.HasPrefix(rest, []byte("#,")), bytes.HasPrefix(rest, []byte("#;")):
-		return false
-	case len(bytes.TrimSpace(before)) == 0:
-		return true
-	}
-	return bytes.Count(before, []byte(`"`))%2 == 0 && endsInNumber.Match(before[max(0, len(before)-enough):])
 }

@@ -39,7 +39,7 @@ func Parse(text []byte, o Options) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(g.doubtHeader(), g.doubtIndex(), g.doubtTotalColumn()); err != nil {
+	if err := cmp.Or(g.doubtHeader(), g.doubtIndex(), g.doubtTotalColumn(), g.doubtGaps()); err != nil {
 		return nil, err
 	}
 	g.noteCounting()
@@ -52,6 +52,9 @@ func Parse(text []byte, o Options) (*Table, error) {
 	if l.couldBeOneColumn() {
 		t.advice = fmt.Sprintf("on line %d, %s", l.first.line, l.oneColumnAdvice())
 		t.joinable = g.wholeCells == g.height*g.width()
+	}
+	if l.delimiter == ' ' && isNumber(strings.Join(l.first.cells, " "), g.mark) {
+		t.advice += fmt.Sprintf(", or %s if the spaces are between thousands", l.flag("delimiter", "none"))
 	}
 	t.Matrix, err = g.tensor()
 	return t, err

@@ -88,7 +88,16 @@ var forms = map[string][]string{
 	"1 0; 0 1":         {"1,0\n0,1\n", "a,b\nTrue,False\nFALSE,TRUE\n"},
 	"1 2 3; 4 5 6":     {"1,2,3\n4,5,6\n", "1 2 3\n4 5 6", "run 7, 1, 2, 3\nrun 9, 4, 5, 6\n"},
 	"1 2 3; -1 -2 -3":  {"1,2,3\n-1,-2,-3\n"},
-	"1.125 2.375":      {"1.125,2.375", "1.125 2.375"},
+	"10; 20": {
+		"name,x\nSample 1,10\nSample 2,20\n", "month,x\nJan 2020,10\nFeb 2020,20\n", "Table 1\nname,x\nSample 1,10\nB,20\n",
+		"1 Jan 2020,10\n2 Jan 2020,20\n", "T 300 K,10\nT 400 K,20\n", "T 300 K;10\nT 400 K;20\n", "T 300 K\t10\nT 400 K\t20\n",
+		"####\n10\n#old\n# NOTE\n#15\n20\n", "#dt,0.1\n10\n20\n", "\tE 1\na\t10\nb\t20\n",
+	},
+	"120 200.5; 250 300.25": {
+		"name,x,y\nSample 1,120,200.5\nSample 2,250,300.25\n", "A 120,0 200,5\nB 250,0 300,25\n",
+		"#x,y\n120,200.5\n#130,7\n#1.5,7\n250,300.25\n", "#dt,0.1\nx,y\n120,200.5 #ok\n250,300.25\n",
+	},
+	"1.125 2.375": {"1.125,2.375", "1.125 2.375"},
 }
 
 func TestFormsGiveTheCleanResult(t *testing.T) {
@@ -138,6 +147,18 @@ var doubts = []struct {
 	{"x,y,sum\n1.5,2,3.5\n", `"sum"`, map[string]string{"--columns 1-2": "1.5 2"}},
 	{"1.5,2\n3,4\nSource: us\n", "footer", map[string]string{"--lines 1-2": "1.5 2; 3 4"}},
 	{"x,y,note\n1.5,2,ok\n3,4,ok\n", "not a number", map[string]string{"--columns 1-2": "1.5 2; 3 4"}},
+	{"A 1,5\nB 2,5\n", "a name with a number", map[string]string{"--delimiter comma": "5; 5", "--delimiter space": "1.5; 2.5"}},
+	{"T,x\n300 K,10\n400 K,20\n", "not a number", map[string]string{"--columns 2-": "10; 20"}},
+	{"2020 Q1,15\n2020 Q2,25\n", "not a number", map[string]string{"--columns 2-": "15; 25"}},
+	{"name,x\nred,2\n#ff0000,1.5\n", "line 3 has a #", map[string]string{"--comments none": "2; 1.5", "--comments hash": "2"}},
+	{"#1,2\nc,7\n", "line 1 has a #", map[string]string{"--comments hash": "7"}},
+	{"name;E 1\n#a;2\n", "line 2 has a #", map[string]string{"--comments none": "2"}},
+	{"#A,2\n#B,7\n", "line 1 has a #", map[string]string{"--comments none": "2; 7"}},
+	{"name,x\nApt 1 #2,1.5\nB,3.5\n", "line 2 has a #", map[string]string{"--comments none": "1.5; 3.5"}},
+	{"1,5;2\n#GETTING_DATA;3\n", "line 2 has a #", map[string]string{"--comments hash": "1.5 2"}},
+	{"1.5\n####\n", "line 2 has a #", map[string]string{"--comments hash": "1.5"}},
+	{"1.5\n#Н/Д\n2\n", "line 2 has a #", map[string]string{"--comments hash": "1.5; 2"}},
+	{"a b c\n1.5  2.5\n3.5 4.5 \n", "3 names over 2", map[string]string{"--lines 2-": "1.5 2.5; 3.5 4.5"}},
 	{"9007199254740993\n", "more digits", map[string]string{"--dtype int64": "9007199254740993", "--dtype float64": "9.007199254740992e+15"}},
 }
 
@@ -168,6 +189,9 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"1.5;2,5\n", "", "write all in one way"},
 		{"1,2\n3,5%\n", "", "line 2, column 2.*percentage"},
 		{"1,2\n#DIV/0!,3\n", "", "spreadsheet's error"},
+		{"1 2\n#N/D 3\n#¡VALOR! 4\n", "", "line 2.*spreadsheet's error"},
+		{"1\n#ЗНАЧ!\n", "", "spreadsheet's error"},
+		{"1\n#\xdcBERLAUF!\n", "", "spreadsheet's error"},
 		{"1,$2\n", "", "currency"},
 		{"1,(2)\n", "", "minus sign"},
 		{"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5.0\n", "", "Matrix Market"},
@@ -200,7 +224,6 @@ func TestWhatIsLeftOutIsNoted(t *testing.T) {
 		"Title\n,x\n0,1.5\n":        "heading on lines 1 to 2.*index in column 1",
 		"1,2,3\n7,0,5\n":            "line 1 counts from 1.*--lines 2-",
 		"sample,x\n1,7\n2,5\n":      "column 1 counts from 1.*--columns 2-",
-		"#1,2\nc,7\n":               "line 1 for a comment",
 		"1,3\n2,4\n":                "",
 		"1.5,2\n,\n3,4\n":           "rows of empty cells",
 		"1.5,2,\n3,4,\n":            "empty columns",
@@ -237,7 +260,7 @@ func TestShapeFollowsTheExpression(t *testing.T) {
 		{"5\n6", 0, true, "[2]"}, {"5 6\n7 8", 1, true, "[2 2]"},
 		{"5 6", 0, false, "wants a scalar"}, {"5 6\n7 8", 1, false, "--columns 2-2"}, {"5,6\n7,8", 1, false, "--decimal comma"},
 		{"5,6\n7,8", 0, true, "--decimal comma"}, {"5,6\n7,8", 2, true, "[2 2]"}, {"5,6\n7,8.5", 0, true, "[2 2]"},
-		{"5 6", 3, false, "at most 2 axes"},
+		{"1 234,5\n2 345,5", 1, false, "--delimiter none"}, {"5 6", 3, false, "at most 2 axes"},
 	} {
 		table, err := parse(c.text, "")
 		if err != nil {
