@@ -29,7 +29,7 @@ type Rules struct {
 	// Zero says that the derivative is zero, as that of a step function is.
 	Zero bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 func (r Rules) check() error {

@@ -15,7 +15,7 @@ type GEMM struct {
 	// row-major result is written without a copy.
 	Swapped bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Matrix is one tensor of a GEMM.

@@ -45,7 +45,7 @@ type Job struct {
 	// calls of Plan and Run, which return the same to all, or fail on all.
 	Ranks Ranks
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Ranks is a group of processes, such as the World of package network/mpi. A Job
@@ -74,7 +74,7 @@ type Progress struct {
 	Rate float64
 	Left time.Duration
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Outcome is what a [Job] or [Merge] gives. Its tensors are on the host.

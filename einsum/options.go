@@ -34,7 +34,7 @@ type Options struct {
 	// Backend runs the steps. The default is cpu.Default().
 	Backend device.Backend
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 func (o Options) isDefault() bool { return o.Optimizer == nil && o.Path == nil && o.Saved == nil }

@@ -28,7 +28,7 @@ type ExpmOptions struct {
 	// is 1e-12, or 1e-5 in single precision.
 	Tolerance float64
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // ExpmMultiply returns exp(t·A)·v for an eager v of any shape, which becomes complex if t

@@ -28,7 +28,7 @@ type LanczosOptions struct {
 	// norm of A as far as it has been seen. The default is 1e-12, or 1e-5 in single precision.
 	Tolerance float64
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Eigenpairs is what [Lanczos] has found, the most extreme first.
@@ -44,7 +44,7 @@ type Eigenpairs struct {
 	// Products is how many times the operator was applied.
 	Products int
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Lanczos finds extreme eigenpairs of a Hermitian operator, starting from an eager value of

@@ -32,7 +32,7 @@ type Truncation struct {
 	// Absorb says which factors are multiplied by the spectrum.
 	Absorb Absorb
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Absorb says which of the [Factors] are multiplied by the spectrum.
@@ -63,7 +63,7 @@ type Factors struct {
 	// Discarded is the weight of the other values as a fraction of the total, a real scalar.
 	Discarded *graph.Value
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Err returns the first failure among the values, or nil.

@@ -20,7 +20,7 @@ type Factors struct {
 	// Discarded is the weight of the rest of the spectrum, as a fraction of the total.
 	Discarded *graph.Value
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Err returns the first failure among the factors, or nil.

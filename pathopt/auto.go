@@ -16,7 +16,7 @@ type Auto struct {
 	Seed  uint64 // selects the random sequence
 	Limit Limit  // met by slicing, if the tree does not fit
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 const (

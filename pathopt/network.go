@@ -16,7 +16,7 @@ type Network struct {
 	Output []int   // the labels that are not summed; each is on some input
 	Sizes  []int   // the size of each label; not negative
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // maxCount bounds operands, labels and axes, so that their ids fit in an int32.

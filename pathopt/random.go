@@ -16,7 +16,7 @@ type RandomGreedy struct {
 	Repeats int    // the number of trials; 0 means 128
 	Seed    uint64 // selects the random sequence
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 const defaultRepeats = 128

@@ -26,7 +26,7 @@ type Search struct {
 	// Limit, and last with the result. Calls never overlap.
 	Progress func(best *Tree)
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 const maxThreads = 1024

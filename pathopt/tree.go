@@ -48,7 +48,7 @@ type Step struct {
 	// If not, its result is the same in every slice.
 	PerSlice bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // NewTree returns the tree that contracts net along path, which must leave one

@@ -20,7 +20,7 @@ type Semiring[T any] struct {
 	Zero, One T
 	Add, Mul  func(a, b T) T
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Register gives the Go type T a dtype, after which a [Dense] of T converts to

@@ -41,7 +41,7 @@ type Options struct {
 	// with it 0 times NaN can give 0.
 	BLAS BLAS
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Backend implements device.Backend. All back ends share one pool of threads,

@@ -57,7 +57,7 @@ type Options struct {
 	// of mantissa, which is faster on GPUs since Ampere.
 	TF32 bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Backend is a GPU. It implements [device.Memory], and queues all its work on one stream.

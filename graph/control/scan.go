@@ -22,7 +22,7 @@ type Options struct {
 	// steps' values in place of n, and compute the steps twice.
 	Rematerialize bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Step is the body of a scan. It returns the next carries, and any number of values

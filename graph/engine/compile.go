@@ -41,7 +41,7 @@ type CompileOptions struct {
 	// Without turns passes off.
 	Without Pass
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Spec gives the dtype and shape that a placeholder will be bound to.

@@ -25,7 +25,7 @@ type Options struct {
 	// is kept whatever its size. The default is 64 MiB.
 	CacheBytes int
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Engine runs programs on one back end. It is safe for concurrent use.

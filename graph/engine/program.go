@@ -51,7 +51,7 @@ type InputSpec struct {
 	// HasData says that the input is a leaf with its own data, and takes no binding.
 	HasData bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 func (p *Program) orEmpty() *Program {
@@ -132,7 +132,7 @@ type Instruction struct {
 	// Node is where the op was traced, for reporting a failure. A pass may have changed the op since.
 	Node *graph.Node
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // View returns the lowering view.

@@ -23,7 +23,7 @@ type Module struct {
 	// one more result, an int32 scalar. That is 0 if the others are valid, or else i+1 for Failures[i].
 	Failures []error
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Export returns the module that computes p on tensors like the bound ones, of which it

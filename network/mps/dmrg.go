@@ -28,7 +28,7 @@ type DMRGOptions struct {
 	// Progress, if not nil, is called after each sweep.
 	Progress func(Sweep)
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Sweep is the outcome of a sweep of [DMRG].
@@ -41,7 +41,7 @@ type Sweep struct {
 	// Discarded is the largest weight that a bond discarded.
 	Discarded float64
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // DMRG seeks the ground state of the Hermitian h by optimizing two sites at a time, and

@@ -31,7 +31,7 @@ func (op Operator) On(site int) SiteOperator { return SiteOperator{site, op.scal
 type SpinOperators struct {
 	X, Y, Z, Plus, Minus Operator
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Spin returns the operators on a site of the given size: 2 for spin 1/2, 3 for spin 1.

@@ -26,7 +26,7 @@ type TEBDOptions struct {
 	// Progress, if not nil, is called after each step.
 	Progress func(Step)
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Step reports the progress of [TEBD].
@@ -38,7 +38,7 @@ type Step struct {
 	// Discarded is the sum of the weights that have been discarded so far.
 	Discarded float64
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // TEBD evolves an eager state under h, whose terms must each be on one site or on two

@@ -213,7 +213,7 @@ type Options struct {
 	// Compress deflates the arrays, as numpy.savez_compressed does.
 	Compress bool
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // SaveArchive is like the function [SaveArchive].

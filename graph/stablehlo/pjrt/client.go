@@ -31,7 +31,7 @@ type Options struct {
 	// CacheEntries bounds the compiled programs that are kept. The default is 64.
 	CacheEntries int
 
-	_ struct{} // so that literals name their fields, and more can be added
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
 // Client runs programs on one device of a plugin. It is safe for concurrent use, and
