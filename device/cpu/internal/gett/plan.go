@@ -163,6 +163,9 @@ func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Bloc
 		Batch: lists[batch], Rows: lists[rows], Cols: lists[cols], Depth: lists[depth],
 		ConjA: s.conj[tA], ConjB: s.conj[tB], Stream: s.streams(), Distant: s.distant(),
 	}
+	if s.form == kernel.AlongRows {
+		block.FindStrides()
+	}
 	if !block.Stream {
 		block.Fetch, block.Ahead = s.fetchC(len(block.Depth))
 	}

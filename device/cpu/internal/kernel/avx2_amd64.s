@@ -180,7 +180,7 @@ tileDone:
 
 // func avx2F32Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows1x2(SB), $80-33
+TEXT ·avx2F32Rows1x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -196,6 +196,11 @@ TEXT ·avx2F32Rows1x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -244,7 +249,50 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -258,15 +306,17 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y14, Y14
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -335,7 +385,7 @@ tileDone:
 
 // func avx2F32Rows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows1x3(SB), $80-33
+TEXT ·avx2F32Rows1x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -351,6 +401,11 @@ TEXT ·avx2F32Rows1x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -404,7 +459,58 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -420,17 +526,19 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -510,7 +618,7 @@ tileDone:
 
 // func avx2F32Rows1x4(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows1x4(SB), $80-33
+TEXT ·avx2F32Rows1x4(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -526,6 +634,11 @@ TEXT ·avx2F32Rows1x4(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -584,7 +697,66 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -602,19 +774,21 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y12, Y12
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -705,7 +879,7 @@ tileDone:
 
 // func avx2F32Rows1x5(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows1x5(SB), $80-33
+TEXT ·avx2F32Rows1x5(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -721,6 +895,11 @@ TEXT ·avx2F32Rows1x5(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -784,7 +963,74 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -804,21 +1050,23 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y12, Y12
-	MOVQ         144(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y12, Y12
+	MOVQ   144(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
 
 store:
 	MOVQ    32(SP), CX
@@ -920,7 +1168,7 @@ tileDone:
 
 // func avx2F32Rows1x6(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows1x6(SB), $80-33
+TEXT ·avx2F32Rows1x6(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -936,6 +1184,11 @@ TEXT ·avx2F32Rows1x6(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -1004,7 +1257,82 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS (DI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS (DI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS (DI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS (R15)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (SI)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS (DI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -1026,23 +1354,25 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y12, Y12
-	MOVQ         144(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
-	MOVQ         176(CX), BX
-	VADDPS       (R8)(BX*1), Y10, Y10
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y12, Y12
+	MOVQ   144(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	MOVQ   176(CX), BX
+	VADDPS (R8)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -1361,7 +1691,7 @@ tileDone:
 
 // func avx2F32Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows2x2(SB), $80-33
+TEXT ·avx2F32Rows2x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -1377,6 +1707,11 @@ TEXT ·avx2F32Rows2x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -1434,7 +1769,63 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -1451,19 +1842,21 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	VADDPS       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	VADDPS       (R9)(BX*1), Y12, Y12
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -1552,7 +1945,7 @@ tileDone:
 
 // func avx2F32Rows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows2x3(SB), $80-33
+TEXT ·avx2F32Rows2x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -1568,6 +1961,11 @@ TEXT ·avx2F32Rows2x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -1632,7 +2030,75 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -1652,22 +2118,24 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	VADDPS       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	VADDPS       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
-	VADDPS       (R9)(BX*1), Y10, Y10
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -1774,7 +2242,7 @@ tileDone:
 
 // func avx2F32Rows2x4(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows2x4(SB), $80-33
+TEXT ·avx2F32Rows2x4(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -1790,6 +2258,11 @@ TEXT ·avx2F32Rows2x4(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -1861,7 +2334,87 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -1884,25 +2437,27 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	VADDPS       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	VADDPS       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
-	VADDPS       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y9, Y9
-	VADDPS       (R9)(BX*1), Y8, Y8
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y9, Y9
+	VADDPS (R9)(BX*1), Y8, Y8
 
 store:
 	MOVQ    32(SP), CX
@@ -2027,7 +2582,7 @@ tileDone:
 
 // func avx2F32Rows2x5(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows2x5(SB), $80-33
+TEXT ·avx2F32Rows2x5(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -2043,6 +2598,11 @@ TEXT ·avx2F32Rows2x5(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -2121,7 +2681,99 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -2147,28 +2799,30 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	VADDPS       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	VADDPS       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
-	VADDPS       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y9, Y9
-	VADDPS       (R9)(BX*1), Y8, Y8
-	MOVQ         144(CX), BX
-	VADDPS       (R8)(BX*1), Y7, Y7
-	VADDPS       (R9)(BX*1), Y6, Y6
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y9, Y9
+	VADDPS (R9)(BX*1), Y8, Y8
+	MOVQ   144(CX), BX
+	VADDPS (R8)(BX*1), Y7, Y7
+	VADDPS (R9)(BX*1), Y6, Y6
 
 store:
 	MOVQ    32(SP), CX
@@ -2311,7 +2965,7 @@ tileDone:
 
 // func avx2F32Rows2x6(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F32Rows2x6(SB), $80-33
+TEXT ·avx2F32Rows2x6(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -2327,6 +2981,11 @@ TEXT ·avx2F32Rows2x6(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -2412,7 +3071,111 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS (DI)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS (DI)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS (DI)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS (R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS (R15)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (SI)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS (DI)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -2441,31 +3204,33 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPS       (R8)(BX*1), Y15, Y15
-	VADDPS       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPS       (R8)(BX*1), Y13, Y13
-	VADDPS       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPS       (R8)(BX*1), Y11, Y11
-	VADDPS       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPS       (R8)(BX*1), Y9, Y9
-	VADDPS       (R9)(BX*1), Y8, Y8
-	MOVQ         144(CX), BX
-	VADDPS       (R8)(BX*1), Y7, Y7
-	VADDPS       (R9)(BX*1), Y6, Y6
-	MOVQ         176(CX), BX
-	VADDPS       (R8)(BX*1), Y5, Y5
-	VADDPS       (R9)(BX*1), Y4, Y4
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPS (R8)(BX*1), Y9, Y9
+	VADDPS (R9)(BX*1), Y8, Y8
+	MOVQ   144(CX), BX
+	VADDPS (R8)(BX*1), Y7, Y7
+	VADDPS (R9)(BX*1), Y6, Y6
+	MOVQ   176(CX), BX
+	VADDPS (R8)(BX*1), Y5, Y5
+	VADDPS (R9)(BX*1), Y4, Y4
 
 store:
 	MOVQ    32(SP), CX
@@ -5494,7 +6259,7 @@ tileDone:
 
 // func avx2F64Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows1x2(SB), $80-33
+TEXT ·avx2F64Rows1x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -5510,6 +6275,11 @@ TEXT ·avx2F64Rows1x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -5558,7 +6328,50 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -5572,15 +6385,17 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y14, Y14
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -5649,7 +6464,7 @@ tileDone:
 
 // func avx2F64Rows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows1x3(SB), $80-33
+TEXT ·avx2F64Rows1x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -5665,6 +6480,11 @@ TEXT ·avx2F64Rows1x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -5718,7 +6538,58 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -5734,17 +6605,19 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -5824,7 +6697,7 @@ tileDone:
 
 // func avx2F64Rows1x4(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows1x4(SB), $80-33
+TEXT ·avx2F64Rows1x4(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -5840,6 +6713,11 @@ TEXT ·avx2F64Rows1x4(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -5898,7 +6776,66 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -5916,19 +6853,21 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y12, Y12
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -6019,7 +6958,7 @@ tileDone:
 
 // func avx2F64Rows1x5(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows1x5(SB), $80-33
+TEXT ·avx2F64Rows1x5(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -6035,6 +6974,11 @@ TEXT ·avx2F64Rows1x5(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -6098,7 +7042,74 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -6118,21 +7129,23 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y12, Y12
-	MOVQ         144(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y12, Y12
+	MOVQ   144(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
 
 store:
 	MOVQ    32(SP), CX
@@ -6234,7 +7247,7 @@ tileDone:
 
 // func avx2F64Rows1x6(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows1x6(SB), $80-33
+TEXT ·avx2F64Rows1x6(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -6250,6 +7263,11 @@ TEXT ·avx2F64Rows1x6(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -6318,7 +7336,82 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD (DI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD (DI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD (DI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD (R15)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (SI)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD (DI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -6340,23 +7433,25 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y14, Y14
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y12, Y12
-	MOVQ         144(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
-	MOVQ         176(CX), BX
-	VADDPD       (R8)(BX*1), Y10, Y10
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y12, Y12
+	MOVQ   144(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	MOVQ   176(CX), BX
+	VADDPD (R8)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -6675,7 +7770,7 @@ tileDone:
 
 // func avx2F64Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows2x2(SB), $80-33
+TEXT ·avx2F64Rows2x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -6691,6 +7786,11 @@ TEXT ·avx2F64Rows2x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -6748,7 +7848,63 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -6765,19 +7921,21 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	VADDPD       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	VADDPD       (R9)(BX*1), Y12, Y12
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -6866,7 +8024,7 @@ tileDone:
 
 // func avx2F64Rows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows2x3(SB), $80-33
+TEXT ·avx2F64Rows2x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -6882,6 +8040,11 @@ TEXT ·avx2F64Rows2x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -6946,7 +8109,75 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -6966,22 +8197,24 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	VADDPD       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	VADDPD       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
-	VADDPD       (R9)(BX*1), Y10, Y10
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -7088,7 +8321,7 @@ tileDone:
 
 // func avx2F64Rows2x4(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows2x4(SB), $80-33
+TEXT ·avx2F64Rows2x4(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -7104,6 +8337,11 @@ TEXT ·avx2F64Rows2x4(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -7175,7 +8413,87 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -7198,25 +8516,27 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	VADDPD       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	VADDPD       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
-	VADDPD       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y9, Y9
-	VADDPD       (R9)(BX*1), Y8, Y8
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y9, Y9
+	VADDPD (R9)(BX*1), Y8, Y8
 
 store:
 	MOVQ    32(SP), CX
@@ -7341,7 +8661,7 @@ tileDone:
 
 // func avx2F64Rows2x5(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows2x5(SB), $80-33
+TEXT ·avx2F64Rows2x5(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -7357,6 +8677,11 @@ TEXT ·avx2F64Rows2x5(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -7435,7 +8760,99 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -7461,28 +8878,30 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	VADDPD       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	VADDPD       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
-	VADDPD       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y9, Y9
-	VADDPD       (R9)(BX*1), Y8, Y8
-	MOVQ         144(CX), BX
-	VADDPD       (R8)(BX*1), Y7, Y7
-	VADDPD       (R9)(BX*1), Y6, Y6
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y9, Y9
+	VADDPD (R9)(BX*1), Y8, Y8
+	MOVQ   144(CX), BX
+	VADDPD (R8)(BX*1), Y7, Y7
+	VADDPD (R9)(BX*1), Y6, Y6
 
 store:
 	MOVQ    32(SP), CX
@@ -7625,7 +9044,7 @@ tileDone:
 
 // func avx2F64Rows2x6(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2F64Rows2x6(SB), $80-33
+TEXT ·avx2F64Rows2x6(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -7641,6 +9060,11 @@ TEXT ·avx2F64Rows2x6(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -7726,7 +9150,111 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD (DI)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD (DI)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD (DI)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD (R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD (R15)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (SI)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD (DI)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
 	MOVQ         16(CX), BX
 	PREFETCHT1   (R12)(BX*1)
@@ -7755,31 +9283,33 @@ depthNear:
 	ADDQ         $0x00000020, CX
 	CMPQ         CX, 48(SP)
 	JB           depthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          store
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VADDPD       (R8)(BX*1), Y15, Y15
-	VADDPD       (R9)(BX*1), Y14, Y14
-	MOVQ         48(CX), BX
-	VADDPD       (R8)(BX*1), Y13, Y13
-	VADDPD       (R9)(BX*1), Y12, Y12
-	MOVQ         80(CX), BX
-	VADDPD       (R8)(BX*1), Y11, Y11
-	VADDPD       (R9)(BX*1), Y10, Y10
-	MOVQ         112(CX), BX
-	VADDPD       (R8)(BX*1), Y9, Y9
-	VADDPD       (R9)(BX*1), Y8, Y8
-	MOVQ         144(CX), BX
-	VADDPD       (R8)(BX*1), Y7, Y7
-	VADDPD       (R9)(BX*1), Y6, Y6
-	MOVQ         176(CX), BX
-	VADDPD       (R8)(BX*1), Y5, Y5
-	VADDPD       (R9)(BX*1), Y4, Y4
+
+summed:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
+	MOVQ   112(CX), BX
+	VADDPD (R8)(BX*1), Y9, Y9
+	VADDPD (R9)(BX*1), Y8, Y8
+	MOVQ   144(CX), BX
+	VADDPD (R8)(BX*1), Y7, Y7
+	VADDPD (R9)(BX*1), Y6, Y6
+	MOVQ   176(CX), BX
+	VADDPD (R8)(BX*1), Y5, Y5
+	VADDPD (R9)(BX*1), Y4, Y4
 
 store:
 	MOVQ    32(SP), CX
@@ -10801,7 +12331,7 @@ tileDone:
 
 // func avx2C64Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C64Rows1x2(SB), $80-33
+TEXT ·avx2C64Rows1x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -10817,6 +12347,11 @@ TEXT ·avx2C64Rows1x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -10867,24 +12402,85 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VBROADCASTSS   (R12)(BX*1), Y1
-	VFMADD231PS    Y1, Y0, Y15
-	VBROADCASTSS   4(R12)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y14
-	VBROADCASTSS   (R13)(BX*1), Y1
-	VFMADD231PS    Y1, Y0, Y13
-	VBROADCASTSS   4(R13)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y12
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -10994,7 +12590,7 @@ tileDone:
 
 // func avx2C64Rows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C64Rows1x3(SB), $80-33
+TEXT ·avx2C64Rows1x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -11010,6 +12606,11 @@ TEXT ·avx2C64Rows1x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -11066,28 +12667,105 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS 4(R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS 4(R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS 4(R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS 4(R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VBROADCASTSS   (R12)(BX*1), Y1
-	VFMADD231PS    Y1, Y0, Y15
-	VBROADCASTSS   4(R12)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y14
-	VBROADCASTSS   (R13)(BX*1), Y1
-	VFMADD231PS    Y1, Y0, Y13
-	VBROADCASTSS   4(R13)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y12
-	VBROADCASTSS   (R14)(BX*1), Y1
-	VFMADD231PS    Y1, Y0, Y11
-	VBROADCASTSS   4(R14)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y10
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y15
+	VBROADCASTSS 4(R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y14
+	VBROADCASTSS (R13)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y13
+	VBROADCASTSS 4(R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y12
+	VBROADCASTSS (R14)(BX*1), Y1
+	VFMADD231PS  Y1, Y0, Y11
+	VBROADCASTSS 4(R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -11466,7 +13144,7 @@ tileDone:
 
 // func avx2C64Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C64Rows2x2(SB), $80-33
+TEXT ·avx2C64Rows2x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -11482,6 +13160,11 @@ TEXT ·avx2C64Rows2x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -11543,29 +13226,111 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VMOVUPS        (R9)(AX*1), Y1
-	VBROADCASTSS   (R12)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y15
-	VFMADD231PS    Y2, Y1, Y14
-	VBROADCASTSS   4(R12)(BX*1), Y3
-	VFMADD231PS    Y3, Y0, Y13
-	VFMADD231PS    Y3, Y1, Y12
-	VBROADCASTSS   (R13)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y11
-	VFMADD231PS    Y2, Y1, Y10
-	VBROADCASTSS   4(R13)(BX*1), Y3
-	VFMADD231PS    Y3, Y0, Y9
-	VFMADD231PS    Y3, Y1, Y8
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -11713,7 +13478,7 @@ tileDone:
 
 // func avx2C64Rows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C64Rows2x3(SB), $80-33
+TEXT ·avx2C64Rows2x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -11729,6 +13494,11 @@ TEXT ·avx2C64Rows2x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -11799,35 +13569,141 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS 4(R14)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS 4(R14)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS 4(R14)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS 4(R14)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VMOVUPS        (R9)(AX*1), Y1
-	VBROADCASTSS   (R12)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y15
-	VFMADD231PS    Y2, Y1, Y14
-	VBROADCASTSS   4(R12)(BX*1), Y3
-	VFMADD231PS    Y3, Y0, Y13
-	VFMADD231PS    Y3, Y1, Y12
-	VBROADCASTSS   (R13)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y11
-	VFMADD231PS    Y2, Y1, Y10
-	VBROADCASTSS   4(R13)(BX*1), Y3
-	VFMADD231PS    Y3, Y0, Y9
-	VFMADD231PS    Y3, Y1, Y8
-	VBROADCASTSS   (R14)(BX*1), Y2
-	VFMADD231PS    Y2, Y0, Y7
-	VFMADD231PS    Y2, Y1, Y6
-	VBROADCASTSS   4(R14)(BX*1), Y3
-	VFMADD231PS    Y3, Y0, Y5
-	VFMADD231PS    Y3, Y1, Y4
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y15
+	VFMADD231PS  Y2, Y1, Y14
+	VBROADCASTSS 4(R12)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y13
+	VFMADD231PS  Y3, Y1, Y12
+	VBROADCASTSS (R13)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y11
+	VFMADD231PS  Y2, Y1, Y10
+	VBROADCASTSS 4(R13)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y9
+	VFMADD231PS  Y3, Y1, Y8
+	VBROADCASTSS (R14)(BX*1), Y2
+	VFMADD231PS  Y2, Y0, Y7
+	VFMADD231PS  Y2, Y1, Y6
+	VBROADCASTSS 4(R14)(BX*1), Y3
+	VFMADD231PS  Y3, Y0, Y5
+	VFMADD231PS  Y3, Y1, Y4
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -13482,7 +15358,7 @@ tileDone:
 
 // func avx2C128Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C128Rows1x2(SB), $80-33
+TEXT ·avx2C128Rows1x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -13498,6 +15374,11 @@ TEXT ·avx2C128Rows1x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -13548,24 +15429,85 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VBROADCASTSD   (R12)(BX*1), Y1
-	VFMADD231PD    Y1, Y0, Y15
-	VBROADCASTSD   8(R12)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y14
-	VBROADCASTSD   (R13)(BX*1), Y1
-	VFMADD231PD    Y1, Y0, Y13
-	VBROADCASTSD   8(R13)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y12
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -13675,7 +15617,7 @@ tileDone:
 
 // func avx2C128Rows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C128Rows1x3(SB), $80-33
+TEXT ·avx2C128Rows1x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -13691,6 +15633,11 @@ TEXT ·avx2C128Rows1x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -13747,28 +15694,105 @@ fetched:
 	MOVQ (SP), R8
 	ADDQ (DX), R8
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD 8(R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD 8(R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD 8(R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD 8(R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VBROADCASTSD   (R12)(BX*1), Y1
-	VFMADD231PD    Y1, Y0, Y15
-	VBROADCASTSD   8(R12)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y14
-	VBROADCASTSD   (R13)(BX*1), Y1
-	VFMADD231PD    Y1, Y0, Y13
-	VBROADCASTSD   8(R13)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y12
-	VBROADCASTSD   (R14)(BX*1), Y1
-	VFMADD231PD    Y1, Y0, Y11
-	VBROADCASTSD   8(R14)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y10
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y15
+	VBROADCASTSD 8(R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y14
+	VBROADCASTSD (R13)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y13
+	VBROADCASTSD 8(R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y12
+	VBROADCASTSD (R14)(BX*1), Y1
+	VFMADD231PD  Y1, Y0, Y11
+	VBROADCASTSD 8(R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -14147,7 +16171,7 @@ tileDone:
 
 // func avx2C128Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C128Rows2x2(SB), $80-33
+TEXT ·avx2C128Rows2x2(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -14163,6 +16187,11 @@ TEXT ·avx2C128Rows2x2(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -14224,29 +16253,111 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VMOVUPS        (R9)(AX*1), Y1
-	VBROADCASTSD   (R12)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y15
-	VFMADD231PD    Y2, Y1, Y14
-	VBROADCASTSD   8(R12)(BX*1), Y3
-	VFMADD231PD    Y3, Y0, Y13
-	VFMADD231PD    Y3, Y1, Y12
-	VBROADCASTSD   (R13)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y11
-	VFMADD231PD    Y2, Y1, Y10
-	VBROADCASTSD   8(R13)(BX*1), Y3
-	VFMADD231PD    Y3, Y0, Y9
-	VFMADD231PD    Y3, Y1, Y8
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX
@@ -14394,7 +16505,7 @@ tileDone:
 
 // func avx2C128Rows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·avx2C128Rows2x3(SB), $80-33
+TEXT ·avx2C128Rows2x3(SB), $96-33
 	MOVQ   blk+0(FP), CX
 	IMUL3Q $0x00000020, 8(CX), AX
 	ADDQ   (CX), AX
@@ -14410,6 +16521,11 @@ TEXT ·avx2C128Rows2x3(SB), $80-33
 	MOVQ   AX, 48(SP)
 	MOVQ   72(CX), AX
 	MOVQ   AX, 40(SP)
+	IMUL3Q $0x00000020, 112(CX), AX
+	ADDQ   40(SP), AX
+	MOVQ   AX, 80(SP)
+	MOVQ   120(CX), R10
+	MOVQ   128(CX), R11
 	MOVQ   (CX), CX
 
 batch:
@@ -14480,35 +16596,141 @@ fetched:
 	MOVQ (SP), R9
 	ADDQ 32(DX), R9
 	MOVQ 40(SP), CX
+	CMPQ CX, 80(SP)
+	JEQ  unstrided
+	MOVQ DX, 88(SP)
+	SHRQ $0x01, DX
+	ANDQ $0x00000060, DX
 
+strided:
+	MOVQ         16(CX)(DX*1), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD 8(R14)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD 8(R14)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD 8(R14)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         R10, AX
+	ADDQ         R11, BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD 8(R14)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         $0x00000080, CX
+	CMPQ         CX, 80(SP)
+	JB           strided
+	MOVQ         88(SP), DX
+	CMPQ         CX, 48(SP)
+	JEQ          summed
+
+unstrided:
 depthNear:
-	MOVQ           16(CX), BX
-	PREFETCHT1     (R12)(BX*1)
-	MOVQ           (CX), AX
-	MOVQ           8(CX), BX
-	VMOVUPS        (R8)(AX*1), Y0
-	VMOVUPS        (R9)(AX*1), Y1
-	VBROADCASTSD   (R12)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y15
-	VFMADD231PD    Y2, Y1, Y14
-	VBROADCASTSD   8(R12)(BX*1), Y3
-	VFMADD231PD    Y3, Y0, Y13
-	VFMADD231PD    Y3, Y1, Y12
-	VBROADCASTSD   (R13)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y11
-	VFMADD231PD    Y2, Y1, Y10
-	VBROADCASTSD   8(R13)(BX*1), Y3
-	VFMADD231PD    Y3, Y0, Y9
-	VFMADD231PD    Y3, Y1, Y8
-	VBROADCASTSD   (R14)(BX*1), Y2
-	VFMADD231PD    Y2, Y0, Y7
-	VFMADD231PD    Y2, Y1, Y6
-	VBROADCASTSD   8(R14)(BX*1), Y3
-	VFMADD231PD    Y3, Y0, Y5
-	VFMADD231PD    Y3, Y1, Y4
-	ADDQ           $0x00000020, CX
-	CMPQ           CX, 48(SP)
-	JB             depthNear
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y2, Y1, Y14
+	VBROADCASTSD 8(R12)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y13
+	VFMADD231PD  Y3, Y1, Y12
+	VBROADCASTSD (R13)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y11
+	VFMADD231PD  Y2, Y1, Y10
+	VBROADCASTSD 8(R13)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y9
+	VFMADD231PD  Y3, Y1, Y8
+	VBROADCASTSD (R14)(BX*1), Y2
+	VFMADD231PD  Y2, Y0, Y7
+	VFMADD231PD  Y2, Y1, Y6
+	VBROADCASTSD 8(R14)(BX*1), Y3
+	VFMADD231PD  Y3, Y0, Y5
+	VFMADD231PD  Y3, Y1, Y4
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+
+summed:
 	MOVQ           blk+0(FP), CX
 	MOVBQZX        96(CX), AX
 	MOVBQZX        97(CX), BX

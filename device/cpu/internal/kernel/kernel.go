@@ -39,6 +39,28 @@ type Block struct {
 	Ahead int32
 	// Distant hints that A is read from main memory, in long runs.
 	Distant bool
+	// The first strided entries of Depth come in runs of runLength, within which the
+	// offsets rise by the strides.
+	strided, strideA, strideB int
+}
+
+const runLength = 4
+
+// FindStrides lets the kernels that can do so step through Depth without reading each entry.
+// They then spread its prefetches over runLength tiles.
+func (b *Block) FindStrides() {
+	if b.strided = 0; len(b.Depth) < runLength {
+		return
+	}
+	b.strideA, b.strideB = b.Depth[1].A-b.Depth[0].A, b.Depth[1].B-b.Depth[0].B
+	for ; b.strided+runLength <= len(b.Depth); b.strided += runLength {
+		run := b.Depth[b.strided:][:runLength]
+		for i, e := range run[1:] {
+			if e.A-run[i].A != b.strideA || e.B-run[i].B != b.strideB {
+				return
+			}
+		}
+	}
 }
 
 // Func computes a Block whose rows and columns are whole tiles. It adds to C

@@ -22,6 +22,8 @@ func (h halves) Run(_ context.Context, c unsafe.Pointer, operands []unsafe.Point
 	a, b := operands[0], operands[1]
 	first, second, middle := h.block, h.block, len(h.block.Depth)/2
 	first.Depth, second.Depth = h.block.Depth[:middle], h.block.Depth[middle:]
+	first.FindStrides()
+	second.FindStrides()
 	h.tile(&first, a, b, c, false)
 	h.tile(&second, a, b, c, true)
 	return nil
@@ -69,7 +71,11 @@ func TestEveryTile(t *testing.T) {
 				for i, row := range tiles {
 					for j, tile := range row {
 						for short := range family.Lanes {
-							c, block := tileCase(set, dtype, Form(form), i+1, j+1, 2+short%3, short)
+							depth := 2 + short%3
+							if short == 0 && Form(form) == AlongRows {
+								depth = 4*runLength + 1 // so that one half ends with a run, and the other after one
+							}
+							c, block := tileCase(set, dtype, Form(form), i+1, j+1, depth, short)
 							block.Fetch, block.Distant, block.Ahead = rng.IntN(2) == 0, rng.IntN(2) == 0, int32(rng.Uint32())
 							if dtype.IsComplex() {
 								c.ConjA, c.ConjB = rng.IntN(2) == 0, rng.IntN(2) == 0
@@ -84,6 +90,26 @@ func TestEveryTile(t *testing.T) {
 					}
 				}
 			}
+		}
+	}
+}
+
+func TestStridesEndAtTheFirstUnevenRun(t *testing.T) {
+	for _, c := range []struct {
+		a, b []int
+		want int
+	}{
+		{[]int{0, 1, 2}, []int{0, 5, 10}, 0},
+		{[]int{0, 1, 2, 3, 9, 10, 11, 12, 13}, []int{9, 7, 5, 3, 20, 18, 16, 14, 12}, 8},
+		{[]int{0, 1, 2, 3, 4, 5, 6, 8}, []int{0, 0, 0, 0, 0, 0, 0, 0}, 4},
+		{[]int{0, 1, 2, 3, 4, 5, 6, 7}, []int{0, 1, 9, 10, 11, 12, 13, 14}, 0},
+	} {
+		var b Block
+		for i := range c.a {
+			b.Depth = append(b.Depth, Entry{A: c.a[i], B: c.b[i]})
+		}
+		if b.FindStrides(); b.strided != c.want {
+			t.Errorf("%v and %v have %d strided entries, want %d", c.a, c.b, b.strided, c.want)
 		}
 	}
 }

@@ -13,8 +13,12 @@ const (
 	batchList, rowList, colList, depthList, conjFlags = 0, 24, 48, 72, 96
 	streamFlag, fetchFlag, fetchAhead                 = 98, 99, 100
 	distantFlag                                       = 104
+	stridedCount, strideA, strideB                    = 112, 120, 128
 	entryA, entryB, entryC, entryMask, entryBytes     = 0, 8, 16, 24, 32
 )
+
+// runLength is kernel.runLength.
+const runLength = 4
 
 // form is kernel.Form.
 type form int
@@ -79,6 +83,7 @@ type tile struct {
 	a, b, c              mem // the tensors, at the current batch entry
 	batch, col           mem // the current entries
 	depthStart, depthEnd mem
+	stridedEnd, row      mem
 }
 
 // Vector registers: operands at the bottom, sums at the top.
@@ -111,6 +116,9 @@ func (t *tile) emit() string {
 	}
 	t.MOVQ(at(cursor, depthList), offA)
 	t.MOVQ(offA, t.depthStart)
+	if t.strides() {
+		t.prepareStrides()
+	}
 	t.MOVQ(at(cursor, batchList), cursor)
 	t.loop("batch", cursor, entryBytes, batchEnd, func() {
 		t.MOVQ(cursor, t.batch)
@@ -166,7 +174,12 @@ func (t *tile) body() {
 			masks[i] = at(rowCursor, i*entryBytes+entryMask)
 		}
 		t.ifFull("tile", t.partBytes, masks, offA, func() {
-			t.depthLoop("depth", func() { t.broadcastStep(func(int) op { return nil }) })
+			step := func() { t.broadcastStep(func(int) op { return nil }) }
+			if t.strides() {
+				t.stridedLoop(step)
+			} else {
+				t.depthLoop("depth", step)
+			}
 			t.storeWhole()
 		}, func() {
 			// Without opmasks, each mask is loaded anew into a register for B.
@@ -211,8 +224,17 @@ func (t *tile) prefetchC() {
 }
 
 func (t *tile) depthLoop(label string, step func()) {
+	t.startDepth()
+	t.finishDepth(label, step)
+}
+
+func (t *tile) startDepth() {
 	t.pointers(rowPtr[:t.mr], t.a, rowCursor, entryA)
 	t.MOVQ(t.depthStart, cursor)
+}
+
+// finishDepth takes a step for each entry from the cursor on, of which there is at least one.
+func (t *tile) finishDepth(label string, step func()) {
 	loop := func(label string, prefetch func()) {
 		t.loop(label, cursor, entryBytes, t.depthEnd, func() {
 			if t.form == alongRows {
