@@ -2,11 +2,13 @@
 package textfile
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,21 +31,24 @@ func Read(r io.Reader) ([]byte, error) {
 	if size > maxBytes {
 		return nil, errTooLong
 	}
-	// With room for the size that is known, the text is not copied as it grows.
-	known := make([]byte, size)
-	decoded := io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1)
-	n, err := io.ReadFull(decoded, known)
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, err
+	decoded := transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop))
+	// Text of a known size is one piece, and is never copied. Nor is text that proves too long.
+	var pieces [][]byte
+	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, 4096) {
+		piece := make([]byte, room)
+		n, err := io.ReadFull(decoded, piece)
+		pieces, total = append(pieces, piece[:n]), total+n
+		switch {
+		case err == nil || total > maxBytes:
+		case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, err
+		case len(pieces) == 1:
+			return pieces[0], nil
+		default:
+			return slices.Concat(pieces...), nil
+		}
 	}
-	rest, err := io.ReadAll(decoded)
-	switch {
-	case n+len(rest) > maxBytes:
-		return nil, errTooLong
-	case n == 0:
-		return rest, err
-	}
-	return append(known[:n], rest...), err
+	return nil, errTooLong
 }
 
 // Load is like [Read], for the file at path, or for standard input if that is "-".

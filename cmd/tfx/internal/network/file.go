@@ -22,7 +22,10 @@ const (
 	ownVersion = 1
 
 	maxFileBytes = 64 << 20
+	maxTensors   = 1_000_000
 )
+
+var errTooMany = fmt.Errorf("the network is over the limit of %d tensors or other lists", maxTensors)
 
 // ownFile is cotengra's format with a name and a version, and with no other keys.
 type ownFile struct {
@@ -107,6 +110,10 @@ func decode(text []byte) (*Network, error) {
 	if len(text) > maxFileBytes || bytes.Count(text, []byte(",")) > maxAxes {
 		return nil, fmt.Errorf("the network is over the limit of %d MiB, or of %d labels and sizes in all", maxFileBytes>>20, maxAxes)
 	}
+	// Some lists are not tensors.
+	if bytes.Count(text, []byte("[")) > maxTensors+maxTensors/20 {
+		return nil, errTooMany
+	}
 	var head struct {
 		Format  jsontext.Value `json:"format"`
 		Version jsontext.Value `json:"version"`
@@ -182,6 +189,9 @@ func decodeForeign(text []byte) (*Network, error) {
 }
 
 func fromTerms(inputs []term, output *term, sizes map[string]int, dtype tensor.DType) (*Network, error) {
+	if len(inputs) > maxTensors {
+		return nil, errTooMany
+	}
 	axes := len(output.list) + utf8.RuneCountInString(output.letters)
 	for _, t := range inputs {
 		axes += len(t.list) + utf8.RuneCountInString(t.letters)
