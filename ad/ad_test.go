@@ -334,7 +334,7 @@ func TestBadInput(t *testing.T) {
 		{first(ad.Jit(func(...value) ([]value, error) { return nil, nil })(x)), []string{"jit(", "no values"}},
 		{tape.Variable(n).Value(), []string{"variable(", "Convert"}},
 		{tape.Variable(tracedX).Value(), []string{"variable(", "traced"}},
-		{failure(new(ad.Variable).Set(x)), []string{"variable(", "must come from a Tape"}},
+		{failure(new(ad.Variable).Set(x)), []string{"variable(", "the Variable came from none"}},
 		{failure(variable.Set(nil)), []string{"variable(", "nil"}},
 		{failure(tape.Backward(variable.Value())), []string{"backward(", "not a scalar"}},
 		{failure(tape.Backward(x.Sum())), []string{"backward(", "no variable"}},
