@@ -13,6 +13,9 @@ import (
 )
 
 func TestFuncOf(t *testing.T) {
+	if *onDevice {
+		t.Skip("the function holds weights that are on the host")
+	}
 	weights := random(tensor.Float64, 1, 3, 3)
 	f := func(x ...value) value {
 		return einsum.Apply("ij,jk,k->i", x[0], weights, x[1].Sin()).Div(x[0].ShapeOf(0)).Pad(0, 1, 0)
