@@ -134,6 +134,8 @@ func Example_threads() {
 }
 
 // It needs a GPU, so it is only compiled.
+//
+//nolint:errcheck // as the page has it
 func Example_openGPU() {
 	check(func() error {
 		gpu, err := cuda.Open(cuda.Options{Device: 0})
