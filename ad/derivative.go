@@ -32,15 +32,18 @@ func ValueAndGrad[F ValueFunc](f F) func(args ...*graph.Value) (loss *graph.Valu
 
 // valueAndGrad returns the loss and then its gradients with respect to the first n arguments.
 func valueAndGrad(f transform.Func, args []value, n int) ([]value, error) {
-	sources, outputs, err := track("grad", f, args, n)
+	p, err := pose("grad", f, args, n)
+	if err == nil {
+		err = checkLoss("grad", p.Outputs[0])
+	}
 	if err != nil {
 		return nil, err
 	}
-	grads, err := GradsOf(outputs[0], sources...)
+	grads, err := pull(p, seedOf(p.Outputs[0]))
 	if err != nil {
 		return nil, err
 	}
-	return append(released(outputs), transform.OrZeros(grads, args)...), nil
+	return append(released(p.Outputs), transform.OrZeros(grads, args)...), nil
 }
 
 // track calls f, keeping the history of its first n arguments.
@@ -75,13 +78,25 @@ func released(values []value) []value {
 // known. For that, f's operations are copied, so the results do not follow from the values
 // that f computed. On eager values, or if f calls a [Custom] function, all are kept.
 func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
-	sources, outputs, err := track("jvp", general("jvp", f), primals, len(primals))
+	p, err := pose("jvp", general("jvp", f), primals, len(primals))
 	if err == nil {
-		tangents, err = checkSeeds("jvp", "tangent", tangents, sources)
+		tangents, err = checkSeeds("jvp", "tangent", tangents, p.Sources)
 	}
+	var stencil transform.Stencil
 	if err == nil {
-		outputs, resultTangents, err = transform.PushAlong(sources, tangents, outputs)
+		stencil, err = transform.Locate(along(p, tangents))
 	}
+	if err != nil {
+		return nil, nil, err
+	}
+	outputs := p.Outputs
+	resultTangents, err = stencil.Sum(func(path transform.Path) ([]value, error) {
+		copies, found, err := transform.PushAlong(transform.OrElse(slices.Clone(path.Sources), p.Sources), tangents, path.Outputs)
+		if slices.ContainsFunc(copies, value.IsTraced) {
+			outputs = copies
+		}
+		return found, err
+	})
 	resultTangents = transform.OrZeros(resultTangents, outputs)
 	if err = cmp.Or(err, transform.Failure(resultTangents)); err != nil {
 		return nil, nil, err
@@ -93,13 +108,31 @@ func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents
 // each result, or nil for zero, and returns one for each primal. It can be called many
 // times, and keeps the intermediates of f alive.
 func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
-	sources, outputs, err := track("vjp", general("vjp", f), primals, len(primals))
+	p, err := pose("vjp", general("vjp", f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
-	return released(outputs), func(cotangents ...value) ([]value, error) {
-		found, err := VJPOf(outputs, sources, cotangents)
-		return transform.OrZeros(found, sources), err
+	// f may have to be called again, and by the time of the pullback its captures may differ.
+	var stencil transform.Stencil
+	located := false
+	if !slices.ContainsFunc(p.Outputs, value.IsTraced) {
+		stencil, err = transform.Locate(p)
+		located = err == nil
+	}
+	p.Again = nil
+	return released(p.Outputs), func(cotangents ...value) ([]value, error) {
+		cotangents, err := checkSeeds("vjp", "cotangent", cotangents, p.Outputs)
+		if err != nil {
+			return nil, err
+		}
+		var found []value
+		if located {
+			found, err = stencil.Sum(func(path transform.Path) ([]value, error) { return transform.Pull(path.Sources, path.Outputs, cotangents) })
+		} else {
+			// The results that have a cotangent may have a derivative, though not all do.
+			found, err = pull(p, cotangents)
+		}
+		return transform.OrZeros(found, p.Sources), err
 	}, nil
 }
 
@@ -107,12 +140,16 @@ func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback
 // tangents as [JVP] does. That function only does what is linear in the tangents.
 func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, tangent func(tangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	const op = "linearize"
-	sources, outputs, err := track(op, general(op, f), primals, len(primals))
+	p, err := pose(op, general(op, f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
-	params := transform.Parameters(primals)
-	found, err := transform.Push(transform.Linearized, sources, params, outputs)
+	stencil, err := transform.Locate(p)
+	if err != nil {
+		return nil, nil, err
+	}
+	params, outputs := transform.Parameters(primals), p.Outputs
+	found, err := push(stencil, transform.Linearized, params)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -139,35 +176,46 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 func Jacobian[F ValueFunc](f F) F {
 	const op = "jacobian"
 	return special[F](op, func(args ...value) ([]value, error) {
-		x, y, err := track(op, general(op, f), args, 1)
+		p, err := pose(op, general(op, f), args, 1)
 		if err != nil {
 			return nil, err
 		}
-		if !transform.IsInexact(y[0].DType()) {
-			return nil, checkLoss(op, y[0].Sum())
+		if !transform.IsInexact(p.Outputs[0].DType()) {
+			return nil, checkLoss(op, p.Outputs[0].Sum())
 		}
-		// Forward mode is also the cheaper for a small argument, if the ops allow it.
-		inputs, fixed := transform.Product(x[0].Dims()).Int()
-		outputs, _ := transform.Product(y[0].Dims()).Int()
-		if y[0].DType().IsComplex() || fixed && inputs < outputs && !x[0].DType().IsComplex() {
-			if j, err := jacobian(x[0], y[0], true); y[0].DType().IsComplex() || !errors.Is(err, ErrNoRule) {
-				return j, err
+		stencil, err := transform.Locate(p)
+		if err != nil {
+			return nil, err
+		}
+		return stencil.Sum(func(path transform.Path) ([]value, error) {
+			x, y := path.Sources[0], path.Outputs[0]
+			// Forward mode is also the cheaper for a small argument, if the ops allow it.
+			inputs, fixed := transform.Product(x.Dims()).Int()
+			outputs, _ := transform.Product(y.Dims()).Int()
+			if y.DType().IsComplex() || fixed && inputs < outputs && !x.DType().IsComplex() {
+				if j, err := jacobian(x, y, true); y.DType().IsComplex() || !errors.Is(err, ErrNoRule) {
+					return j, err
+				}
 			}
-		}
-		return jacobian(x[0], y[0], false)
+			return jacobian(x, y, false)
+		})
 	})
 }
 
 // jacobian sweeps the columns of an identity matrix through the graph from x to y.
 func jacobian(x, y value, forward bool) ([]value, error) {
-	seeded, other, sweep := y, x, VJPOf
+	seeded, other := y, x
+	sweep := func(seed []value) ([]value, error) { return transform.Pull([]value{x}, []value{y}, seed) }
 	if forward {
-		seeded, other, sweep = x, y, JVPOf
+		seeded, other = x, y
+		sweep = func(seed []value) ([]value, error) {
+			return transform.Push(transform.Forward, []value{x}, seed, []value{y})
+		}
 	}
 	n := transform.Product(seeded.Dims())
 	basis := transform.Beside(graph.Scalar(true), seeded).BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
 	found, err := transform.BatchAll(func(seed ...value) ([]value, error) {
-		found, err := sweep([]value{y}, []value{x}, seed)
+		found, err := sweep([]value{seed[0].Cast(seeded.DType())})
 		return transform.OrZeros(found, []value{other}), err
 	}, []value{basis}, []bool{true}, nil)
 	if err != nil {

@@ -1,6 +1,7 @@
 package ad
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tfx/tfx/internal/cache"
@@ -42,6 +43,11 @@ func Jit[F Func](f F) F {
 				traces.Put(key, t, weight)
 			}
 		}
-		return t.fn.Apply(slices.Concat(args, t.captured)...)
+		results, err := t.fn.Apply(slices.Concat(args, t.captured)...)
+		if errors.Is(err, ErrNoDerivative) {
+			// Eagerly, a derivative can be taken at nearby points.
+			return g(args...)
+		}
+		return results, err
 	})
 }

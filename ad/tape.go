@@ -88,7 +88,7 @@ func (t *Tape) Backward(loss *graph.Value) error {
 	}
 	variables := slices.DeleteFunc(t.all(), func(x *Variable) bool { return x.Value().Err() != nil })
 	targets := transform.Map(variables, (*Variable).Value)
-	grads, err := transform.PullConstants(targets, []value{loss}, seedOf(loss))
+	grads, err := pull(transform.Problem{Path: transform.Path{Sources: targets, Outputs: []value{loss}}, Constant: true}, seedOf(loss))
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func GradsOf(loss *graph.Value, targets ...*graph.Value) ([]*graph.Value, error)
 	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets)); err != nil {
 		return nil, err
 	}
-	return transform.Pull(targets, []value{loss}, seedOf(loss))
+	return pull(transform.Problem{Path: transform.Path{Sources: targets, Outputs: []value{loss}}}, seedOf(loss))
 }
 
 func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType())} }
@@ -46,7 +46,11 @@ func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transform.Push(transform.Forward, targets, tangents, outputs)
+	stencil, err := transform.Locate(along(transform.Problem{Path: transform.Path{Sources: targets, Outputs: outputs}}, tangents))
+	if err != nil {
+		return nil, err
+	}
+	return push(stencil, transform.Forward, tangents)
 }
 
 // VJPOf returns the cotangents of targets, given one for each of outputs. Nil is as
@@ -59,7 +63,7 @@ func VJPOf(outputs, targets, cotangents []*graph.Value) ([]*graph.Value, error) 
 	if err != nil {
 		return nil, err
 	}
-	return transform.Pull(targets, outputs, cotangents)
+	return pull(transform.Problem{Path: transform.Path{Sources: targets, Outputs: outputs}}, cotangents)
 }
 
 func checkLoss(op string, loss value) error {

@@ -1,10 +1,6 @@
 package linalg
 
-import (
-	"math"
-
-	"github.com/tfx/tfx/graph"
-)
+import "github.com/tfx/tfx/graph"
 
 // power is how much of the spectrum a factor has absorbed.
 type power int
@@ -28,16 +24,22 @@ type perturbation struct {
 	kept         value // the leading part of s for which tangents are wanted
 	noise        value
 
-	daV, p                value
+	daV, p, even, odd     value
+	gap, sum              value // of each pair of values
+	turned, positive      value // whether the gap and the sum are large enough to divide by
 	turnU, turnV, changeS value // Ωu, Ωv and dS
 }
 
-// perturb takes a nil vh for an eigendecomposition. If kept is not nil, the factors will
-// absorb it, so that its values need not be told apart where that would magnify rounding errors.
-func perturb(u, s, vh, da, kept value) *perturbation {
-	p := &perturbation{u: u, s: s, vh: vh, da: da, hermitian: vh == nil, kept: s, noise: noiseOf(s)}
+// perturb takes u, s and vh, or only u and s for an eigendecomposition. If kept is not nil,
+// its values count as degenerate within the given relative distance, since to tell them
+// apart would magnify rounding errors.
+func perturb(factors []value, da, kept value, degeneracy float64) *perturbation {
+	u, s := factors[0], factors[1]
+	p := &perturbation{u: u, s: s, da: da, hermitian: len(factors) == 2, kept: s, noise: noiseOf(s)}
 	if p.hermitian {
 		p.vh = adjoint(u)
+	} else {
+		p.vh = factors[2]
 	}
 	p.daV = timesAdjoint(da, p.vh)
 	p.p = adjointTimes(u, p.daV)
@@ -45,19 +47,27 @@ func perturb(u, s, vh, da, kept value) *perturbation {
 	least := p.noise
 	if kept != nil {
 		size := kept.StopGradient().Abs().PadSym(0, graph.Size(0), s.Dim(0).Sub(kept.Dim(0)))
-		p.kept, least = kept, least.Add(size.Minimum(asColumn(size)).Scale(math.Sqrt(epsilon(s.DType()))))
+		p.kept, least = kept, least.Add(size.Minimum(asColumn(size)).Scale(degeneracy))
 	}
-	even, gap := hermitianPart(p.p), s.Sub(asColumn(s))
-	apart := gap.Abs().Greater(least)
-	p.turnU = even.Mul(reciprocal(gap, apart))
-	p.turnV, p.changeS = p.turnU, even.Mul(unless(apart, s))
+	p.even, p.gap = hermitianPart(p.p), s.Sub(asColumn(s))
+	p.turned = p.gap.Abs().Greater(least)
+	p.turnU = p.even.Mul(reciprocal(p.gap, p.turned))
+	p.turnV, p.changeS = p.turnU, p.even.Mul(unless(p.turned, s))
 	if !p.hermitian {
-		odd, sum := p.p.Sub(even), s.Add(asColumn(s))
-		positive := sum.Greater(p.noise)
-		turn := odd.Mul(reciprocal(sum, positive))
-		p.turnU, p.turnV, p.changeS = p.turnU.Add(turn), p.turnV.Sub(turn), p.changeS.Add(odd.Mul(unless(positive, s)))
+		p.odd, p.sum = p.p.Sub(p.even), s.Add(asColumn(s))
+		p.positive = p.sum.Greater(p.noise)
+		turn := p.odd.Mul(reciprocal(p.sum, p.positive))
+		p.turnU, p.turnV, p.changeS = p.turnU.Add(turn), p.turnV.Sub(turn), p.changeS.Add(p.odd.Mul(unless(p.positive, s)))
 	}
 	return p
+}
+
+// factors returns the tangents of the factors that perturb was given.
+func (p *perturbation) factors() []value {
+	if p.hermitian {
+		return []value{p.left(bare), p.spectrum()}
+	}
+	return []value{p.left(bare), p.spectrum(), p.right(bare)}
 }
 
 // unless returns 0 where mask is true and 1 elsewhere, in the dtype of like.
@@ -74,11 +84,26 @@ func (p *perturbation) left(f power) value {
 		inner = inner.Mul(weight).Add(change)
 	}
 	tangent := times(p.u, inner)
-	if p.hermitian || p.u.Dim(0).Equal(p.u.Dim(1)) {
-		return tangent
+	if outside := p.outsideU(); outside != nil {
+		return tangent.Add(outside.Mul(p.overSpectrum(f)))
 	}
-	outside := leading(p.daV, 1, r).Sub(times(p.u, leading(p.p, 1, r)))
-	return tangent.Add(outside.Mul(p.overSpectrum(f)))
+	return tangent
+}
+
+// outsideU returns the part of the kept columns of dA·V that U does not span, or nil if U is square.
+func (p *perturbation) outsideU() value {
+	if r := p.kept.Dim(0); !p.hermitian && !p.u.Dim(0).Equal(p.u.Dim(1)) {
+		return leading(p.daV, 1, r).Sub(times(p.u, leading(p.p, 1, r)))
+	}
+	return nil
+}
+
+// outsideV is outsideU for the kept rows of Uᴴ·dA.
+func (p *perturbation) outsideV() value {
+	if r := p.kept.Dim(0); !p.hermitian && !p.vh.Dim(0).Equal(p.vh.Dim(1)) {
+		return adjointTimes(leading(p.u, 1, r), p.da).Sub(times(leading(p.p, 0, r), p.vh))
+	}
+	return nil
 }
 
 // right returns the tangent of the kept rows of f(S)·Vᴴ.
@@ -90,11 +115,10 @@ func (p *perturbation) right(f power) value {
 		inner = inner.Mul(asColumn(weight)).Add(change)
 	}
 	tangent := times(inner, p.vh)
-	if p.hermitian || p.vh.Dim(0).Equal(p.vh.Dim(1)) {
-		return tangent
+	if outside := p.outsideV(); outside != nil {
+		return tangent.Add(outside.Mul(asColumn(p.overSpectrum(f))))
 	}
-	outside := adjointTimes(leading(p.u, 1, r), p.da).Sub(times(leading(p.p, 0, r), p.vh))
-	return tangent.Add(outside.Mul(asColumn(p.overSpectrum(f))))
+	return tangent
 }
 
 // absorbed returns f(s). The root is that of the magnitude, and keeps the sign if signed.

@@ -2,6 +2,8 @@ package linalg
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
@@ -43,10 +45,26 @@ func (op qr) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tens
 	return factorize(ctx, backend, op, device.QR, in)
 }
 
-// JVP splits C = Qᴴ·dA·R⁻¹, over the first k columns, into the skew-Hermitian Ω = Qᴴ·dQ
-// and an upper triangle with a real diagonal.
 func (qr) JVP(_, out, tangents []value) ([]value, error) {
-	q, r, da := out[0], out[1], tangents[0]
+	return perturbQR(out[0], out[1], tangents[0], false), nil
+}
+
+// Probe implements transform.Prober.
+func (qr) Probe(_, out, tangents []value) ([]value, error) {
+	return perturbQR(out[0], out[1], tangents[0], true), nil
+}
+
+// Regular implements transform.Fragile.
+func (qr) Regular(_, out []value) bool {
+	square := leading(out[1].StopGradient(), 1, out[1].Dim(0))
+	least := square.Abs().Pad(0, 0, 1).Pad(1, 0, 1).MaxAxes(0, 1).Scale(math.Sqrt(epsilon(square.DType())))
+	clear, err := read[bool](square.ExtractDiag(0, 1).Real().Greater(least), tensor.Bool)
+	return err == nil && !slices.Contains(clear, false)
+}
+
+// perturbQR returns the tangents of q and r. It splits C = Qᴴ·dA·R⁻¹, over the first k columns,
+// into the skew-Hermitian Ω = Qᴴ·dQ and an upper triangle with a real diagonal.
+func perturbQR(q, r, da value, probing bool) []value {
 	k := r.Dim(0)
 	square := leading(r, 1, k)
 	offset := graph.Apply(offsets{}, square)
@@ -64,7 +82,15 @@ func (qr) JVP(_, out, tangents []value) ([]value, error) {
 	c := adjointTimes(q, x)
 	lower := c.Mul(offset.Cast(r.DType().Real()).Sign().Add(graph.Scalar(1)).Scale(0.5))
 	turn := lower.Sub(adjoint(lower))
-	return []value{times(q, turn.Sub(c)).Add(x), adjointTimes(q, da).Sub(times(turn, r))}, nil
+	dq, dr := times(q, turn.Sub(c)).Add(x), adjointTimes(q, da).Sub(times(turn, r))
+	if !probing {
+		return []value{dq, dr}
+	}
+	// This is how fast each column leaves the span of those before it.
+	pivot := square.StopGradient().ExtractDiag(0, 1).Real()
+	leaving := x.Sub(times(q, c.Mul(offset.Less(graph.Scalar(0)).Cast(r.DType().Real())))).Mul(pivot.Add(pivots))
+	doubt := doubtOf(leaving, slackOf(pivot.Mul(unless(missing, pivot)), largest), da, largest).SumAxes(0)
+	return []value{dq.Add(doubt), dr.Add(doubt)}
 }
 
 func (op qr) Batch(in []value, _ []bool) ([]value, error) { return graph.ApplyAll(op, in...) }

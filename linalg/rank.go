@@ -16,33 +16,41 @@ type rank struct {
 	hermitian bool
 }
 
-// truncate returns Factors that have only the Spectrum and the Discarded.
-func (op rank) truncate(s value) Factors {
-	if !s.IsTraced() && !s.IsRecorded() {
-		// On a small matrix, the operations below would take longer than the decomposition.
-		if spectrum, err := read[float64](s, tensor.Float64); err == nil {
-			r := op.of(spectrum)
-			share := op.weight(spectrum, r) / max(op.weight(spectrum, 0), 1)
-			discarded := tensor.Scalar(share)
-			if s.DType() == tensor.Float32 {
-				discarded = tensor.Scalar(float32(share))
-			}
-			return Factors{Spectrum: leading(s, 0, graph.Size(r)), Discarded: graph.Eager(s.Backend(), discarded)}
+// truncate returns the values to keep, and if s is eager the share of the others.
+func (op rank) truncate(s value) (kept, discarded value) {
+	if !s.IsTraced() {
+		// On a small matrix, operations would take longer than the decomposition.
+		spectrum, err := read[float64](s, tensor.Float64)
+		if err != nil {
+			failed := graph.Fail(op.Name(), err, s)
+			return failed, failed
 		}
+		r := op.of(spectrum)
+		share := op.weight(spectrum, r) / max(op.weight(spectrum, 0), 1)
+		scalar := tensor.Scalar(share)
+		if s.DType() == tensor.Float32 {
+			scalar = tensor.Scalar(float32(share))
+		}
+		return leading(s, 0, graph.Size(r)), graph.Eager(s.Backend(), scalar)
 	}
-	kept := s
+	kept = s
 	if op.MaxRank > 0 {
 		kept = leading(s, 0, s.Dim(0).Min(graph.Size(op.MaxRank)))
 	}
 	if op.Floor > 0 || op.Cutoff > 0 || op.Degeneracy > 0 {
 		kept = kept.DynamicTruncate(graph.Apply(op, s), 0)
 	}
-	dropped := s.SliceSym(0, kept.Dim(0), s.Dim(0), 1)
+	return kept, nil
+}
+
+// share returns the weight of the values of s after the first r, as a fraction of the total.
+func (op rank) share(s value, r graph.Dim) value {
+	dropped := s.SliceSym(0, r, s.Dim(0), 1)
 	if op.hermitian {
-		return Factors{Spectrum: kept, Discarded: dropped.Abs().Sum().Div(orOne(s.Abs().Sum()))}
+		return dropped.Abs().Sum().Div(orOne(s.Abs().Sum()))
 	}
 	dropped = dropped.Div(orOne(Norm(s)))
-	return Factors{Spectrum: kept, Discarded: dropped.Mul(dropped).Sum()}
+	return dropped.Mul(dropped).Sum()
 }
 
 func (rank) Name() string { return "truncation_rank" }

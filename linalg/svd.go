@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -16,11 +17,13 @@ func SVD(a *graph.Value) (u, s, vh *graph.Value) {
 	return out[0], out[1], out[2]
 }
 
-type svd struct{}
+type svd struct {
+	spectralRules
+}
 
 func (svd) Name() string { return "svd" }
 
-func (svd) Attrs() []graph.Attr { return nil }
+func (op svd) Attrs() []graph.Attr { return []graph.Attr{{Name: "constant", Value: op.constant}} }
 
 func (svd) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	a, err := inferMatrices(in, 1)
@@ -30,11 +33,6 @@ func (svd) Infer(in []graph.Meta) ([]graph.Meta, error) {
 
 func (op svd) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	return factorize(ctx, backend, op, device.SVD, in)
-}
-
-func (svd) JVP(_, out, tangents []value) ([]value, error) {
-	p := perturb(out[0], out[1], out[2], tangents[0], nil)
-	return []value{p.left(bare), p.spectrum(), p.right(bare)}, nil
 }
 
 func (op svd) Batch(in []value, _ []bool) ([]value, error) { return graph.ApplyAll(op, in...) }
@@ -48,12 +46,15 @@ func Eigh(a *graph.Value) (values, vectors *graph.Value) {
 }
 
 // eigh gives the vectors and then the values.
-type eigh struct{ byMagnitude bool }
+type eigh struct {
+	spectralRules
+	byMagnitude bool
+}
 
 func (eigh) Name() string { return "eigh" }
 
 func (op eigh) Attrs() []graph.Attr {
-	return []graph.Attr{{Name: "by_magnitude", Value: op.byMagnitude}}
+	return []graph.Attr{{Name: "by_magnitude", Value: op.byMagnitude}, {Name: "constant", Value: op.constant}}
 }
 
 func (eigh) Infer(in []graph.Meta) ([]graph.Meta, error) {
@@ -68,9 +69,62 @@ func (op eigh) Eval(ctx context.Context, backend device.Backend, in []*tensor.Te
 	return factorize(ctx, backend, op, device.Eigh, in)
 }
 
-func (eigh) JVP(_, out, tangents []value) ([]value, error) {
-	p := perturb(out[0], out[1], nil, tangents[0], nil)
-	return []value{p.left(bare), p.spectrum()}, nil
+func (op eigh) Batch(in []value, _ []bool) ([]value, error) { return graph.ApplyAll(op, in...) }
+
+// spectralRules are the derivative rules of an op whose first input is a matrix, and whose
+// outputs are its u, s and vh, or its eigenvectors and eigenvalues.
+type spectralRules struct {
+	// constant turns them off, for factors that feed an op with rules of its own.
+	constant bool
 }
 
-func (op eigh) Batch(in []value, _ []bool) ([]value, error) { return graph.ApplyAll(op, in...) }
+func (r spectralRules) IsPiecewiseConstant() bool { return r.constant }
+
+func (spectralRules) JVP(_, out, tangents []value) ([]value, error) {
+	return perturb(out, tangents[0], nil, 0).factors(), nil
+}
+
+// Probe implements transform.Prober. The values alone are not in doubt: their symmetric
+// functions come out right.
+func (spectralRules) Probe(_, out, tangents []value) ([]value, error) {
+	p := perturb(out, tangents[0], nil, 0)
+	found, doubt := p.factors(), p.pairDoubt(nil).Add(p.outsideDoubt(bare, bare))
+	if found[0] = found[0].Add(doubt); !p.hermitian {
+		found[2] = found[2].Add(asColumn(doubt))
+	}
+	return found, nil
+}
+
+// Regular implements transform.Fragile.
+func (spectralRules) Regular(_, out []value) bool {
+	n, _ := out[1].Dim(0).Int()
+	return separated(out[1], n, len(out) == 3)
+}
+
+// varying takes a matrix and its constant factors, and gives those factors with their derivatives.
+type varying struct{ spectralRules }
+
+func (varying) Name() string { return "varying_factors" }
+
+func (varying) Attrs() []graph.Attr { return nil }
+
+func (varying) Infer(in []graph.Meta) ([]graph.Meta, error) {
+	if len(in) != 3 && len(in) != 4 {
+		return nil, transform.ErrInputs
+	}
+	return in[1:], nil
+}
+
+func (varying) Expand(_ context.Context, in []value) ([]value, error) { return in[1:], nil }
+
+func (op varying) Batch(in []value, batched []bool) ([]value, error) {
+	return transform.ApplyToBatch(op, in, batched)
+}
+
+// vary returns the constant factors of a for use in a rule, which may be differentiated in turn.
+func vary(a value, factors []value) []value {
+	if !transform.IsTracked(a) {
+		return factors
+	}
+	return applyAll(varying{}, len(factors), append([]value{a}, factors...)...)
+}

@@ -1,13 +1,10 @@
 package linalg
 
 import (
-	"context"
-	"errors"
 	"fmt"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/transform"
-	"github.com/tfx/tfx/tensor"
 )
 
 // Truncation says how much of a spectrum to keep, and where to put it. The zero value
@@ -78,15 +75,13 @@ func (f Factors) Err() error {
 
 // TruncatedSVD splits a matrix by its singular value decomposition.
 func TruncatedSVD(a *graph.Value, t Truncation) Factors {
-	u, s, vh := SVD(a)
-	return t.split(a, u, s, vh, false)
+	return t.split(a, applyToMatrix(svd{spectralRules{constant: true}}, 3, a))
 }
 
 // TruncatedEigh splits a Hermitian matrix by its eigendecomposition, as [Eigh] finds it,
 // and keeps the eigenvalues of greatest magnitude. With [AbsorbNone], Right is Leftᴴ.
 func TruncatedEigh(a *graph.Value, t Truncation) Factors {
-	out := applyToMatrix(eigh{byMagnitude: true}, 2, a)
-	return t.split(a, out[0], out[1], adjoint(out[0]), true)
+	return t.split(a, applyToMatrix(eigh{spectralRules{constant: true}, true}, 2, a))
 }
 
 func (t Truncation) check() error {
@@ -103,81 +98,19 @@ func (t Truncation) check() error {
 	return nil
 }
 
-func (t Truncation) split(a, u, s, vh value, hermitian bool) Factors {
+// split takes the constant factors of a.
+func (t Truncation) split(a value, factors []value) Factors {
+	s := factors[1]
 	if err := t.check(); err != nil || s.Err() != nil {
 		failed := graph.Fail("truncate", err, s)
 		return Factors{Left: failed, Right: failed, Spectrum: failed, Discarded: failed}
 	}
-	result := rank{t, hermitian}.truncate(s)
-	kept := result.Spectrum
-	if t.Absorb == AbsorbNone {
-		result.Left, result.Right = leading(u, 1, kept.Dim(0)), leading(vh, 0, kept.Dim(0))
-	} else {
-		out := applyAll(absorb{t.Absorb, hermitian}, 2, a, u, s, vh, kept)
-		result.Left, result.Right = out[0], out[1]
+	op := cut{t, len(factors) == 2}
+	kept, discarded := rank(op).truncate(s)
+	if !transform.IsTracked(a) {
+		left, right := op.sides(factors, kept)
+		return Factors{Left: left, Right: right, Spectrum: kept, Discarded: discarded}
 	}
-	return result
-}
-
-// absorb takes a, its decomposition u, s and vh, and the values that are kept, and gives
-// the two factors. Its derivative comes from that of a alone, because those of u, s and vh
-// lose what mixes the vectors of a degenerate value.
-type absorb struct {
-	how       Absorb
-	hermitian bool
-}
-
-func (absorb) Name() string { return "absorb_spectrum" }
-
-func (op absorb) Attrs() []graph.Attr {
-	return []graph.Attr{{Name: "into", Value: []string{"none", "left", "right", "both"}[op.how]}, {Name: "hermitian", Value: op.hermitian}}
-}
-
-func (absorb) Infer(in []graph.Meta) ([]graph.Meta, error) {
-	if len(in) != 5 || in[4].Rank() == 0 {
-		return nil, fmt.Errorf("%w: it takes a matrix, its three factors and a vector", tensor.ErrShape)
-	}
-	a, err := inferMatrices(in[:1], 1)
-	r := in[4].Extents[0]
-	return []graph.Meta{a.like(a.rows, r), a.like(r, a.cols)}, err
-}
-
-func (op absorb) powers() (left, right power) {
-	switch op.how {
-	case AbsorbLeft:
-		return whole, bare
-	case AbsorbRight:
-		return bare, whole
-	}
-	return root, root
-}
-
-func (op absorb) Expand(_ context.Context, in []value) ([]value, error) {
-	kept := in[4]
-	left, right := leading(in[1], 1, kept.Dim(0)), leading(in[3], 0, kept.Dim(0))
-	f, g := op.powers()
-	if f != bare {
-		left = left.Mul(absorbed(kept, f, false))
-	}
-	if g != bare {
-		right = right.Mul(asColumn(absorbed(kept, g, op.hermitian)))
-	}
-	return []value{left, right}, nil
-}
-
-func (op absorb) JVP(in, _, tangents []value) ([]value, error) {
-	if tangents[0] == nil {
-		return nil, errors.New("the factors of a truncation can be differentiated only with respect to its matrix")
-	}
-	vh := in[3]
-	if op.hermitian {
-		vh = nil
-	}
-	p := perturb(in[1], in[2], vh, tangents[0], in[4])
-	f, g := op.powers()
-	return []value{p.left(f), p.right(g)}, nil
-}
-
-func (op absorb) Batch(in []value, batched []bool) ([]value, error) {
-	return transform.ApplyToBatch(op, in, batched)
+	out := applyAll(op, 4, append([]value{a, kept}, factors...)...)
+	return Factors{Left: out[0], Right: out[1], Spectrum: out[2], Discarded: rank(op).share(out[3], kept.Dim(0))}
 }

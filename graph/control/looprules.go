@@ -26,7 +26,7 @@ func (l loop) Derive(d transform.Derivation, in, seeds []value) (found []value, 
 	copy(step.Out[l.carries:], d.Out[l.carries:])
 	carried := step.In[:l.carries]
 	init := transform.OrZeros(transform.Pick(seeds[:l.carries], carried), transform.Pick(in[:l.carries], carried))
-	if d.Mode == transform.Forward {
+	if d.Mode == transform.Forward || d.Mode == transform.Probing {
 		return l.pushAlong(step, in, init, seeds)
 	}
 	r, err := l.record(step, in)

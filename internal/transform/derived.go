@@ -17,6 +17,7 @@ const (
 	Linearized      // forward, with no nonlinear work that depends on the tangents
 	Reverse
 	Batched
+	Probing // forward, with NaN for each tangent that the rules cannot give
 )
 
 // Derivation is a transform of a function.
@@ -96,7 +97,7 @@ func derive(base graph.Op, d Derivation, in, seeds []value) (results []value, er
 }
 
 func (d derived) Name() string {
-	return [...]string{"jvp", "linearized", "vjp", "batched"}[d.Mode] + "_" + d.base.Name()
+	return [...]string{"jvp", "linearized", "vjp", "batched", "probed"}[d.Mode] + "_" + d.base.Name()
 }
 
 func (d derived) Attrs() []graph.Attr {

@@ -31,7 +31,7 @@ func Track(f Func, args []value, marked []bool) (sources, outputs []value, err e
 }
 
 // Push returns the tangents of outputs, given those of sources. Nil stands for zero.
-// The mode is Forward or Linearized.
+// The mode is Forward, Linearized or Probing.
 func Push(mode Mode, sources, tangents, outputs []value) ([]value, error) {
 	return push(sources, tangents, outputs, func(s *step, tangents []value) ([]value, error) { return s.push(mode, tangents) })
 }
@@ -91,11 +91,15 @@ func push(sources, tangents, outputs []value, visit func(s *step, tangents []val
 func (s *step) push(mode Mode, tangents []value) (results []value, err error) {
 	rules, wanted := s.rules, s.reaches(Present(tangents), Derivatives)
 	switch _, linear := s.Op().(graph.Linear); {
+	case mode == Probing && rules.Probe != nil:
+		results, err = rules.Probe(s.in, s.out, tangents)
 	case rules.JVP != nil:
 		results, err = rules.JVP(s.in, s.out, tangents)
 	case linear:
 		n := lower.DataInputs(s.Op(), len(s.in))
 		results, err = backstage.Reapply(s.Node, slices.Concat(OrZeros(tangents[:n], s.in), s.in[n:])...)
+	case mode == Probing && rules.VJP != nil:
+		results = s.pushByVJP(tangents)
 	case rules.VJP != nil:
 		return nil, s.noRule("forward mode", "it has only a VJP, so give it a JVP too or use reverse mode")
 	case derivable(s.Op()):

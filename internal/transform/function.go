@@ -16,6 +16,7 @@ type Function struct {
 	params, outputs []value
 	steps           []*step
 	compiled        func() (compiled, error)
+	fragile         func() bool
 	inferred        *cache.Cache[[]graph.Meta]
 	depends         *cache.Cache[[]bool]
 }
@@ -106,6 +107,7 @@ func newFunction(steps []*step, params, outputs []value) (fn *Function, captured
 	}
 	fn.steps, _ = between(fn.params, fn.outputs, Shapes)
 	fn.compiled = sync.OnceValues(fn.compile)
+	fn.fragile = sync.OnceValue(func() bool { return slices.ContainsFunc(fn.steps, (*step).fragile) })
 	return fn, captured, nil
 }
 

@@ -51,12 +51,17 @@ func (r remat) Attrs() []graph.Attr { return []graph.Attr{{Name: "body", Value: 
 
 func (r remat) Expand(_ context.Context, in []value) ([]value, error) { return r.Call(in...) }
 
-func (r remat) JVP(in, _, tangents []value) ([]value, error) {
+func (r remat) JVP(in, _, tangents []value) ([]value, error) { return r.push(Forward, in, tangents) }
+
+// Probe implements Prober.
+func (r remat) Probe(in, _, tangents []value) ([]value, error) { return r.push(Probing, in, tangents) }
+
+func (r remat) push(mode Mode, in, tangents []value) ([]value, error) {
 	sources, outputs, err := Track(r.Call, in, Present(tangents))
 	if err != nil {
 		return nil, err
 	}
-	return Push(Forward, sources, tangents, outputs)
+	return Push(mode, sources, tangents, outputs)
 }
 
 func (r remat) VJP(in, _, cotangents []value, wanted []bool) ([]value, error) {

@@ -19,11 +19,12 @@ var ErrNoRule = errors.New("no rule")
 var ErrInputs = errors.New("it was made for other inputs")
 
 // Rules are the derivative rules of an op, as graph.Differentiable and
-// graph.ReverseDifferentiable describe them. Either may be nil.
+// graph.ReverseDifferentiable and [Prober] describe them. Any may be nil.
 type Rules struct {
-	JVP  func(in, out, tangents []value) ([]value, error)
-	VJP  func(in, out, cotangents []value, wanted []bool) ([]value, error)
-	Zero bool
+	JVP   func(in, out, tangents []value) ([]value, error)
+	VJP   func(in, out, cotangents []value, wanted []bool) ([]value, error)
+	Probe func(in, out, tangents []value) ([]value, error)
+	Zero  bool
 }
 
 // holder is an op whose rules are data.
@@ -43,16 +44,19 @@ func RulesOf(op graph.Op) (r Rules) {
 	if op, ok := op.(graph.ReverseDifferentiable); ok {
 		r.VJP = op.VJP
 	}
+	if op, ok := op.(Prober); ok {
+		r.Probe = op.Probe
+	}
 	if op, ok := op.(graph.PiecewiseConstant); ok {
 		r.Zero = op.IsPiecewiseConstant()
 	}
 	if named, ok := rulebook.Named.Load(op.Name()); ok {
 		named := named.(interface{ Rules() Rules }).Rules()
 		if r.Zero = named.Zero; named.JVP != nil {
-			r.JVP = named.JVP
+			r.JVP, r.Probe = named.JVP, nil
 		}
 		if named.VJP != nil {
-			r.VJP = named.VJP
+			r.VJP, r.Probe = named.VJP, nil
 		}
 	}
 	return r

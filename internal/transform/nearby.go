@@ -1,0 +1,230 @@
+package transform
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tfx/tfx/internal/backstage"
+)
+
+// A small random step of the sources splits every multiplet that a tangent could split, so
+// the chain rule holds there. If the function is smooth, the mean of its derivatives a step
+// h to either side is its derivative, with an error of about h² + ε/h. The step must be
+// taken at the sources: splitting the values of each factorization separately would be wrong
+// at order 1 in a chain of them, since the vectors of one turn at a rate of 1/h.
+
+// locator searches for the stencil of an eager problem whose own path has failed a probe.
+type locator struct {
+	Problem
+	direction []value // of the probes
+	epsilon   float64
+}
+
+// sample is a path, and the tangents of its outputs in a probe that it has passed.
+type sample struct {
+	Path
+	weight   float64
+	tangents []value
+}
+
+func (l locator) stencil(samples ...sample) (s Stencil) {
+	for _, x := range samples {
+		s.paths, s.weights = append(s.paths, x.Path), append(s.weights, x.weight)
+		if !l.Constant {
+			s.doubt = Plus(s.doubt, doubtOf(x.tangents))
+		}
+	}
+	return s
+}
+
+func (l locator) sample(path Path, err error) (x sample, ok bool) {
+	if err != nil {
+		return x, false
+	}
+	tangents, _, err := probe(path.Sources, l.direction, path.Outputs, l.Constant)
+	return sample{path, 1, tangents}, err == nil && isFinite(tangents)
+}
+
+func (l locator) search() (Stencil, bool) {
+	path := l.Path
+	if mended, changed, err := path.replay(make([]value, len(path.Sources)), true); err == nil && changed {
+		if x, ok := l.sample(mended, nil); ok {
+			return l.stencil(x), true
+		}
+		path = mended
+	}
+	// A replay keeps the ranks of truncations, and has no side effects. Only the function
+	// itself can raise a rank.
+	moves := []func(offsets []value) (Path, error){func(offsets []value) (Path, error) {
+		moved, _, err := path.replay(offsets, false)
+		return moved, err
+	}}
+	if l.Again != nil {
+		moves = append(moves, func(offsets []value) (Path, error) {
+			args := slices.Clone(l.Sources)
+			for i, offset := range offsets {
+				if offset != nil {
+					args[i] = args[i].Add(offset)
+				}
+			}
+			moved, err := l.Again(args)
+			if err == nil && len(moved.Outputs) != len(l.Outputs) {
+				err = ErrInputs
+			}
+			return moved, err
+		})
+	}
+	var flat []sample
+	for _, move := range moves {
+		for _, units := range l.units() {
+			for _, scheme := range schemes {
+				h := math.Pow(l.epsilon, scheme.power)
+				check := l.samples(move, units, h, scheme.check, 2*stepSeed)
+				if check == nil {
+					continue
+				}
+				for i := range check {
+					check[i].Path = Path{}
+				}
+				samples := l.samples(move, units, h, scheme.nodes, stepSeed)
+				switch {
+				case samples == nil:
+				case l.agree(samples, check, h):
+					return l.stencil(samples...), true
+				case flat == nil && l.vanish(slices.Concat(samples, check)):
+					flat = samples
+				}
+			}
+		}
+	}
+	return l.stencil(flat...), flat != nil
+}
+
+// A scheme extrapolates from points along a direction to their origin. Another direction
+// checks it, with points that are not symmetric, lest a kink or a pole cancel.
+type scheme struct {
+	power        float64 // of ε, which gives the unit of the nodes
+	nodes, check []float64
+}
+
+// The longer steps are for higher derivatives and thresholds, the last for graded spectra.
+var schemes = []scheme{
+	{1.0 / 3, []float64{1, -1}, []float64{0.5, -1}},
+	{1.0 / 4, []float64{1, -1, 2, -2}, []float64{1, -1.5, 2, -2.5}},
+	{1.0 / 6, []float64{1, -1, 2, -2}, []float64{1, -1.5, 2, -2.5}},
+	{1.0 / 2, []float64{1, -1}, []float64{0.5, -1}},
+}
+
+// units returns the scales to try for the steps: each source's own size, and then 1 if
+// a source is so small that it may be a rounded zero.
+func (l locator) units() [][]float64 {
+	own := Map(l.Sources, func(v value) float64 { return orOne(magnitude(v)) })
+	if slices.Min(own) > 0.1 {
+		return [][]float64{own}
+	}
+	return [][]float64{own, Map(own, func(x float64) float64 { return max(x, 1) })}
+}
+
+// samples returns one at each node, with its Lagrange weight, or nil if any fails its probe.
+func (l locator) samples(move func([]value) (Path, error), units []float64, h float64, nodes []float64, seed uint64) (samples []sample) {
+	direction := randomLike(l.Sources, seed)
+	if l.Direction != nil {
+		// Other directions may have no derivative. This one is as large as the sources, or as 1.
+		direction, units = l.direction, slices.Repeat([]float64{min(slices.Min(units), 1)}, len(units))
+	}
+	for _, node := range nodes {
+		offsets := make([]value, len(direction))
+		for i, v := range direction {
+			offsets[i] = orNil(v, func(v value) value { return v.Scale(node * h * units[i]) })
+		}
+		x, ok := l.sample(move(offsets))
+		if !ok {
+			return nil
+		}
+		for _, other := range nodes {
+			if other != node {
+				x.weight *= other / (other - node)
+			}
+		}
+		samples = append(samples, x)
+	}
+	return samples
+}
+
+// agree reports whether two sets of samples extrapolate to the same tangents.
+func (l locator) agree(samples, check []sample, h float64) bool {
+	tolerance := math.Pow(l.epsilon, 4.0/9) // 1e-7 in double precision
+	for i, output := range l.Outputs {
+		if output == nil || !IsInexact(output.DType()) {
+			continue
+		}
+		tangent := func(x sample) value { return OrZeros(x.tangents[i:i+1], l.Outputs[i:])[0].StopGradient() }
+		mean := func(samples []sample) (sum value) {
+			for _, x := range samples {
+				sum = Plus(sum, tangent(x).Scale(x.weight))
+			}
+			return sum
+		}
+		// The other terms are the scales that remain for a constant, and at a stationary point.
+		allowed := tolerance * (magnitude(mean(samples)) + magnitude(output)/128)
+		allowed += magnitude(tangent(samples[0]).Sub(tangent(samples[1]))) * min(tolerance/(64*h), 1.0/4096)
+		if !(magnitude(mean(samples).Sub(mean(check))) <= allowed) {
+			return false
+		}
+	}
+	return true
+}
+
+// vanish reports whether the derivative is zero but for rounding errors, which need not agree.
+func (l locator) vanish(samples []sample) bool {
+	return !slices.ContainsFunc(samples, func(x sample) bool {
+		return slices.Max(Map(x.tangents, magnitude)) > 64*math.Pow(l.epsilon, 2.0/3)
+	})
+}
+
+// replay computes the path again, with offsets added to its sources, and with its ops mended
+// if that is asked for. It reports whether one was.
+func (p Path) replay(offsets []value, mend bool) (moved Path, mended bool, err error) {
+	var c call
+	defer c.done.Store(true)
+	images := map[value]value{}
+	// A source may follow from another, and then moves with it.
+	move := func(source, image value) value {
+		if i := slices.Index(p.Sources, source); i >= 0 {
+			if offsets[i] != nil {
+				image = image.Add(offsets[i])
+			}
+			return backstage.Record(&c, image)
+		}
+		return image
+	}
+	image := func(v value) value {
+		if w, ok := images[v]; ok {
+			return w
+		}
+		return v
+	}
+	for _, v := range Pick(p.Sources, Present(p.Sources)) {
+		images[v] = move(v, v)
+	}
+	steps, _ := between(p.Sources, p.Outputs, Shapes)
+	for _, s := range steps {
+		var out []value
+		in := Map(s.in, image)
+		if op, ok := s.Op().(Mender); ok && mend {
+			out = op.Mend(in)
+		}
+		if out != nil {
+			mended, err = true, Failure(out)
+		} else {
+			out, err = backstage.Reapply(s.Node, in...)
+		}
+		if err != nil {
+			return moved, false, err
+		}
+		for i, v := range s.out {
+			images[v] = move(v, out[i])
+		}
+	}
+	return Path{Map(p.Sources, image), Map(p.Outputs, image)}, mended, nil
+}

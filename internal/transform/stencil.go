@@ -1,0 +1,186 @@
+package transform
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/tensor"
+)
+
+// ErrNoDerivative is matched by the error for a derivative that does not exist, or that
+// cannot be found accurately.
+var ErrNoDerivative = errors.New("no derivative")
+
+const whatIsFragile = "a factorization has degenerate or zero values that the change splits or raises"
+
+// Path is the history from some values to others. Any of them may be nil.
+type Path struct{ Sources, Outputs []value }
+
+// Problem is a derivative that a user has asked for.
+type Problem struct {
+	Path
+	// Direction has the tangents of the sources, if no others matter.
+	Direction []value
+	// Again, if not nil, calls the function anew with the given values as its sources.
+	Again func(args []value) (Path, error)
+	// Constant says that the derivative will not be differentiated, even if it could be.
+	Constant bool
+}
+
+// Stencil has paths on which the chain rule holds, and whose weighted mean derivative is that of
+// a Problem. Usually it is the problem's own path alone.
+type Stencil struct {
+	paths   []Path
+	weights []float64
+	doubt   value // from the probes, if a program or an outer transform has to check them
+	// excuse is for a traced probe in forward mode, whose NaN may be that of the outputs.
+	excuse value
+}
+
+// Mender is an op that can be changed slightly so that it has a derivative.
+type Mender interface {
+	// Mend returns the changed outputs on eager inputs, or nil if it has no change to make.
+	Mend(in []value) []value
+}
+
+// Locate returns the stencil for a problem. It tries the problem's own path, then that
+// path with its ops mended, and then points on either side of the sources.
+func Locate(p Problem) (Stencil, error) {
+	own := Stencil{paths: []Path{p.Path}, weights: []float64{1}}
+	steps, _ := between(p.Sources, p.Outputs, Derivatives)
+	p.Constant = p.Constant || !slices.ContainsFunc(p.Outputs, IsTracked)
+	// Higher derivatives fail at gaps that are wide enough for the first.
+	if !slices.ContainsFunc(steps, func(s *step) bool {
+		_, fragile := s.Op().(Fragile)
+		return fragile && !p.Constant && !s.rules.Zero || s.fragile()
+	}) {
+		return own, nil
+	}
+	traced := slices.ContainsFunc(p.Outputs, value.IsTraced)
+	if p.Direction != nil && !traced && slices.ContainsFunc(p.Direction, value.IsTraced) {
+		p.Direction = nil
+	}
+	l := locator{Problem: p, direction: p.probeDirection(), epsilon: epsilonOf(steps)}
+	tangents, culprit, err := probe(p.Sources, l.direction, p.Outputs, p.Constant)
+	switch {
+	case err != nil:
+		return own, err
+	case traced:
+		if own.doubt = doubtOf(tangents); p.Direction != nil {
+			own.excuse = doubtOf(slices.Concat(p.Outputs, p.Direction))
+		}
+		return own, nil
+	case isFinite(tangents):
+		return l.stencil(sample{p.Path, 1, tangents}), nil
+	case culprit == nil || !isFinite(p.Outputs):
+		return own, nil
+	}
+	if found, ok := l.search(); ok {
+		return found, nil
+	}
+	return own, backstage.Blame(culprit.Node, Metas(culprit.in), fmt.Errorf("%w: %s, and the result is not smooth there; "+
+		"keep multiplets whole with Truncation.Degeneracy, use no single vector of one, or move away from this point", ErrNoDerivative, whatIsFragile))
+}
+
+// Sum returns the derivatives that sweep finds, averaged over the paths. Nil stands for zero.
+func (s Stencil) Sum(sweep func(Path) ([]value, error)) ([]value, error) {
+	var total []value
+	for k, path := range s.paths {
+		found, err := sweep(path)
+		if err != nil {
+			return nil, err
+		}
+		total = append(total, make([]value, len(found)-len(total))...)
+		for i, v := range found {
+			if v != nil && len(s.paths) > 1 {
+				v = v.Scale(s.weights[k])
+			}
+			if v != nil {
+				total[i] = Plus(total[i], v)
+			}
+		}
+	}
+	return s.vouch(total)
+}
+
+// vouch returns derivatives that fail, or whose own derivatives do, if a probe says so.
+func (s Stencil) vouch(found []value) ([]value, error) {
+	doubt := s.doubt
+	if doubt == nil {
+		return found, nil
+	}
+	if doubt.IsTraced() {
+		excuse := s.excuse
+		if excuse == nil {
+			excuse = doubtOf(found)
+		}
+		doubt = graph.Apply(require{}, doubt, excuse.StopGradient())
+	}
+	found = Place(Map(Pick(found, Present(found)), func(v value) value { return graph.Apply(taint{}, v, doubt) }), Present(found))
+	return found, Failure(found)
+}
+
+// probeDirection returns tangents of the sources that are about as large as those, or as 1.
+func (p Problem) probeDirection() []value {
+	direction := randomLike(p.Sources, probeSeed)
+	if p.Direction != nil {
+		if slices.ContainsFunc(p.Outputs, value.IsTraced) {
+			return p.Direction
+		}
+		direction = Map(p.Direction, func(v value) value { return orNil(v, value.StopGradient) })
+		size := 0.0
+		for i, v := range direction {
+			size = max(size, magnitude(v)/max(magnitude(p.Sources[i]), 1))
+		}
+		return Map(direction, func(v value) value { return orNil(v, func(v value) value { return v.Div(graph.Scalar(orOne(size))) }) })
+	}
+	for i, v := range p.Sources {
+		if v != nil {
+			direction[i] = direction[i].Mul(largest(v).Maximum(graph.Scalar(1)))
+		}
+	}
+	return direction
+}
+
+func orNil(v value, f func(value) value) value {
+	if v == nil {
+		return nil
+	}
+	return f(v)
+}
+
+func orOne(x float64) float64 {
+	if x == 0 {
+		return 1
+	}
+	return x
+}
+
+// largest returns the greatest magnitude among the elements of v, or 0, as a constant.
+func largest(v value) value {
+	return v.StopGradient().Abs().ReshapeSym(Product(v.Dims())).Pad(0, 0, 1).Max()
+}
+
+// magnitude is largest for an eager value or nil.
+func magnitude(v value) float64 {
+	if v == nil {
+		return 0
+	}
+	x, err := graph.Item[float64](largest(v))
+	if err != nil {
+		return math.NaN()
+	}
+	return x
+}
+
+// epsilonOf returns the machine epsilon of the least precise step.
+func epsilonOf(steps []*step) float64 {
+	if slices.ContainsFunc(steps, func(s *step) bool { return s.out[0].DType().Real() == tensor.Float32 }) {
+		return 0x1p-23
+	}
+	return 0x1p-52
+}
