@@ -132,7 +132,7 @@ func (op cut) risingDoubt(p *perturbation) value {
 	}
 	rest := da.Sub(times(u, adjointTimes(u, da)))
 	rest = rest.Sub(times(timesAdjoint(rest, vh), vh))
-	dropped := p.s.SliceSym(0, r, p.s.Dim(0), 1).StopGradient().Abs().Pad(0, 0, 1).MaxAxes(0)
+	dropped := p.s.SliceSym(0, r, p.s.Dim(0), 1).Abs().Pad(0, 0, 1).MaxAxes(0)
 	slack := dropped.Div(orOne(p.scale())).Minimum(graph.Scalar(op.threshold())).Sqrt().Scale(10)
 	if op.MaxRank > 0 {
 		slack = p.kept.ShapeOf(0).Less(graph.Scalar(op.MaxRank)).Select(slack, graph.Scalar(math.MaxFloat32))

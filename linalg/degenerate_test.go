@@ -129,12 +129,8 @@ func TestSecondDerivativesAtDegenerateValues(t *testing.T) {
 				return ad.Grad(func(a value) value { return ad.Grad(f)(a).Conj().Mul(along).Sum().Real() })
 			},
 		} {
-			got, want := second(factored)(a), second(plain)(a)
-			if errors.Is(got.Err(), ad.ErrNoDerivative) {
-				t.Log("REFUSED", name)
-				continue
-			}
-			near(t, name, got, want, 1e-6*(1+size(want)))
+			want := second(plain)(a)
+			near(t, name, second(factored)(a), want, 1e-6*(1+size(want)))
 		}
 	})
 }

@@ -17,7 +17,7 @@ import (
 // doubtOf returns the doubt of each column of part, which is a part of the tangent da of a
 // matrix whose greatest value is scale. The slack is how large each element may be, relatively.
 func doubtOf(part, slack, da, scale value) value {
-	slack = slack.StopGradient().BroadcastInDimSym(part.Dims(), axesFrom(part.Rank()-slack.Rank(), part))
+	slack = slack.BroadcastInDimSym(part.Dims(), axesFrom(part.Rank()-slack.Rank(), part))
 	return graph.Apply(excess{}, part, da, slack, scale.StopGradient())
 }
 

@@ -87,7 +87,7 @@ func perturbQR(q, r, da value, probing bool) []value {
 		return []value{dq, dr}
 	}
 	// This is how fast each column leaves the span of those before it.
-	pivot := square.StopGradient().ExtractDiag(0, 1).Real()
+	pivot := square.ExtractDiag(0, 1).Real()
 	leaving := x.Sub(times(q, c.Mul(offset.Less(graph.Scalar(0)).Cast(r.DType().Real())))).Mul(pivot.Add(pivots))
 	doubt := doubtOf(leaving, slackOf(pivot.Mul(unless(missing, pivot)), largest), da, largest).SumAxes(0)
 	return []value{dq.Add(doubt), dr.Add(doubt)}

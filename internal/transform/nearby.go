@@ -18,6 +18,7 @@ type locator struct {
 	Problem
 	direction []value // of the probes
 	epsilon   float64
+	higher    bool // whether it is part of a derivative of a higher order
 }
 
 // sample is a path, and the tangents of its outputs in a probe that it has passed.
@@ -45,7 +46,7 @@ func (l locator) sample(path Path, err error) (x sample, ok bool) {
 	return sample{path, 1, tangents}, err == nil && isFinite(tangents)
 }
 
-func (l locator) search() (Stencil, bool) {
+func (l locator) search() (found Stencil, ok bool) {
 	path := l.Path
 	if mended, changed, err := path.replay(make([]value, len(path.Sources)), true); err == nil && changed {
 		if x, ok := l.sample(mended, nil); ok {
@@ -53,51 +54,30 @@ func (l locator) search() (Stencil, bool) {
 		}
 		path = mended
 	}
-	// A replay keeps the ranks of truncations, and has no side effects. Only the function
-	// itself can raise a rank.
-	moves := []func(offsets []value) (Path, error){func(offsets []value) (Path, error) {
+	// A replay keeps the ranks of truncations, and has no side effects.
+	samples, probed := l.around(func(offsets []value) (Path, error) {
 		moved, _, err := path.replay(offsets, false)
 		return moved, err
-	}}
-	if l.Again != nil {
-		moves = append(moves, func(offsets []value) (Path, error) {
-			args := slices.Clone(l.Sources)
-			for i, offset := range offsets {
-				if offset != nil {
-					args[i] = args[i].Add(offset)
-				}
-			}
-			moved, err := l.Again(args)
-			if err == nil && len(moved.Outputs) != len(l.Outputs) {
-				err = ErrInputs
-			}
-			return moved, err
-		})
+	})
+	// Only the function itself can raise a rank.
+	if !probed && l.Again != nil {
+		samples, _ = l.around(l.call)
 	}
-	var flat []sample
-	for _, move := range moves {
-		for _, units := range l.units() {
-			for _, scheme := range schemes {
-				h := math.Pow(l.epsilon, scheme.power)
-				check := l.samples(move, units, h, scheme.check, 2*stepSeed)
-				if check == nil {
-					continue
-				}
-				for i := range check {
-					check[i].Path = Path{}
-				}
-				samples := l.samples(move, units, h, scheme.nodes, stepSeed)
-				switch {
-				case samples == nil:
-				case l.agree(samples, check, h):
-					return l.stencil(samples...), true
-				case flat == nil && l.vanish(slices.Concat(samples, check)):
-					flat = samples
-				}
-			}
+	return l.stencil(samples...), samples != nil
+}
+
+func (l locator) call(offsets []value) (Path, error) {
+	args := slices.Clone(l.Sources)
+	for i, offset := range offsets {
+		if offset != nil {
+			args[i] = args[i].Add(offset)
 		}
 	}
-	return l.stencil(flat...), flat != nil
+	moved, err := l.Again(args)
+	if err == nil && len(moved.Outputs) != len(l.Outputs) {
+		err = ErrInputs
+	}
+	return moved, err
 }
 
 // A scheme extrapolates from points along a direction to their origin. Another direction
@@ -107,12 +87,54 @@ type scheme struct {
 	nodes, check []float64
 }
 
-// The longer steps are for higher derivatives and thresholds, the last for graded spectra.
-var schemes = []scheme{
-	{1.0 / 3, []float64{1, -1}, []float64{0.5, -1}},
-	{1.0 / 4, []float64{1, -1, 2, -2}, []float64{1, -1.5, 2, -2.5}},
-	{1.0 / 6, []float64{1, -1, 2, -2}, []float64{1, -1.5, 2, -2.5}},
-	{1.0 / 2, []float64{1, -1}, []float64{0.5, -1}},
+func twoPoints(power float64) scheme { return scheme{power, []float64{1, -1}, []float64{0.5, -1}} }
+
+func fourPoints(power float64) scheme {
+	return scheme{power, []float64{1, -1, 2, -2}, []float64{1, -1.5, 2, -2.5}}
+}
+
+// schemes returns those to try, in order. Long steps cross thresholds, and keep the rounding
+// errors of higher derivatives small. The shortest is for graded spectra.
+func (l locator) schemes() []scheme {
+	if l.higher {
+		return []scheme{fourPoints(1.0 / 6), fourPoints(1.0 / 5), fourPoints(1.0 / 4), twoPoints(1.0 / 3), twoPoints(1.0 / 2)}
+	}
+	return []scheme{twoPoints(1.0 / 3), fourPoints(1.0 / 4), fourPoints(1.0 / 6), twoPoints(1.0 / 2)}
+}
+
+// around returns the samples of the first scheme that passes its check, or nil. It reports
+// whether any came as far as the check.
+func (l locator) around(move func(offsets []value) (Path, error)) (found []sample, probed bool) {
+	for _, units := range l.units() {
+		tooLong := math.Inf(1)
+		for _, scheme := range l.schemes() {
+			h := math.Pow(l.epsilon, scheme.power)
+			if h >= tooLong {
+				continue
+			}
+			check := l.samples(move, units, h, scheme.check, 2*stepSeed)
+			if check == nil {
+				continue
+			}
+			for i := range check {
+				check[i].Path = Path{} // It may hold a great deal of memory.
+			}
+			samples := l.samples(move, units, h, scheme.nodes, stepSeed)
+			if samples == nil {
+				continue
+			}
+			probed = true
+			switch off := l.disagreement(samples, check, h); {
+			case off <= 1:
+				return samples, true
+			case found == nil && l.vanish(slices.Concat(samples, check)):
+				found = samples
+			case off > 1e5:
+				tooLong = h
+			}
+		}
+	}
+	return found, probed
 }
 
 // units returns the scales to try for the steps: each source's own size, and then 1 if
@@ -151,8 +173,8 @@ func (l locator) samples(move func([]value) (Path, error), units []float64, h fl
 	return samples
 }
 
-// agree reports whether two sets of samples extrapolate to the same tangents.
-func (l locator) agree(samples, check []sample, h float64) bool {
+// disagreement returns how far apart two sets of samples extrapolate, in units of what is allowed.
+func (l locator) disagreement(samples, check []sample, h float64) (worst float64) {
 	tolerance := math.Pow(l.epsilon, 4.0/9) // 1e-7 in double precision
 	for i, output := range l.Outputs {
 		if output == nil || !IsInexact(output.DType()) {
@@ -168,11 +190,11 @@ func (l locator) agree(samples, check []sample, h float64) bool {
 		// The other terms are the scales that remain for a constant, and at a stationary point.
 		allowed := tolerance * (magnitude(mean(samples)) + magnitude(output)/128)
 		allowed += magnitude(tangent(samples[0]).Sub(tangent(samples[1]))) * min(tolerance/(64*h), 1.0/4096)
-		if !(magnitude(mean(samples).Sub(mean(check))) <= allowed) {
-			return false
+		if off := magnitude(mean(samples).Sub(mean(check))); off != 0 {
+			worst = max(worst, off/allowed)
 		}
 	}
-	return true
+	return worst
 }
 
 // vanish reports whether the derivative is zero but for rounding errors, which need not agree.

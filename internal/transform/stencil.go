@@ -65,6 +65,7 @@ func Locate(p Problem) (Stencil, error) {
 		p.Direction = nil
 	}
 	l := locator{Problem: p, direction: p.probeDirection(), epsilon: epsilonOf(steps)}
+	l.higher = !p.Constant || slices.ContainsFunc(steps, func(s *step) bool { _, ok := s.Op().(taint); return ok })
 	tangents, culprit, err := probe(p.Sources, l.direction, p.Outputs, p.Constant)
 	switch {
 	case err != nil:
