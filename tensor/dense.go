@@ -112,8 +112,8 @@ func (d *Dense[T]) Set(v T, index ...int) error {
 	return nil
 }
 
-// All yields each index with its element, in column-major order.
-// The index slice is reused: clone it to keep it.
+// All yields each index with its element, in column-major order. Each index is a
+// slice of its own.
 func (d *Dense[T]) All() iter.Seq2[[]int, T] { return all(d.array(), d.load) }
 
 // Values yields the elements in column-major order.

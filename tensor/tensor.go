@@ -87,9 +87,9 @@ func (t *Tensor) Set(v any, index ...int) error {
 	return nil
 }
 
-// All yields each index with its element, in column-major order.
-// The index slice is reused: clone it to keep it. If t is on a device, an error
-// that matches [ErrDevice] takes the place of each element.
+// All yields each index with its element, in column-major order. Each index is a
+// slice of its own. If t is on a device, an error that matches [ErrDevice] takes the
+// place of each element.
 func (t *Tensor) All() iter.Seq2[[]int, any] { return all(t.array(), t.load) }
 
 // Values yields the elements that [Tensor.All] does.
@@ -120,11 +120,15 @@ func dim(a *strided.Array, axis int) int {
 
 func all[T any](a *strided.Array, load func(offset int) T) iter.Seq2[[]int, T] {
 	return func(yield func([]int, T) bool) {
-		// The caller gets a copy, since a changed index would lead the walk out of bounds.
-		var shown []int
+		// The caller may keep or change its copies, which are allocated many at a time.
+		var room []int
 		for index, offset := range a.All() {
-			shown = append(shown[:0], index...)
-			if !yield(shown, load(offset)) {
+			rank := len(index)
+			if len(room) < rank {
+				room = make([]int, rank*min(a.Len(), 64))
+			}
+			own := append(room[:0:rank], index...)
+			if room = room[rank:]; !yield(own, load(offset)) {
 				return
 			}
 		}

@@ -276,3 +276,15 @@ func BenchmarkCloneTransposed(b *testing.B) {
 		must(x.Clone())
 	}
 }
+
+func TestIndicesCanBeKept(t *testing.T) {
+	var kept [][]int
+	for index := range must(tensor.Zeros(tensor.Float64, 7, 30)).All() {
+		kept = append(kept, index)
+	}
+	for k, index := range kept {
+		if got, want := append(index, 0), []int{k % 7, k / 7, 0}; !slices.Equal(got, want) { //nolint:gocritic // It must not reach the next.
+			t.Fatalf("index %d is %v, want %v", k, got, want)
+		}
+	}
+}
