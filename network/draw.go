@@ -27,7 +27,7 @@ func (n *Network) WriteSVG(w io.Writer) error {
 	if w == nil {
 		return fmt.Errorf("network: %w: the writer is nil", tensor.ErrNil)
 	}
-	d, err := n.orFailed().diagram()
+	d, err := newDiagram(n.Tensors())
 	if err != nil {
 		return err
 	}
@@ -37,9 +37,10 @@ func (n *Network) WriteSVG(w io.Writer) error {
 		d.include(d.points[k])
 	}
 	d.drawIndices()
-	for k, p := range d.points[:len(n.tensors)] {
+	for k, m := range n.members.Slice() {
+		p := d.points[k]
 		fmt.Fprintf(&d.nodes, `<circle cx="%.1f" cy="%.1f" r="%d" fill="#cfe2f3" stroke="#1f4e79"/>`+"\n", real(p), imag(p), radius)
-		d.label(p, string(n.tags[k]), "#000")
+		d.label(p, string(m.tags), "#000")
 	}
 	size := d.high - d.low
 	box := []any{real(d.low), imag(d.low), real(size), imag(size)}
@@ -66,13 +67,13 @@ type diagram struct {
 	lines, nodes, labels bytes.Buffer
 }
 
-func (n *Network) diagram() (*diagram, error) {
-	if len(n.tensors) > maxDrawn {
-		return nil, tooManyToDraw(len(n.tensors))
+func newDiagram(tensors []*Tensor) (*diagram, error) {
+	if len(tensors) > maxDrawn {
+		return nil, tooManyToDraw(len(tensors))
 	}
-	d := &diagram{neighbors: make([][]int, len(n.tensors)), bonds: map[[2]int][]Index{}, legs: make([][]Index, len(n.tensors))}
+	d := &diagram{neighbors: make([][]int, len(tensors)), bonds: map[[2]int][]Index{}, legs: make([][]Index, len(tensors))}
 	holders := map[Index][]int{}
-	for k, t := range n.tensors {
+	for k, t := range tensors {
 		if err := t.Err(); err != nil {
 			return nil, err
 		}
@@ -86,7 +87,7 @@ func (n *Network) diagram() (*diagram, error) {
 		}
 		d.bonds[[2]int{a, b}] = append(d.bonds[[2]int{a, b}], i...)
 	}
-	for k, t := range n.tensors {
+	for k, t := range tensors {
 		for _, i := range t.indices {
 			switch on := holders[i]; {
 			case len(on) == 1:

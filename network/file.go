@@ -47,12 +47,13 @@ func arrayName(k int) string { return fmt.Sprint("t", k) }
 func (n *Network) Save(ctx context.Context, path string) error {
 	c := contents{Version: fileVersion, Indices: []indexEntry{}, Tensors: []tensorEntry{}}
 	arrays, numbers := map[string]*tensor.Tensor{}, map[Index]int{}
-	for k, t := range n.orFailed().tensors {
+	for k, m := range n.orFailed().members.Slice() {
+		t := m.tensor
 		data, err := t.value.Tensor()
 		if err != nil {
 			return fmt.Errorf("network: saving tensor %d: %w", k, err)
 		}
-		entry := tensorEntry{Indices: []int{}, Tags: string(n.tags[k])}
+		entry := tensorEntry{Indices: []int{}, Tags: string(m.tags)}
 		for _, i := range t.indices {
 			if _, seen := numbers[i]; !seen {
 				numbers[i], c.Indices = len(c.Indices), append(c.Indices, indexEntry{i.id, i.dim, i.level, string(i.tags)})

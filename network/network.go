@@ -6,22 +6,25 @@ import (
 
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/network/internal/persistent"
 	"github.com/tfx/tfx/tensor"
 )
 
 // Network is a list of tensors with tags, joined by the indices that they share. Any
-// number may share one. The zero Network is empty, and only Add changes one. Copies
-// share their memory, so add to only one; Select with no tags gives a separate one.
-// A nil Network has one tensor, which has failed, whatever is added or selected.
-type Network struct {
-	tensors []*Tensor
-	tags    []tagSet
+// number may share one. The zero Network is empty, and only Add changes one. A copy is a
+// separate network. A nil Network has one tensor, which has failed, whatever is added
+// or selected.
+type Network struct{ members persistent.List[member] }
+
+type member struct {
+	tensor *Tensor
+	tags   tagSet
 }
 
 // Add adds a tensor. Commas separate tags, as in [NewIndex].
 func (n *Network) Add(t *Tensor, tags ...string) {
 	if n != nil {
-		n.tensors, n.tags = append(n.tensors, t.orFailed()), append(n.tags, newTagSet(tags))
+		n.members = n.members.Append(member{t.orFailed(), newTagSet(tags)})
 	}
 }
 
@@ -34,14 +37,24 @@ func (n *Network) orFailed() *Network {
 }
 
 // Tensors returns the tensors, in the order in which they were added.
-func (n *Network) Tensors() []*Tensor { return slices.Clone(n.orFailed().tensors) }
+func (n *Network) Tensors() []*Tensor {
+	var tensors []*Tensor
+	for m := range n.orFailed().members.Backward() {
+		tensors = append(tensors, m.tensor)
+	}
+	slices.Reverse(tensors)
+	return tensors
+}
 
 // Tags returns the sorted tags of t, or nil if it is not in the network.
 func (n *Network) Tags(t *Tensor) []string {
-	if k := slices.Index(n.orFailed().tensors, t); k >= 0 {
-		return n.tags[k].list()
+	var first tagSet // t may have been added more than once
+	for m := range n.orFailed().members.Backward() {
+		if m.tensor == t {
+			first = m.tags
+		}
 	}
-	return nil
+	return first.list()
 }
 
 // Select returns the network of the tensors that have all the given tags.
@@ -61,18 +74,18 @@ func (n *Network) partition(tags tagSet) (selected, rest *Network) {
 		return n.orFailed(), n.orFailed()
 	}
 	selected, rest = new(Network), new(Network)
-	for k, t := range n.tensors {
+	for _, m := range n.members.Slice() {
 		to := rest
-		if n.tags[k].has(tags) {
+		if m.tags.has(tags) {
 			to = selected
 		}
-		to.tensors, to.tags = append(to.tensors, t), append(to.tags, n.tags[k])
+		to.members = to.members.Append(m)
 	}
 	return selected, rest
 }
 
 // Contract is like the function [Contract], and leaves the indices in keep unsummed.
-func (n *Network) Contract(keep ...Index) *Tensor { return contract(n.orFailed().tensors, keep) }
+func (n *Network) Contract(keep ...Index) *Tensor { return contract(n.Tensors(), keep) }
 
 // Merge returns the network in which the tensors that have the given tags, separated by
 // commas, are contracted into one. That one comes last, has all their tags, and keeps the
@@ -80,15 +93,15 @@ func (n *Network) Contract(keep ...Index) *Tensor { return contract(n.orFailed()
 func (n *Network) Merge(tags string, keep ...Index) *Network {
 	selected, rest := n.partition(newTagSet([]string{tags}))
 	var all []string
-	for _, own := range selected.tags {
-		all = append(all, string(own))
+	for m := range selected.members.Backward() {
+		all = append(all, string(m.tags))
 	}
 	if all == nil {
 		rest.Add(fail("merge", fmt.Errorf("%w: no tensor has the tags %q", tensor.ErrIndex, tags)))
 		return rest
 	}
-	needed := append(rest.Tensors(), &Tensor{indices: keep})
-	rest.Add(contract(selected.tensors, shared(selected.tensors, needed)), all...)
+	tensors, needed := selected.Tensors(), append(rest.Tensors(), &Tensor{indices: keep})
+	rest.Add(contract(tensors, shared(tensors, needed)), all...)
 	return rest
 }
 
@@ -121,5 +134,5 @@ func shared(these, those []*Tensor) (both []Index) {
 // Einsum returns what [Network.Contract] computes and the indices of its result. Use it to
 // make an einsum.Plan, for a path search, slices or an exponent.
 func (n *Network) Einsum(keep ...Index) (expr *einsum.Expr, operands []*graph.Value, result []Index, err error) {
-	return expression(n.orFailed().tensors, keep)
+	return expression(n.Tensors(), keep)
 }

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tfx/tfx/ad"
@@ -316,5 +317,32 @@ func TestPictures(t *testing.T) {
 		if k == 0 && (counts["script"] > 0 || !strings.Contains(texts, "</text><script>")) || k > 0 && (counts["circle"] != discs || counts["path"] != lines) {
 			t.Errorf("picture %d has %v and the text %q", k, counts, texts)
 		}
+	}
+}
+
+func TestCopiesOfANetworkAreSeparate(t *testing.T) {
+	var base network.Network
+	for size := range 9 {
+		copies := []network.Network{base, base, base}
+		var adding sync.WaitGroup
+		for k := range copies {
+			adding.Go(func() { copies[k].Add(network.FromRowMajor([]float64{float64(k)}), fmt.Sprint(k)) })
+		}
+		adding.Wait()
+		base.Add(network.FromRowMajor([]float64{2}))
+		for k, n := range copies {
+			got, tags := must(n.Contract().Item()), n.Tags(n.Tensors()[size])
+			if got != complex(float64(k<<size), 0) || !slices.Equal(tags, []string{fmt.Sprint(k)}) {
+				t.Errorf("copy %d of %d tensors gives %v, and its last has the tags %v", k, size, got, tags)
+			}
+		}
+	}
+}
+
+func TestSumCountsButAContractionDoesNot(t *testing.T) {
+	i := network.NewIndex(3)
+	mask := network.FromRowMajor([]bool{true, false, true}, i)
+	if count, either := must(mask.Sum(i).Item()), mask.Mul(mask).Value(); count != 2 || either.DType() != tensor.Bool {
+		t.Errorf("got %v and %v", count, either.Meta())
 	}
 }

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/internal/persistent"
 	"github.com/tfx/tfx/tensor"
 )
 
 // Sum is a sum of products of operators, such as a Hamiltonian. The zero Sum has no terms.
-// Copies of a Sum share their memory, so add to only one.
-type Sum struct{ terms []term }
+// A copy of a Sum is a separate one.
+type Sum struct{ terms persistent.List[term] }
 
 type term struct {
 	coefficient complex128
@@ -22,7 +23,7 @@ type term struct {
 func (s *Sum) Add(coefficient complex128, factors ...SiteOperator) {
 	// Whatever takes a nil Sum refuses it.
 	if s != nil {
-		s.terms = append(s.terms, term{coefficient, slices.Clone(factors)})
+		s.terms = s.terms.Append(term{coefficient, slices.Clone(factors)})
 	}
 }
 
@@ -38,7 +39,7 @@ func (s *Sum) on(sites []network.Index) ([]term, error) {
 	if err := checkMemory(len(sites), tensor.Complex128, func(j int) []int { return []int{sites[j].Dim(), sites[j].Dim()} }); err != nil {
 		return nil, err
 	}
-	terms := slices.Clone(s.terms)
+	terms := s.terms.Slice()
 	for k := range terms {
 		t, err := &terms[k], error(nil)
 		if t.factors, err = combine(sites, t.factors); err != nil {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/combin"
@@ -107,5 +108,21 @@ func TestPenaltyKeepsASector(t *testing.T) {
 	near(t, "the energy", complex(got.Energy, 0), complex((n-1)/4.0-1-math.Cos(math.Pi/n), 0), 1e-10)
 	if got := slices.Max(got.State.BondDims()); got != 2 {
 		t.Errorf("a magnon has a bond of %d", got)
+	}
+}
+
+func TestCopiesOfASumAreSeparate(t *testing.T) {
+	sites := mps.Sites(2, 2)
+	up := must(mps.Product(sites, 0))
+	var base mps.Sum
+	for size := range 9 {
+		a, b := base, base
+		var adding sync.WaitGroup
+		adding.Go(func() { a.Add(10) })
+		adding.Go(func() { b.Add(100) })
+		adding.Wait()
+		base.Add(1)
+		near(t, "the first copy", item(mps.Sandwich(up, must(a.MPO(sites)), up)), complex(float64(size+10), 0), 0)
+		near(t, "the second", item(mps.Sandwich(up, must(b.MPO(sites)), up)), complex(float64(size+100), 0), 0)
 	}
 }
