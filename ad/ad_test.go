@@ -306,7 +306,7 @@ func TestBadInput(t *testing.T) {
 	}{
 		{ad.Grad(value.Exp)(x), []string{"grad(float64[2])", "not a scalar", "Sum it"}},
 		{ad.Grad(value.Exp)(z), []string{"grad(complex128[])", "complex", "Real"}},
-		{ad.Grad(func(x value) value { return x.Less(x).Sum() })(x), []string{"grad(", "loss is bool"}},
+		{ad.Grad(func(x value) value { return x.Less(x).Max() })(x), []string{"grad(", "loss is bool"}},
 		{ad.Grad(value.Exp)(n), []string{"grad(int64[])", "Convert"}},
 		{ad.GradOf(tracedX.Sum(), data(n)), []string{"grad(int64[])", "Convert"}},
 		{ad.GradOf(x.Sum(), x), []string{"grad(", "not recorded", "Variable"}},

@@ -144,7 +144,7 @@ func Jacobian[F ValueFunc](f F) F {
 			return nil, err
 		}
 		if !transform.IsInexact(y[0].DType()) {
-			return nil, checkLoss(op, y[0].Sum())
+			return nil, checkLoss(op, y[0].SumTo())
 		}
 		// Forward mode is also the cheaper for a small argument, if the ops allow it.
 		inputs, fixed := transform.Product(x[0].Dims()).Int()

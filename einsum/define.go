@@ -41,7 +41,7 @@ func scanScaled(slice func(x []*graph.Value) term, label int, init, xs []*graph.
 	var one term
 	sums, stacks, err := control.Scan(func(sum, x []*graph.Value) (next, y []*graph.Value) {
 		one = slice(x)
-		one.exponent = one.value.NotEqual(graph.Scalar(0)).Sum().Select(one.exponent, graph.Scalar(noExponent))
+		one.exponent = one.value.NotEqual(graph.Scalar(0)).Sum().Cast(tensor.Bool).Select(one.exponent, graph.Scalar(noExponent))
 		if init == nil {
 			return nil, []*graph.Value{one.value, one.exponent}
 		}

@@ -59,7 +59,7 @@ func (s *schedule) sumOthers(t term, keep []int) term {
 	if axes == nil {
 		return t
 	}
-	return term{value: t.value.Convert(s.result.DType).SumAxes(axes...), labels: labels}
+	return term{value: t.value.Convert(s.result.DType).SumAxes(axes...).Cast(s.result.DType), labels: labels}
 }
 
 func (s *schedule) contract(a, b term, keep []int) *graph.Value {

@@ -70,7 +70,7 @@ func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 func emptySum(dtype tensor.DType, operands []*graph.Value) (zero *graph.Value) {
 	for _, v := range operands {
 		none := v.BroadcastInDimSym(append(v.Dims(), graph.Size(0)), ints.Range(v.Rank()))
-		zero = transform.Plus(zero, none.Convert(dtype).Sum())
+		zero = transform.Plus(zero, none.Convert(dtype).Sum().Cast(dtype))
 	}
 	return zero
 }
@@ -180,7 +180,7 @@ func (t *tracer) takeSteps(steps []int) {
 			x.probe = t.one.combine(transform.Map(in, term.probed), order)
 			factor := t.takeFactor(x.probe)
 			x.value, x.probe = x.value.Mul(factor), x.probe.Mul(factor)
-			x.probe = x.probe.NotEqual(graph.Scalar(0)).Sum().Select(x.probe, graph.Scalar(1))
+			x.probe = x.probe.NotEqual(graph.Scalar(0)).Sum().Cast(tensor.Bool).Select(x.probe, graph.Scalar(1))
 		}
 		t.terms[first+i] = x
 		// An eager intermediate is freed when it has been read.

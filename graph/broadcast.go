@@ -89,7 +89,8 @@ func (b broadcast) Batch(in []*Value, _ []bool) ([]*Value, error) {
 }
 
 // SumTo undoes broadcasting. It sums over v's leading axes until it has as many as
-// shape, and over each other axis whose size in shape is 1.
+// shape, and over each other axis whose size in shape is 1. It keeps the dtype, as
+// an einsum does: integers wrap, and for bool it is OR. To count, use [Value.SumAxes].
 func (v *Value) SumTo(shape ...Dim) *Value {
 	params, inputs := capture(v, shape...)
 	return Apply(sumTo{shape: params}, inputs...)
@@ -125,7 +126,7 @@ func (s sumTo) Expand(_ context.Context, in []*Value) ([]*Value, error) {
 	leading := v.Rank() - len(shape)
 	axes := slices.DeleteFunc(ints.Range(v.Rank()), func(axis int) bool { return axis >= leading && v.Dim(axis).Equal(shape[axis-leading]) })
 	if len(axes) > 0 {
-		v = v.SumAxes(axes...)
+		v = v.SumAxes(axes...).Cast(v.DType())
 	}
 	if v.Rank() < len(shape) {
 		v = v.ReshapeSym(shape...)

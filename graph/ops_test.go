@@ -110,7 +110,14 @@ func TestValues(t *testing.T) {
 			{i.Sign().Abs(), "int32[2] 1 1"},
 			{b.Add(graph.Scalar(1)), "int64[2] 2 1"},
 			{b.Add(b), "bool[2] true false"},
-			{b.Sum(), "bool[] true"},
+			{b.Sum(), "int64[] 1"},
+			{x.Greater(graph.Scalar(0)).Sum(), "int64[] 3"},
+			{m.Greater(graph.Scalar(1)).SumAxes(1), "int64[2] 2 3"},
+			{m.Greater(graph.Scalar(1)).SumTo(graph.Sizes(2, 1)...), "bool[2,1] true true"},
+			{b.SumAxes(), "int64[2] 1 0"},
+			{b.Slice(0, 0, 0, 1).Sum(), "int64[] 0"},
+			{of(vector[int32](2e9, 2e9)).Sum(), "int64[] 4000000000"},
+			{of(vector[int32](2e9, 2e9)).SumTo(), "int32[] -294967296"},
 			{b.Select(f, graph.Scalar(0)), "float32[2] 1 0"},
 
 			{odd.Maximum(graph.Scalar(1)), "float64[4] NaN 1 1 2"},
@@ -179,6 +186,18 @@ func TestComplexFunctionsAtTheirEdges(t *testing.T) {
 		if got := must(must(c.got.Tensor()).At()).(complex128); !(cmplx.Abs(got-c.want) <= 1e-15*cmplx.Abs(c.want)) {
 			t.Errorf("case %d: got %v, want %v", k, got, c.want)
 		}
+	}
+}
+
+func TestCountingCopiesNothing(t *testing.T) {
+	const n = 1 << 21
+	mask := graph.FromRowMajor(slices.Repeat([]bool{true, false}, n), 2*n)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	count := must(graph.Item[int64](mask.Sum()))
+	runtime.ReadMemStats(&after)
+	if bytes := after.TotalAlloc - before.TotalAlloc; count != n || bytes > 8*n {
+		t.Errorf("counted %d of %d, in %d bytes", count, n, bytes)
 	}
 }
 

@@ -10,13 +10,13 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Sum returns the sum of all elements. It keeps the dtype, as einsum does, so
-// integers wrap and for bool it is OR. Its rounding error grows only with the
-// logarithm of the number of terms.
+// Sum returns the sum of all elements. That of bool or int32 is int64, as in NumPy,
+// so it counts the true elements of a mask. Other dtypes are kept. Its rounding error
+// grows only with the logarithm of the number of terms.
 func (v *Value) Sum() *Value { return v.SumAxes(ints.Range(v.Rank())...) }
 
 // SumAxes is like [Value.Sum] over the given axes, which it drops. With none it
-// changes nothing.
+// changes at most the dtype.
 func (v *Value) SumAxes(axes ...int) *Value { return Apply(sum{newReduce(device.Add, axes)}, v) }
 
 // Max returns the greatest element, or NaN if there is one. v must not be complex or empty.
@@ -43,11 +43,19 @@ func newReduce(fn device.Func, axes []int) reduce {
 
 func (r reduce) Attrs() []Attr { return []Attr{{"axes", slices.Clone(r.axes)}} }
 
+// dtype returns the dtype that the reduction computes in, or 0 if it does not take the input's.
+func (r reduce) dtype(in tensor.DType) tensor.DType {
+	if r.fn == device.Add && (in == tensor.Bool || in == tensor.Int32) {
+		return tensor.Int64
+	}
+	return r.fn.Result(in)
+}
+
 func (r reduce) Infer(in []Meta) ([]Meta, error) {
 	if err := cmp.Or(checkCount(in, 1, 1), checkOne(in, r.axes...)); err != nil {
 		return nil, err
 	}
-	out := Meta{DType: r.fn.Result(in[0].DType)}
+	out := Meta{DType: r.dtype(in[0].DType)}
 	if out.DType == 0 {
 		return nil, errorf(tensor.ErrDType, "it is not defined for %v", in[0].DType)
 	}
@@ -70,7 +78,9 @@ func checkOne(in []Meta, axes ...int) error {
 }
 
 // Finish implements lower.Reduction.
-func (r reduce) Finish(e *lower.Expr, in lower.Ref) lower.Array { return e.Reduce(in, r.fn, r.axes) }
+func (r reduce) Finish(e *lower.Expr, in lower.Ref) lower.Array {
+	return e.Reduce(e.Cast(in, r.dtype(in.DType)), r.fn, r.axes)
+}
 
 func (r reduce) Lower(b *lower.Builder, in []lower.Array, _ []tensor.Spec) []lower.Array {
 	e := b.Expr(in[0].Shape)
@@ -100,7 +110,7 @@ func (e extremum) Name() string { return e.fn.String() }
 // JVP shares the derivative equally among tied elements.
 func (e extremum) JVP(in, out, tangents []*Value) ([]*Value, error) {
 	tied := in[0].Equal(e.spread(out[0], in[0]))
-	ties := tied.Convert(tensor.Int64).SumAxes(e.axes...).Cast(out[0].DType())
+	ties := tied.SumAxes(e.axes...).Cast(out[0].DType())
 	return only(tied.Select(tangents[0], Scalar(0)).SumAxes(e.axes...).Div(ties), 1)
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Contract multiplies tensors, and sums over each index that two or more have. The
-// order of contraction is chosen as for an einsum. With no tensors it gives 1.
+// order of contraction and the dtype are those of an einsum. With no tensors it gives 1.
 func Contract(tensors ...*Tensor) *Tensor { return contract(tensors, nil) }
 
 // Mul returns Contract(t, u).

@@ -214,7 +214,8 @@ func (t *Tensor) Sub(u *Tensor) *Tensor {
 	return t.Map(func(v *graph.Value) *graph.Value { return v.Sub(u.orFailed().ordered("sub", t.indices)) })
 }
 
-// Sum returns the sum over the given indices, so with none it is t.
+// Sum returns the sum over the given indices, so with none it has t's elements. That of bool
+// or int32 is int64.
 func (t *Tensor) Sum(indices ...Index) *Tensor {
 	t = t.orFailed()
 	axes, err := t.axes(indices)

@@ -103,7 +103,11 @@ func reduce(rng *rand.Rand, x, _, _ naive) (builder, naive) {
 			shape = append(shape, size)
 		}
 	}
-	want := tabulate(x.dtype, shape, func(kept []int) complex128 {
+	dtype := x.dtype
+	if kind == 0 && (dtype == tensor.Bool || dtype == tensor.Int32) {
+		dtype = tensor.Int64
+	}
+	want := tabulate(dtype, shape, func(kept []int) complex128 {
 		total := []complex128{0, -1e300, 1e300}[kind]
 		indices(reduced, func(index []int) {
 			rest := kept

@@ -6,9 +6,24 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// SumAxes sums x over the given axes.
-func SumAxes[T tensor.Element](b device.Backend, x *tensor.Dense[T], axes ...int) (*tensor.Dense[T], error) {
-	return compute[T](b, func(in []*graph.Value) *graph.Value { return in[0].SumAxes(axes...) }, x.Tensor())
+// SumAxes sums x over the given axes. For the types whose sum is wider, use [SumAxesBool]
+// and [SumAxesInt32].
+func SumAxes[T int64 | Floating](b device.Backend, x *tensor.Dense[T], axes ...int) (*tensor.Dense[T], error) {
+	return sumAxes[T](b, x.Tensor(), axes)
+}
+
+// SumAxesBool counts the true elements of x over the given axes.
+func SumAxesBool(b device.Backend, x *tensor.Dense[bool], axes ...int) (*tensor.Dense[int64], error) {
+	return sumAxes[int64](b, x.Tensor(), axes)
+}
+
+// SumAxesInt32 sums x over the given axes, in int64.
+func SumAxesInt32(b device.Backend, x *tensor.Dense[int32], axes ...int) (*tensor.Dense[int64], error) {
+	return sumAxes[int64](b, x.Tensor(), axes)
+}
+
+func sumAxes[R any](b device.Backend, x *tensor.Tensor, axes []int) (*tensor.Dense[R], error) {
+	return compute[R](b, func(in []*graph.Value) *graph.Value { return in[0].SumAxes(axes...) }, x)
 }
 
 // MaxAxes takes the greatest element of x over the given axes.

@@ -59,6 +59,13 @@ func TestResultsAreNewAndWritable(t *testing.T) {
 	}
 }
 
+func TestSumsWiden(t *testing.T) {
+	mask, large := must(typed.FromColMajor(1, []bool{true, false, true}, 3)), must(typed.FromColMajor(1, []int32{2e9, 2e9}, 2))
+	if count, sum := must(must(typed.SumAxesBool(nil, mask, 0)).At()), must(must(typed.SumAxesInt32(nil, large, 0)).At()); count != 2 || sum != 4e9 {
+		t.Errorf("got %d and %d", count, sum)
+	}
+}
+
 func TestWrongDTypeDoesNotCompile(t *testing.T) {
 	const file = "testdata/wrong/main.go"
 	out, _ := exec.Command("go", "build", "-o", os.DevNull, file).CombinedOutput()

@@ -58,7 +58,7 @@ func (e *emitter) core(s *step, in []value) (_ value, ok bool) {
 	case "cast":
 		return e.cast(in[0], out.DType), true
 	case "sum", "max", "min":
-		return e.reduce(op.Name(), in[0], attr[[]int](op, "axes")), true
+		return e.reduce(op.Name(), e.cast(in[0], out.DType), attr[[]int](op, "axes")), true
 	case "dot_general":
 		return e.dot(op, in, out), true
 	case "reshape":
