@@ -67,7 +67,7 @@ var functions = []any{
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
 
 	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
-	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
+	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 
 // exported yields the functions, and the methods of every type of ours that has edge cases.

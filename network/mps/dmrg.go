@@ -18,7 +18,8 @@ import (
 type DMRGOptions struct {
 	// BondDims has the largest size of a bond for each sweep, which goes right and back.
 	BondDims []int
-	// Truncation may keep a bond under that size. Its Absorb is ignored.
+	// Truncation may keep a bond under that size. Its Absorb is ignored. With no Floor and no
+	// Cutoff, the sweeps keep Schmidt values that are rounding errors, and the result drops them.
 	Truncation linalg.Truncation
 	// Vectors is how many Lanczos vectors each step uses. The default is 6.
 	Vectors int
@@ -74,7 +75,10 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 	for k, bond := range opts.BondDims {
 		truncation := opts.Truncation
 		truncation.MaxRank = min(cmp.Or(truncation.MaxRank, bond), bond)
-		truncation.MinRank = min(truncation.MinRank, bond)
+		if truncation.MinRank = min(truncation.MinRank, bond); keepsZeros(truncation) {
+			// Directions of no weight are how a sweep finds couplings of long range.
+			truncation.MinRank = max(truncation.MinRank, truncation.MaxRank)
+		}
 		sweep, err := s.sweep(ctx, truncation)
 		if err != nil {
 			return last, err
@@ -87,7 +91,10 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 			break
 		}
 	}
-	return last, nil
+	if keepsZeros(opts.Truncation) {
+		last.State, _, err = last.State.Compress(linalg.Truncation{MinRank: opts.Truncation.MinRank})
+	}
+	return last, err
 }
 
 // promoted returns a normalized copy whose cores can hold a result of the given dtype.

@@ -11,28 +11,48 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Overlap returns the scalar ⟨bra|ket⟩.
+// Overlap returns the scalar ⟨bra|ket⟩. It overflows or underflows only if that does.
 func Overlap(bra, ket *MPS) *graph.Value {
+	var taken scale
+	return taken.restore(overlap(bra, ket, &taken))
+}
+
+// OverlapScaled returns ⟨bra|ket⟩ as mantissa * 2^exponent, which has no limit of range. The
+// exponent is an int64 scalar, and derivatives pass through the mantissa alone.
+func OverlapScaled(bra, ket *MPS) (mantissa, exponent *graph.Value) {
+	taken := scale{graph.Scalar(0)}
+	if mantissa = overlap(bra, ket, &taken); mantissa.Err() != nil {
+		return mantissa, mantissa
+	}
+	return mantissa, taken.exponent
+}
+
+// transfer adds a site to an environment, whose axes are the bonds of the ket and the bra.
+var transfer = contraction("aA,asb,AsB->bB")
+
+func overlap(bra, ket *MPS, taken *scale) value {
 	if err := bra.orEmpty().matches(ket.orEmpty()); err != nil {
 		return graph.Fail("overlap", err)
 	}
 	env := ones(2)
 	for j, core := range ket.cores {
-		env = einsum.Apply("aA,asb,AsB->bB", env, core, bra.cores[j].Conj())
+		env = taken.times(transfer, env, core, bra.cores[j].Conj())
 	}
 	return env.Reshape()
 }
 
-// Sandwich returns the scalar ⟨bra|op|ket⟩.
+// Sandwich returns the scalar ⟨bra|op|ket⟩. It overflows or underflows only if that does.
 func Sandwich(bra *MPS, op *MPO, ket *MPS) *graph.Value {
 	if err := cmp.Or(bra.orEmpty().matches(op.orEmpty()), ket.orEmpty().matches(op.orEmpty())); err != nil {
 		return graph.Fail("sandwich", err)
 	}
+	var taken scale
+	grow := func(f ...value) value { return growLeft(f[0], f[1], f[2], f[3]) }
 	env := ones(3)
 	for j, core := range ket.cores {
-		env = growLeft(env, bra.cores[j], op.cores[j], core)
+		env = taken.times(grow, env, bra.cores[j], op.cores[j], core)
 	}
-	return env.Reshape()
+	return taken.restore(env.Reshape())
 }
 
 // growLeft adds a site to an environment, whose axes are the bonds of the ket, the
@@ -65,14 +85,15 @@ func (m *MPS) Expect(factors ...SiteOperator) (complex128, error) {
 func (m *MPS) expect(product []SiteOperator) value {
 	first, last := product[0].site, product[len(product)-1].site
 	env := graph.Scalar(true).BroadcastInDim([]int{size(m.cores[first], 0)}, nil).EmbedDiag(0, 1)
+	var taken scale
 	for j := first; j <= last; j++ {
 		ket := m.cores[j]
 		if product[0].site == j {
 			ket, product = einsum.Apply("Ss,asb->aSb", product[0].op.value(), ket), product[1:]
 		}
-		env = einsum.Apply("aA,asb,AsB->bB", env, ket, m.cores[j].Conj())
+		env = taken.times(transfer, env, ket, m.cores[j].Conj())
 	}
-	return einsum.Apply("aa", env)
+	return taken.restore(einsum.Apply("aa", env))
 }
 
 // Profile is like [MPS.Expect] for an operator on each site in turn.

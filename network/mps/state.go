@@ -84,7 +84,8 @@ func Random(sites []network.Index, dtype tensor.DType, bondDim int, seed uint64)
 	return (&MPS{chain: chain{slices.Clone(sites), cores}}).result()
 }
 
-// FromTensor returns the state of an eager tensor whose indices are the sites.
+// FromTensor returns the state of an eager tensor whose indices are the sites. The
+// truncation is as in [MPS.Compress].
 func FromTensor(t *network.Tensor, sites []network.Index, truncation linalg.Truncation) (*MPS, error) {
 	if err := checkSites(sites); err != nil {
 		return nil, err
@@ -94,7 +95,7 @@ func FromTensor(t *network.Tensor, sites []network.Index, truncation linalg.Trun
 	truncation.Absorb = linalg.AbsorbRight
 	for j, site := range sites[:n-1] {
 		left := size(rest, 0)
-		s := linalg.TruncatedSVD(rest.Reshape(left*site.Dim(), -1), truncation)
+		s := split(rest.Reshape(left*site.Dim(), -1), truncation)
 		m.cores[j], rest = s.Left.Reshape(left, site.Dim(), -1), s.Right
 	}
 	m.cores[n-1] = rest.Reshape(-1, sites[n-1].Dim(), 1)

@@ -21,7 +21,7 @@ type TEBDOptions struct {
 	Steps    int
 	// Imaginary evolves by exp(-Ht) in place of exp(-iHt).
 	Imaginary bool
-	// Truncation applies to each bond after each gate. Its Absorb is ignored.
+	// Truncation applies to each bond after each gate, as in [MPS.Compress].
 	Truncation linalg.Truncation
 	// Progress, if not nil, is called after each step.
 	Progress func(Step)

@@ -1,0 +1,105 @@
+package mps
+
+import (
+	"math"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/tensor"
+)
+
+// A scale is a power of two that has been taken out of a product along a chain, whose
+// partial products may be out of range though the whole is not. The zero scale is 1.
+type scale struct{ exponent value }
+
+// limits returns the exponent up to which a number and its reciprocal are both normal, and
+// that up to which a number is moderate: a product of several is then far inside the range.
+func limits(dtype tensor.DType) (normal, moderate int) {
+	if dtype.Real() == tensor.Float32 {
+		return 126, 16
+	}
+	return 1022, 128
+}
+
+// A multiplication is linear in each of its factors.
+type multiplication func(factors ...value) value
+
+// times returns the product, less a power of two that joins the scale. A nil scale takes nothing.
+func (s *scale) times(multiply multiplication, factors ...value) value {
+	if s == nil {
+		return multiply(factors...)
+	}
+	if allOnHost(factors) {
+		if plain := multiply(factors...); isModerate(plain) {
+			return plain
+		}
+	}
+	return multiply(transform.Map(factors, s.take)...)
+}
+
+// allOnHost reports whether the values can be read without waiting for a device.
+func allOnHost(values []value) bool {
+	for _, v := range values {
+		if _, onDevice := v.Backend().(device.Memory); onDevice || v.IsTraced() {
+			return false
+		}
+	}
+	return true
+}
+
+func normOf(v value) (float64, error) { return graph.Item[float64](linalg.Norm(v.StopGradient())) }
+
+func isModerate(v value) bool {
+	norm, err := normOf(v)
+	_, moderate := limits(v.DType())
+	return err != nil || math.Ldexp(1, -moderate) < norm && norm < math.Ldexp(1, moderate)
+}
+
+// take divides v by a power of two that makes it moderate. One that is so already, or is
+// zero, stays as it is, and so do its derivatives.
+func (s *scale) take(v value) value {
+	if !transform.IsInexact(v.DType()) || allOnHost([]value{v}) && isModerate(v) {
+		return v
+	}
+	normal, moderate := limits(v.DType())
+	largest := v.StopGradient().Abs().Max()
+	units := largest.Greater(graph.Scalar(0)).Select(largest, graph.Scalar(1)).Log().Scale(math.Log2E / float64(moderate))
+	exponent := within(units, normal/moderate).Cast(tensor.Int64).Mul(graph.Scalar(moderate))
+	s.exponent = transform.Plus(s.exponent, exponent)
+	return timesPowerOfTwo(v, exponent.Neg())
+}
+
+// restore returns v times the scale.
+func (s *scale) restore(v value) value {
+	if s.exponent == nil {
+		return v
+	}
+	// Two normal factors take a moderate number to either end of the range.
+	v = s.take(v)
+	normal, _ := limits(v.DType())
+	half := within(s.exponent, normal)
+	return timesPowerOfTwo(timesPowerOfTwo(v, within(s.exponent.Sub(half), normal)), half)
+}
+
+// holds returns a bool scalar that says whether restored, which is v times a scale, kept its digits.
+func holds(v, restored value) value {
+	normal, _ := limits(v.DType())
+	before, after := linalg.Norm(v.StopGradient()), linalg.Norm(restored.StopGradient())
+	isNormal := after.GreaterEqual(graph.Scalar(math.Ldexp(1, -normal))).Mul(after.Less(graph.Scalar(math.Inf(1))))
+	hadDigits := before.Greater(graph.Scalar(0)).Mul(before.Less(graph.Scalar(math.Inf(1))))
+	return hadDigits.Select(isNormal, graph.Scalar(true))
+}
+
+func within(v value, bound int) value { return v.Clamp(graph.Scalar(-bound), graph.Scalar(bound)) }
+
+func timesPowerOfTwo(v, exponent value) value {
+	return v.Mul(graph.Scalar(2.0).Pow(exponent).Cast(v.DType().Real()))
+}
+
+// contraction returns the multiplication that an einsum expression stands for.
+func contraction(expr string) multiplication {
+	return func(factors ...value) value { return einsum.Apply(expr, factors...) }
+}

@@ -1,0 +1,112 @@
+package mps_test
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfx/tfx/ad"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/tensor"
+)
+
+// scaled multiplies the first half of the cores by one factor, and the second by another.
+func scaled(m *mps.MPS, first, second float64) *mps.MPS {
+	cores := m.Cores()
+	for j, core := range cores {
+		cores[j] = core.Scale([]float64{first, second}[2*j/len(cores)])
+	}
+	return must(mps.New(m.Sites(), cores))
+}
+
+func logOverlap(bra, ket *mps.MPS) *graph.Value {
+	mantissa, exponent := mps.OverlapScaled(bra, ket)
+	return mantissa.Abs().Log().Add(exponent.Scale(math.Ln2))
+}
+
+func TestPartialProductsOutOfRange(t *testing.T) {
+	sites := mps.Sites(12, 2)
+	h := must(heisenberg(12, 2).MPO(sites))
+	for _, c := range []struct {
+		dtype             tensor.DType
+		factor, tolerance float64
+	}{{tensor.Float64, 1e-27, 1e-13}, {tensor.Complex128, 1e80, 1e-13}, {tensor.Float64, 1e-300, 1e-13}, {tensor.Complex64, 1e-9, 1e-5}, {tensor.Float32, 1e30, 1e-5}} {
+		m := must(mps.Random(sites, c.dtype, 3, 1))
+		uneven := scaled(m, c.factor, 1/c.factor)
+		near(t, "the squared norm", item(mps.Overlap(uneven, uneven)), 1, c.tolerance)
+		near(t, "the energy", item(mps.Sandwich(uneven, h, uneven)), item(mps.Sandwich(m, h, m)), c.tolerance)
+		compressed, _, err := uneven.Compress(linalg.Truncation{})
+		for _, got := range []*mps.MPS{must(uneven.Canonical(0)), must(uneven.Canonical(6)), must(uneven.Canonical(11)), must(compressed, err)} {
+			same(t, "a new form", dense(got), dense(m), c.tolerance)
+		}
+	}
+}
+
+func TestStatesOutOfRange(t *testing.T) {
+	const n = 12
+	m := must(mps.Random(mps.Sites(n, 2), tensor.Float64, 3, 1))
+	want, _, _ := m.Compress(linalg.Truncation{MaxRank: 2})
+	for _, factor := range []float64{1e-26, 1e-100, 1e100} {
+		far := scaled(m, factor, factor)
+		if _, err := far.Canonical(3); err == nil || !strings.Contains(err.Error(), "Normalized") {
+			t.Errorf("Canonical gave the error %v", err)
+		}
+		got, _, err := far.Compress(linalg.Truncation{MaxRank: 2})
+		same(t, "Compress", dense(scaled(must(got, err), 1/factor, 1/factor)), dense(want), 1e-13)
+		near(t, "the logarithm of the norm", item(logOverlap(far, m)), complex(n*math.Log(factor), 0), 1e-12)
+		if got, want := real(item(mps.Overlap(far, far))), math.Pow(factor, 2*n); got != want {
+			t.Errorf("the squared norm is %v, want %v", got, want)
+		}
+	}
+	zero := must(scaled(m, 0, 1e100).Canonical(3))
+	near(t, "the norm of the zero state", item(mps.Overlap(zero, zero)), 0, 0)
+}
+
+func TestOverlapOfLongChains(t *testing.T) {
+	const n = 3000
+	sites := mps.Sites(n, 2)
+	plus := must(mps.New(sites, slices.Repeat([]*graph.Value{graph.FromRowMajor([]float64{0.5, 0.5}, 1, 2, 1).Sqrt()}, n)))
+	near(t, "the logarithm", item(logOverlap(must(mps.Product(sites, 0)), plus)), -n*math.Ln2/2, 1e-11)
+}
+
+func TestScalesHaveGradients(t *testing.T) {
+	sites := mps.Sites(6, 2)
+	m := must(mps.Random(sites, tensor.Float64, 2, 1))
+	// Multiplying one core by x multiplies the state by it.
+	times := func(m *mps.MPS, x *graph.Value) *mps.MPS {
+		cores := m.Cores()
+		cores[1] = cores[1].Mul(x)
+		return must(mps.New(sites, cores))
+	}
+	canonical := func(m *mps.MPS) func(*graph.Value) *graph.Value {
+		return func(x *graph.Value) *graph.Value {
+			m := must(times(m, x).Canonical(4))
+			return mps.Overlap(m, m)
+		}
+	}
+	logarithm := func(x *graph.Value) *graph.Value { return logOverlap(m, times(scaled(m, 1e-200, 1e-200), x)) }
+	x := graph.FromRowMajor([]float64{4})
+	for want, f := range map[complex128]func(*graph.Value) *graph.Value{8: canonical(scaled(m, 1e-200, 1e200)), 0.25: logarithm} {
+		near(t, "the gradient", item(ad.Grad(f)(x)), want, 1e-12)
+		near(t, "the compiled gradient", item(ad.Jit(ad.Grad(f))(x)), want, 1e-12)
+	}
+	if got := item(ad.Jit(canonical(scaled(m, 1e-100, 1e-100)))(x)); !cmplx.IsNaN(got) {
+		t.Errorf("a traced state whose norm is out of range gives %v", got)
+	}
+}
+
+func BenchmarkOverlap(b *testing.B) {
+	for _, bond := range []int{4, 64} {
+		m := must(mps.Random(mps.Sites(100, 2), tensor.Float64, bond, 1))
+		b.Run(fmt.Sprint(bond), func(b *testing.B) {
+			for b.Loop() {
+				mps.Overlap(m, m)
+			}
+		})
+	}
+}
