@@ -72,6 +72,22 @@ func sine(x float64, quarters uint64) float64 {
 	return y
 }
 
+// sincos returns both, from one reduction.
+func sincos(x float64) (sin, cos float64) {
+	r, dr, quarters := math.Abs(x), 0.0, uint64(0)
+	if r > math.Pi/4 && r <= math.MaxFloat64 {
+		quarters, r, dr = quarterTurns(r)
+	}
+	sin, cos = math.Sincos(r)
+	if sin, cos = sin+dr*cos, cos-dr*sin; quarters&1 != 0 {
+		sin, cos = cos, -sin
+	}
+	if quarters&2 != 0 {
+		sin, cos = -sin, -cos
+	}
+	return math.Copysign(1, x) * sin, cos
+}
+
 // twoOverPi is the binary expansion of 2/π, with a word before the point.
 var twoOverPi = [...]uint64{
 	0, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561,

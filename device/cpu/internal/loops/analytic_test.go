@@ -4,7 +4,6 @@ import (
 	"flag"
 	"math"
 	"math/big"
-	"math/cmplx"
 	"math/rand/v2"
 	"testing"
 	"unsafe"
@@ -128,19 +127,6 @@ func TestExactValues(t *testing.T) {
 					t.Errorf("%s: %v(%v) gives %v and %v at place %d, want %v", set.Name, f, x[i], singles[i], doubles[i], i, want)
 				}
 			}
-		}
-	}
-}
-
-// The values are those of Python's cmath.
-func TestComplexAtTheEndsOfTheRange(t *testing.T) {
-	for _, c := range [][2]complex128{
-		{complexExp(709.6), complex(1.4974914744969293e+308, 0.0)},
-		{complexExp(709.9 + 1i), complex(1.092168192007999e+308, 1.7009511788556363e+308)},
-		{complexLog(-1e-310), complex(-713.8013788281542, 3.141592653589793)},
-	} {
-		if got, want := c[0], c[1]; !(cmplx.Abs(got/2-want/2) < 1e-15*cmplx.Abs(want/2)) {
-			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }

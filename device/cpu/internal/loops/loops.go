@@ -84,37 +84,9 @@ func floatLoops[T float]() table {
 		if y == 2 {
 			return x * x
 		}
-		return T(math.Pow(float64(x), float64(y)))
+		return T(pow(float64(x), float64(y)))
 	})
 	return t
-}
-
-func integerPow[T int32 | int64](dst, a, b, _ unsafe.Pointer, n int) error {
-	z, x, y := views[T, T](dst, a, b, n)
-	for i := range z {
-		if y[i] < 0 {
-			return device.ErrNegativePower
-		}
-		z[i] = power(x[i], uint64(y[i]))
-	}
-	return nil
-}
-
-// power multiplies by repeated squaring.
-func power[T number](base T, exponent uint64) T {
-	if exponent == 0 {
-		return 1
-	}
-	for ; exponent&1 == 0; exponent >>= 1 {
-		base *= base
-	}
-	product := base
-	for exponent >>= 1; exponent > 0; exponent >>= 1 {
-		if base *= base; exponent&1 != 0 {
-			product *= base
-		}
-	}
-	return product
 }
 
 func views[D, S any](dst, a, b unsafe.Pointer, n int) (z []D, x, y []S) {

@@ -98,8 +98,9 @@ func complexLoops(t, part dtype) []loop {
 			p.store(dst, p.inOrder(f(p, re, im)))
 		}}
 	}
+	div := func(p *pass, a, b, c, d vec) (re, im vec) { return p.complexDiv(a, b, c, d, part.format) }
 	return []loop{
-		binary("Mul", (*pass).complexMul), partial(binary("Div", (*pass).complexDiv)),
+		binary("Mul", (*pass).complexMul), partial(binary("Div", div)),
 		partial(toReal("Abs", (*pass).modulus)),
 		toReal("Real", func(_ *pass, re, _ vec) vec { return re }),
 		toReal("Imag", func(_ *pass, _, im vec) vec { return im }),
@@ -115,17 +116,28 @@ func (p *pass) complexMul(a, b, c, d vec) (re, im vec) {
 	return p.sub(p.mul(a, c), p.mul(b, d)), p.add(p.mul(a, d), p.mul(b, c))
 }
 
-// complexDiv divides a+bi by c+di by Smith's method, which squares nothing. It
-// leaves quotients that come out as NaN, since some should be zero or infinite.
-func (p *pass) complexDiv(a, b, c, d vec) (re, im vec) {
-	swap := p.compare(p.abs(c), less, p.abs(d))
+// complexDiv divides a+bi by c+di by Smith's method, which squares nothing. It leaves
+// operands so far from 1 that a step may be out of range, which those from single
+// precision never are, and quotients that come out as NaN, since some should be zero or infinite.
+func (p *pass) complexDiv(a, b, c, d vec, from format) (re, im vec) {
+	sizeC, sizeD := p.abs(c), p.abs(d)
+	swap := p.compare(sizeC, less, sizeD)
+	if from == double {
+		above, below := p.add(p.abs(a), p.abs(b)), p.add(sizeC, sizeD)
+		p.leaveIf(p.compare(p.add(above, below), notLess, p.constant(0x1p340)))
+		// One bit less makes a dividend of 0 a NaN, which is passed over.
+		least := p.atMost(below, p.addBits(above, p.bits(math.MaxUint64)))
+		p.leaveIf(p.compare(least, less, p.constant(0x1p-340)))
+	}
 	a, b = p.choose(swap, b, a), p.choose(swap, a, b)
 	c, d = p.choose(swap, d, c), p.choose(swap, c, d)
 	ratio := p.div(d, c)
 	denominator, scaled := p.add(c, p.mul(ratio, d)), p.mul(a, ratio)
 	re = p.div(p.add(a, p.mul(b, ratio)), denominator)
 	im = p.div(p.choose(swap, p.sub(scaled, b), p.sub(b, scaled)), denominator)
-	p.leaveIf(p.compare(re, unordered, im))
+	if from != double {
+		p.leaveIf(p.compare(re, unordered, im))
+	}
 	return re, im
 }
 
