@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"unsafe"
@@ -164,6 +165,41 @@ func TestFunctions(t *testing.T) {
 				t.Parallel() // nearly all the time is the compiler's
 				compare(t, b, mapping(m), ulps, f.Result(dtype), x.Len(), operands...)
 			})
+		}
+	}
+}
+
+// Each part must be finite where the CPU's is.
+func TestComplexFunctionsAtTheEndsOfTheRange(t *testing.T) {
+	b := open(t, Options{})
+	const n, dtype = 5000, tensor.Complex128
+	rng := rand.New(rand.NewPCG(1, 2))
+	var left, right, exponents []complex128
+	for range n {
+		left, right, exponents = append(left, trial.Extreme(rng, dtype)), append(right, trial.Extreme(rng, dtype)), append(exponents, trial.Exponent(rng))
+	}
+	for _, f := range []device.Func{
+		device.Div, device.Pow, device.Sign, device.Exp, device.Expm1, device.Log, device.Log1p, device.Sin, device.Cos, device.Tanh, device.Sqrt, device.Rsqrt,
+	} {
+		operands := []*tensor.Tensor{vector(t, dtype, left)}
+		if second := map[device.Func][]complex128{device.Div: right, device.Pow: exponents}[f]; second != nil {
+			operands = append(operands, vector(t, dtype, second))
+		}
+		op := mapping(elementwise(n, device.Term{Func: f, DType: dtype}, operands...))
+		got, want := run(t, b, op, dtype, n, operands...), run(t, cpu.Default(), op, dtype, n, operands...)
+		for i, z := range left {
+			x, y, tolerance := got[i].(complex128), want[i].(complex128), 16*0x1p-52
+			if cmplx.IsNaN(y) || z == 0 || f == device.Div && right[i] == 0 || f == device.Pow && cmplx.IsInf(y) {
+				continue
+			} else if f == device.Pow {
+				tolerance *= 1 + cmplx.Abs(exponents[i])*(4+math.Abs(math.Log(cmplx.Abs(z/2))))
+			}
+			limit := tolerance*min(cmplx.Abs(y), math.MaxFloat64) + 0x1p-1072
+			near := func(x, y float64) bool { return x == y || math.Abs(x-y) <= limit }
+			if !near(real(x), real(y)) || !near(imag(x), imag(y)) {
+				t.Errorf("%v of %v (by %v, to the %v): got %v, want %v", f, z, right[i], exponents[i], x, y)
+				break
+			}
 		}
 	}
 }

@@ -37,3 +37,5 @@ UNARY(fabs) UNARY(sqrt) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log1p)
 UNARY(sin) UNARY(cos) UNARY(sinh) UNARY(cosh) UNARY(tanh)
 BINARY(pow) BINARY(hypot) BINARY(atan2) BINARY(copysign)
 OVERLOAD(fma, (T x, T y, T z), (x, y, z))
+static inline int ilogb(double x) { return __builtin_ilogb(x); }
+static inline double ldexp(double x, int exponent) { return __builtin_ldexp(x, exponent); }
