@@ -69,6 +69,9 @@ var (
 	opRsqrt = row(elementwise{name: "rsqrt", arity: 1, fn: device.Rsqrt, work: floating})
 )
 
+// opTanhSlope takes x and tanh(x), and gives the derivative. Only rules apply it.
+var opTanhSlope = &elementwise{name: "tanh_slope", arity: 2, fn: device.Tanh, emit: tanhSlope}
+
 func isReal(d tensor.DType) bool { return !d.IsComplex() && !d.IsUserDefined() }
 
 func floating(d tensor.DType) tensor.DType { return tensor.Promote(d, tensor.Float32) }
@@ -84,6 +87,21 @@ func numeric(d tensor.DType) tensor.DType {
 
 func clamp(e *lower.Expr, in []lower.Ref) lower.Ref {
 	return e.Apply(device.Min, e.Apply(device.Max, in[0], in[1]), in[2])
+}
+
+// tanhSlope is the square of exp(-x) * (1 + tanh(x)), with x turned to the right of the
+// imaginary axis. 1 - tanh(x)² would cancel.
+func tanhSlope(e *lower.Expr, in []lower.Ref) lower.Ref {
+	x, y := in[0], in[1]
+	if x.DType.IsComplex() {
+		onLeft := e.Apply(device.Less, e.Apply(device.Real, x), e.Zero(x.DType.Real()))
+		x, y = e.Apply(device.Select, onLeft, e.Apply(device.Neg, x), x), e.Apply(device.Select, onLeft, e.Apply(device.Neg, y), y)
+	} else {
+		x, y = e.Apply(device.Abs, x), e.Apply(device.Abs, y)
+	}
+	decay := e.Apply(device.Exp, e.Apply(device.Neg, x))
+	sech := e.Apply(device.Add, decay, e.Apply(device.Mul, decay, y))
+	return e.Apply(device.Mul, sech, sech)
 }
 
 func reversed(f device.Func) func(*lower.Expr, []lower.Ref) lower.Ref {

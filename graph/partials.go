@@ -97,11 +97,18 @@ func init() {
 	analytic(opExpm1, func(x, _ *Value) *Value { return x.Exp() })
 	analytic(opSin, func(x, _ *Value) *Value { return x.Cos() })
 	analytic(opCos, func(x, _ *Value) *Value { return x.Sin().Neg() })
-	analytic(opTanh, func(_, y *Value) *Value { return one.Sub(y.Mul(y)) })
-	analytic(opRsqrt, func(x, y *Value) *Value { return y.Div(x).Scale(-0.5) })
+	analytic(opTanh, func(x, y *Value) *Value { return opTanhSlope.apply(x, y) })
+	analytic(opRsqrt, func(x, y *Value) *Value { return y.Scale(-0.5).Div(x) })
 	opLog.partial = func(x []*Value, _ *Value, _ int, t *Value) *Value { return t.Div(x[0]) }
 	opLog1p.partial = func(x []*Value, _ *Value, _ int, t *Value) *Value { return t.Div(x[0].Add(one)) }
 	opSqrt.partial = func(_ []*Value, y *Value, _ int, t *Value) *Value { return t.Div(y.Add(y)) }
+
+	opTanhSlope.partial = func(x []*Value, y *Value, i int, t *Value) *Value {
+		if i == 1 {
+			return nil // it follows from the first
+		}
+		return t.Mul(y.Mul(x[1].Scale(-2)))
+	}
 
 	opPow.partial, opAbs.partial, opSign.partial, opClamp.partial = powPartial, absPartial, signPartial, clampPartial
 	opMaximum.partial, opMinimum.partial = extremePartial, extremePartial
@@ -115,8 +122,16 @@ func powPartial(x []*Value, y *Value, i int, t *Value) *Value {
 	if i == 1 {
 		return t.Mul(y.Mul(base.Equal(zero).Select(one, base).Log()))
 	}
+	if exponent.isLiteral() {
+		if n, err := Item[complex128](exponent); err == nil && (real(n) >= 0.5 || real(n) <= -1) {
+			return t.Mul(exponent.Mul(base.Pow(exponent.Sub(one))))
+		}
+	}
 	base = base.Equal(zero).Mul(exponent.Equal(zero)).Select(one, base)
-	return t.Mul(exponent.Mul(base.Pow(exponent.Sub(one))))
+	// One power less of a small base may overflow, though a small exponent times it does not.
+	divides := base.Abs().Less(one).Mul(base.NotEqual(zero)).Mul(exponent.Real().Less(Scalar(0.5)))
+	slope := exponent.Mul(base.Pow(divides.Select(exponent, exponent.Sub(one))))
+	return t.Mul(slope.Div(divides.Select(base, one)))
 }
 
 func absPartial(x []*Value, y *Value, _ int, t *Value) *Value {

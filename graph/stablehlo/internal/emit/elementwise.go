@@ -26,6 +26,11 @@ func (e *emitter) elementwise(name string, in []value, out tensor.Spec) (_ value
 		switch name {
 		case "sin", "cos":
 			return e.complexSine(in[0], name == "cos"), true
+		case "expm1":
+			return e.complexExpm1(in[0]), true
+		case "div":
+			in = e.align(in, out)
+			return e.complexQuotient(in[0], in[1]), true
 		case "sqrt":
 			return e.complexRoot(in[0]), true
 		}
@@ -41,6 +46,9 @@ func (e *emitter) elementwise(name string, in []value, out tensor.Spec) (_ value
 	case "div":
 		in = e.align(in, out)
 		return e.divide(in[0], in[1]), true
+	case "tanh_slope":
+		in = e.align(in, out)
+		return e.tanhSlope(in[0], in[1]), true
 	case "clamp":
 		in = e.align(in, out)
 		return e.arithmetic("minimum", e.arithmetic("maximum", in[0], in[1]), in[2]), true
@@ -59,6 +67,14 @@ func (e *emitter) elementwise(name string, in []value, out tensor.Spec) (_ value
 		return e.sign(in[0]), true
 	}
 	return value{}, false
+}
+
+// tanhSlope is the derivative of y = tanh(x), in a form that does not cancel.
+func (e *emitter) tanhSlope(x, y value) value {
+	onLeft := e.test(e.real(x), "LT", 0)
+	decay := e.apply("exponential", e.apply("select", onLeft, x, e.apply("negate", x)))
+	sech := e.apply("multiply", decay, e.apply("add", e.fill(y.Spec, 1), e.apply("select", onLeft, e.apply("negate", y), y)))
+	return e.apply("multiply", sech, sech)
 }
 
 // stretch broadcasts as NumPy does.

@@ -33,14 +33,19 @@ func (e *emitter) pow(base, exponent value) value {
 	case base.DType.IsInteger():
 		return e.wholePower(base, exponent)
 	case known:
-		return e.reciprocal(e.fixedPower(base, -n))
+		return e.fixedPower(e.reciprocal(base), -n)
 	case base.DType.IsComplex():
 		return e.complexPower(base, exponent)
 	}
 	return e.apply("power", base, exponent)
 }
 
-func (e *emitter) reciprocal(v value) value { return e.apply("divide", e.fill(v.Spec, 1), v) }
+func (e *emitter) reciprocal(v value) value {
+	if v.DType.IsComplex() {
+		return e.complexQuotient(e.fill(v.Spec, 1), v)
+	}
+	return e.apply("divide", e.fill(v.Spec, 1), v)
+}
 
 func (e *emitter) fixedPower(base value, n int64) value {
 	switch {
@@ -75,10 +80,12 @@ func (e *emitter) complexPower(z, w value) value {
 	n := e.real(w)
 	size := e.abs(n)
 	whole := e.apply("and", e.test(e.imag(w), "EQ", 0), e.apply("and", e.compare("EQ", n, e.apply("floor", n)), e.test(size, "LT", smallPower)))
-	product := e.wholePower(z, e.cast(e.replace(size, e.apply("not", whole), 0), tensor.Int32))
-	product = e.apply("select", e.test(n, "LT", 0), e.reciprocal(product), product)
+	base := e.apply("select", e.test(n, "LT", 0), e.reciprocal(z), z)
+	product := e.wholePower(base, e.cast(e.replace(size, e.apply("not", whole), 0), tensor.Int32))
 
 	atZero := e.replace(e.fill(n.Spec, math.NaN()), e.test(n, "GT", 0), 0)
-	general := e.apply("select", e.test(z, "EQ", 0), e.complex(atZero, atZero), e.apply("power", z, w))
+	// XLA's power has factors that may be out of range where their product is not.
+	general := e.apply("exponential", e.apply("multiply", w, e.apply("log", z)))
+	general = e.apply("select", e.test(z, "EQ", 0), e.complex(atZero, atZero), general)
 	return e.apply("select", whole, product, general)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/tensor"
@@ -115,6 +116,13 @@ func elementwiseCases() []Case {
 				}
 			}
 		}},
+		{"ends of the range", elementwise, endsOfTheRange},
+		{"slope of tanh", elementwise, func(b *builder) {
+			for _, dtype := range inexact {
+				x := b.input(vector(dtype, 0, 0.5+0.25i, -0.7+1.5i, 1e-9, 25-3i, -12))
+				b.output(ad.GradOf(x.Tanh().Real().Sum(), x))
+			}
+		}},
 		{"constants", exact, constants},
 		{"pow", elementwise, powers},
 		{"negative power", exact, func(b *builder) {
@@ -125,6 +133,32 @@ func elementwiseCases() []Case {
 			b.output(b.random(tensor.Int64, 3).Pow(graph.Scalar(-2)))
 			b.failure = device.ErrNegativePower
 		}},
+	}
+}
+
+// endsOfTheRange has complex results that are in range, though steps of the usual formulas are not.
+func endsOfTheRange(b *builder) {
+	for _, dtype := range DTypes[5:] {
+		top, small := math.MaxFloat64, 1e-300
+		if dtype == tensor.Complex64 {
+			top, small = math.MaxFloat32, 1e-30
+		}
+		edge, root := math.Log(top), math.Sqrt(top)
+		in := func(elements ...complex128) value { return b.input(vector(dtype, elements...)) }
+		waves := in(complex(0, edge-0.25), complex(0.8, edge+0.9), complex(-2.3, -edge-0.9), complex(0, -edge-0.5), complex(small, 3))
+		b.output(waves.Sin(), waves.Cos())
+		growths := in(complex(edge+0.2, 0.8), complex(edge-0.1, 0), complex(edge-0.1, -2), complex(-edge+20, 1))
+		b.output(growths.Exp(), growths.Expm1(), growths.Tanh())
+		large := in(complex(0.9*top, 0.8*top), complex(-0.6*top, 0.7*top), complex(0.5*top, 0), complex(1, -0.9*top))
+		tiny := in(complex(small, small), complex(-small, 2*small), complex(0, small))
+		for _, z := range []value{large, tiny} {
+			b.output(z.Sign(), z.Sqrt(), z.Rsqrt(), z.Log(), z.Log1p(), column(z).Div(z), z.Pow(graph.Scalar(0.25)), z.Pow(in(0.25+0.125i)))
+		}
+		b.output(large.Div(in(2+2i)), in(1e10).Div(large), tiny.Div(in(1e-3+1e-3i)))
+		b.output(in(complex(1.05*root, 0.44*root)).Pow(graph.Scalar(2)), in(complex(1.05*root, 0.44*root)).Pow(in(2)))
+		b.output(large.Pow(graph.Scalar(-4)), large.Pow(in(-4)))
+		// The modulus to the power overflows, and the angle's factor underflows.
+		b.output(in(-64).Pow(in(complex(math.Round(edge/3), math.Round(edge/2.5)))).Abs().Log())
 	}
 }
 

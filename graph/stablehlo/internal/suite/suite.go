@@ -174,7 +174,7 @@ func agree(got, want any, tolerance, scale float64) bool {
 	case tolerance == 0:
 		return same(real(x), real(y)) && same(imag(x), imag(y))
 	case isFinite(y):
-		return cmplx.Abs(x-y) <= tolerance*max(cmplx.Abs(y), scale)
+		return cmplx.Abs(x-y) <= max(cmplx.Abs(y*complex(tolerance, 0)), tolerance*scale)
 	case is64 || is128:
 		// Which part is Inf and which NaN is not defined.
 		return !isFinite(x)
