@@ -245,6 +245,9 @@ func (op *elementwise) apply(inputs ...*Value) *Value {
 			strong = tensor.Promote(max(strong, tensor.Bool), v.DType())
 		}
 	}
+	if slices.ContainsFunc(args, func(v *Value) bool { return v.weak && op.outgrows(v, strong) }) {
+		return op.applyWidened(inputs, strong)
+	}
 	for i, v := range args {
 		if !v.weak || strong == 0 {
 			continue

@@ -120,6 +120,13 @@ func TestValues(t *testing.T) {
 			{of(vector[int32](2e9, 2e9)).SumTo(), "int32[] -294967296"},
 			{b.Select(f, graph.Scalar(0)), "float32[2] 1 0"},
 
+			{of(vector[float32](0x1p127, 0)).Scale(0x1p-150).Scale(0x1p23), "float32[2] 1 0"},
+			{of(vector[float32](0x1p-126, 0)).Scale(0x1p130), "float32[2] 16 0"},
+			{of(vector[float32](0x1p-126, 0)).Div(graph.Scalar(0x1p-150)), "float32[2] 16777216 0"},
+			{of(vector[float32](0x1p-126)).ScaleComplex(0x1p130i), "complex64[1] (0+16i)"},
+			{of(vector[float32](1, 0)).Less(graph.Scalar(1e-50)), "bool[2] false true"},
+			{i.Less(graph.Scalar(1 << 32)), "bool[2] true true"},
+
 			{odd.Maximum(graph.Scalar(1)), "float64[4] NaN 1 1 2"},
 			{odd.Sign(), "float64[4] NaN -1 0 1"},
 			{odd.Scale(0), "float64[4] NaN NaN -0 0"},
