@@ -1,6 +1,9 @@
 // The complex functions beyond a ring's. They compute in double precision, and overflow or
 // underflow only where their results do.
 
+// What only extreme arguments reach is not inlined, which keeps kernels quick to compile.
+#define RARE __device__ __noinline__
+
 DEVICE bool is_finite(double x) { return fabs(x) < infinity(); }
 DEVICE bool is_infinite(Complex128 z) { return fabs(z.re) == infinity() || fabs(z.im) == infinity(); }
 
@@ -16,12 +19,12 @@ DEVICE double larger_part(Complex128 z) { return op_max(fabs(z.re), fabs(z.im));
 DEVICE bool is_well_in_range(double x) { return 0x1p-960 < x && x < 0x1p960; }
 
 // exponent_of returns the power of two that is just above z's larger part, or 0 if there is none.
-DEVICE int exponent_of(Complex128 z) {
+RARE int exponent_of(Complex128 z) {
   double x = larger_part(z);
   return x > 0 && is_finite(x) ? ilogb(x) + 1 : 0;
 }
 
-DEVICE Complex128 shifted(Complex128 z, int exponent) { return {ldexp(z.re, exponent), ldexp(z.im, exponent)}; }
+RARE Complex128 shifted(Complex128 z, int exponent) { return {ldexp(z.re, exponent), ldexp(z.im, exponent)}; }
 
 // Smith's division, with C's rules for a zero or infinite operand.
 DEVICE Complex128 smith(Complex128 x, Complex128 y) {
@@ -47,12 +50,15 @@ DEVICE Complex128 smith(Complex128 x, Complex128 y) {
   return {scale * q.re, scale * q.im};
 }
 
-DEVICE Complex128 op_div(Complex128 x, Complex128 y) {
-  double above = fabs(x.re) + fabs(x.im), below = fabs(y.re) + fabs(y.im);
-  if (above + below < 0x1p340 && below >= 0x1p-340 && (above >= 0x1p-340 || above == 0)) return smith(x, y);
+RARE Complex128 wide_div(Complex128 x, Complex128 y) {
   // A large dividend leaves room under it for a part of the quotient that is far the smaller.
   int up = is_finite(larger_part(x)) ? 1000 - exponent_of(x) : 0, down = -exponent_of(y);
   return shifted(smith(shifted(x, up), shifted(y, down)), down - up);
+}
+
+DEVICE Complex128 op_div(Complex128 x, Complex128 y) {
+  double above = fabs(x.re) + fabs(x.im), below = fabs(y.re) + fabs(y.im);
+  return above + below < 0x1p340 && below >= 0x1p-340 && (above >= 0x1p-340 || above == 0) ? smith(x, y) : wide_div(x, y);
 }
 
 DEVICE double op_abs(Complex128 z) { return hypot(z.re, z.im); }
@@ -69,7 +75,7 @@ DEVICE Complex128 op_sign(Complex128 z) {
 
 // times_exp returns factor * scale * exp(x) for a large x. The exponential comes in four parts,
 // since even its square root may overflow where the product does not.
-DEVICE double times_exp(double factor, double scale, double x) {
+RARE double times_exp(double factor, double scale, double x) {
   double root = exp(x / 4);
   return factor == 0 ? factor : factor * root * scale * root * root * root;
 }
@@ -150,6 +156,8 @@ DEVICE Complex128 whole_power(Complex128 z, int n) {
   return exponent == 0 ? product : shifted(product, n * exponent);
 }
 
+RARE Complex128 wide_pow(Complex128 z, Complex128 w) { return op_exp(op_mul(w, op_log(z))); }
+
 // Small whole powers are multiplied out, which keeps them exact where they can be.
 DEVICE Complex128 op_pow(Complex128 z, Complex128 w) {
   if (w.im == 0 && fabs(w.re) < 100 && w.re == (int)w.re) return whole_power(z, (int)w.re);
@@ -160,7 +168,7 @@ DEVICE Complex128 op_pow(Complex128 z, Complex128 w) {
   // A power of the modulus rounds less than its logarithm, if each factor is in range.
   double r = growth * decay;
   bool in_range = is_well_in_range(modulus) && is_well_in_range(growth) && is_well_in_range(decay) && is_well_in_range(r);
-  if (is_finite(larger_part(z)) && is_finite(larger_part(w)) && (!in_range || fabs(w.re) > 1024)) return op_exp(op_mul(w, op_log(z)));
+  if (is_finite(larger_part(z)) && is_finite(larger_part(w)) && (!in_range || fabs(w.re) > 1024)) return wide_pow(z, w);
   return {r * cos(turn), r * sin(turn)};
 }
 

@@ -18,6 +18,7 @@ struct Coordinate { unsigned x; };
 #define __global__
 #define __device__ static
 #define __forceinline__ inline
+#define __noinline__ inline
 #define __shared__ static
 #define __launch_bounds__(threads)
 #define __grid_constant__
