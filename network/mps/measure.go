@@ -21,7 +21,7 @@ func Overlap(bra, ket *MPS) *graph.Value {
 // exponent is an int64 scalar, and derivatives pass through the mantissa alone.
 func OverlapScaled(bra, ket *MPS) (mantissa, exponent *graph.Value) {
 	taken := scale{graph.Scalar(0)}
-	if mantissa = overlap(bra, ket, &taken); mantissa.Err() != nil {
+	if mantissa = taken.take(overlap(bra, ket, &taken)); mantissa.Err() != nil {
 		return mantissa, mantissa
 	}
 	return mantissa, taken.exponent

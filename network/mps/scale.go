@@ -2,6 +2,7 @@ package mps
 
 import (
 	"math"
+	"math/cmplx"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
@@ -33,7 +34,7 @@ func (s *scale) times(multiply multiplication, factors ...value) value {
 		return multiply(factors...)
 	}
 	if allOnHost(factors) {
-		if plain := multiply(factors...); isModerate(plain) {
+		if plain := multiply(factors...); isUsable(plain) {
 			return plain
 		}
 	}
@@ -52,17 +53,46 @@ func allOnHost(values []value) bool {
 
 func normOf(v value) (float64, error) { return graph.Item[float64](linalg.Norm(v.StopGradient())) }
 
-func isModerate(v value) bool {
+func isModerate(size float64, dtype tensor.DType) bool {
+	_, moderate := limits(dtype)
+	return math.Ldexp(1, -moderate) < size && size < math.Ldexp(1, moderate)
+}
+
+// isUsable reports whether a product is neither small nor overflowed. A large one is left
+// alone for as long as it can be, since scaling it down could lose its smallest elements.
+func isUsable(v value) bool {
+	// The first element usually settles it, at a fraction of the cost of a norm.
+	if t, err := v.Tensor(); err != nil || isModerate(firstModulus(t), t.DType()) {
+		return true
+	}
 	norm, err := normOf(v)
-	_, moderate := limits(v.DType())
-	return err != nil || math.Ldexp(1, -moderate) < norm && norm < math.Ldexp(1, moderate)
+	return err != nil || isModerate(norm, v.DType()) || 1 < norm && norm < math.Inf(1)
+}
+
+func firstModulus(t *tensor.Tensor) float64 {
+	switch x, _ := t.At(make([]int, t.Rank())...); x := x.(type) {
+	case float32:
+		return math.Abs(float64(x))
+	case float64:
+		return math.Abs(x)
+	case complex64:
+		return cmplx.Abs(complex128(x))
+	case complex128:
+		return cmplx.Abs(x)
+	}
+	return 0
 }
 
 // take divides v by a power of two that makes it moderate. One that is so already, or is
 // zero, stays as it is, and so do its derivatives.
 func (s *scale) take(v value) value {
-	if !transform.IsInexact(v.DType()) || allOnHost([]value{v}) && isModerate(v) {
+	if !transform.IsInexact(v.DType()) {
 		return v
+	}
+	if allOnHost([]value{v}) {
+		if norm, err := normOf(v); err != nil || norm == 0 || isModerate(norm, v.DType()) {
+			return v
+		}
 	}
 	normal, moderate := limits(v.DType())
 	largest := v.StopGradient().Abs().Max()

@@ -35,7 +35,7 @@ func TestPartialProductsOutOfRange(t *testing.T) {
 	for _, c := range []struct {
 		dtype             tensor.DType
 		factor, tolerance float64
-	}{{tensor.Float64, 1e-27, 1e-13}, {tensor.Complex128, 1e80, 1e-13}, {tensor.Float64, 1e-300, 1e-13}, {tensor.Complex64, 1e-9, 1e-5}, {tensor.Float32, 1e30, 1e-5}} {
+	}{{tensor.Float64, 1e-27, 1e-13}, {tensor.Complex128, 1e80, 1e-13}, {tensor.Float64, 1e154, 1e-13}, {tensor.Float64, 1e-300, 1e-13}, {tensor.Complex64, 1e-9, 1e-5}, {tensor.Float32, 1e30, 1e-5}} {
 		m := must(mps.Random(sites, c.dtype, 3, 1))
 		uneven := scaled(m, c.factor, 1/c.factor)
 		near(t, "the squared norm", item(mps.Overlap(uneven, uneven)), 1, c.tolerance)
@@ -65,6 +65,20 @@ func TestStatesOutOfRange(t *testing.T) {
 	}
 	zero := must(scaled(m, 0, 1e100).Canonical(3))
 	near(t, "the norm of the zero state", item(mps.Overlap(zero, zero)), 0, 0)
+}
+
+// One term of this sum of two product states grows as the other shrinks, and then they change places.
+func TestTermsOfVeryDifferentSizes(t *testing.T) {
+	const n, factor = 10, 0x1p60
+	cores := make([]*graph.Value, n)
+	for j := range cores {
+		x := []float64{factor, 1 / factor}[2*j/n]
+		cores[j] = graph.FromRowMajor([]float64{x, 0, 0, 0, 0, 0, 0, 1 / x}, 2, 2, 2)
+	}
+	cores[0], cores[n-1] = cores[0].SumTo(graph.Sizes(1, 2, 2)...), cores[n-1].SumTo(graph.Sizes(2, 2, 1)...)
+	m := must(mps.New(mps.Sites(n, 2), cores))
+	near(t, "the squared norm", item(mps.Overlap(m, m)), 2, 0)
+	near(t, "the center's norm", item(linalg.Norm(must(m.Canonical(0)).Cores()[0])), math.Sqrt2, 1e-15)
 }
 
 func TestOverlapOfLongChains(t *testing.T) {
