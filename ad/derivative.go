@@ -181,7 +181,7 @@ func Jacobian[F ValueFunc](f F) F {
 			return nil, err
 		}
 		if !transform.IsInexact(p.Outputs[0].DType()) {
-			return nil, checkLoss(op, p.Outputs[0].Sum())
+			return nil, checkLoss(op, p.Outputs[0].SumTo())
 		}
 		stencil, err := transform.Locate(p)
 		if err != nil {
