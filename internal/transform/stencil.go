@@ -83,8 +83,11 @@ func Locate(p Problem) (Stencil, error) {
 	if found, ok := l.search(); ok {
 		return found, nil
 	}
-	return own, backstage.Blame(culprit.Node, Metas(culprit.in), fmt.Errorf("%w: %s, and the result is not smooth there; "+
-		"keep multiplets whole with Truncation.Degeneracy, use no single vector of one, or move away from this point", ErrNoDerivative, whatIsFragile))
+	advice := "keep multiplets whole with Truncation.Degeneracy, use no single vector of one, or move away from this point"
+	if p.Again == nil {
+		advice = "if a Floor or a Cutoff drops a zero, keep it with MinRank or use ad.Grad; otherwise " + advice
+	}
+	return own, backstage.Blame(culprit.Node, Metas(culprit.in), fmt.Errorf("%w: %s, and the result is not smooth there; %s", ErrNoDerivative, whatIsFragile, advice))
 }
 
 // Sum returns the derivatives that sweep finds, averaged over the paths. Nil stands for zero.

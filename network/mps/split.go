@@ -1,7 +1,6 @@
 package mps
 
 import (
-	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -15,10 +14,10 @@ func noiseFloor(dtype tensor.DType) float64 {
 }
 
 // split factors a part of a state, as a matrix. A truncation with no Floor and no Cutoff
-// drops rounding errors, which would double a bond at every gate. Not so if the matrix is
-// traced or being differentiated: shapes must be known, and a zero may have a derivative.
+// drops rounding errors, which would double a bond at every gate. A traced one keeps
+// them, so that its sizes are known.
 func split(matrix value, truncation linalg.Truncation) linalg.Factors {
-	if keepsZeros(truncation) && !transform.IsTracked(matrix) {
+	if keepsZeros(truncation) && !matrix.IsTraced() {
 		truncation.Floor = noiseFloor(matrix.DType())
 	}
 	return linalg.TruncatedSVD(matrix, truncation)
