@@ -77,11 +77,9 @@ func (op cut) perturb(in []value, da value) (*perturbation, []value) {
 	if op.Absorb == AbsorbNone {
 		degeneracy = math.Pow(epsilon(da.DType()), 2.0/3)
 	}
-	factors, r := vary(in[0], in[2:]), in[1].Dim(0)
-	p := perturb(factors, da, leading(factors[1], 0, r), degeneracy)
+	p := perturb(vary(in[0], in[2:]), da, in[1].Dim(0), degeneracy)
 	f, g := op.powers()
-	ds := p.spectrum()
-	return p, []value{p.left(f), p.right(g), leading(ds, 0, r), ds}
+	return p, []value{p.left(f), p.right(g), p.keptSpectrum(), p.spectrum()}
 }
 
 func (op cut) JVP(in, _, tangents []value) ([]value, error) {
@@ -99,18 +97,22 @@ func (op cut) Probe(in, _, tangents []value) ([]value, error) {
 		return make([]value, 4), nil
 	}
 	p, found := op.perturb(in, tangents[0])
-	r := p.kept.Dim(0)
-	isKept := transform.ZerosLike(p.kept).Add(graph.Scalar(1)).PadSym(0, graph.Size(0), p.s.Dim(0).Sub(r))
-	doubt := p.pairDoubt(isKept.Mul(asColumn(isKept)).Greater(graph.Scalar(0))).Add(p.outsideDoubt(op.powers()))
+	m := p.meter()
+	mixing, isKept := p.mixing(m, found[3]), asColumn(p.padded(transform.ZerosLike(p.kept).Equal(graph.Scalar(0))))
+	parts := slices.Clone(mixing)
+	for i, used := range []value{p.turned, p.turned, p.positive}[:len(parts)] {
+		parts[i].slack = isKept.Greater(used).Select(unlimited(), parts[i].slack)
+	}
 	if op.Absorb == AbsorbEvenly {
-		size := p.kept.Abs()
-		sum := size.Add(asColumn(size))
-		doubt = doubt.Add(doubtOf(leading(leading(p.changeS, 0, r), 1, r), p.slack(sum, sum.Greater(p.noise)), p.da, p.scale()))
+		sum := p.kept.Abs().Add(asColumn(p.kept.Abs()))
+		parts = append(parts, part{p.changeS, m.slack(sum, sum.Greater(p.noise))})
 	}
+	f, g := op.powers()
+	doubt := m.doubt(parts).Add(p.outsideDoubt(m, f, g))
 	if op.dropsOnlyNoise() {
-		doubt = doubt.Add(op.risingDoubt(p))
+		doubt = doubt.Add(op.risingDoubt(p, m))
 	}
-	return []value{found[0].Add(doubt), found[1].Add(asColumn(doubt)), found[2].Add(doubt).Add(p.pairDoubt(nil)), found[3]}, nil
+	return []value{found[0].Add(doubt), found[1].Add(asColumn(doubt)), found[2].Add(doubt).Add(m.doubt(mixing)), found[3]}, nil
 }
 
 // dropsOnlyNoise reports whether the truncation has a threshold so low that a value which
@@ -124,20 +126,23 @@ func (t Truncation) threshold() float64 { return max(t.Floor, math.Sqrt(t.Cutoff
 
 // risingDoubt returns the doubt that a dropped value is about to be kept. One that grows as
 // the square of a step, or more slowly, changes no first derivative.
-func (op cut) risingDoubt(p *perturbation) value {
-	r := p.kept.Dim(0)
-	u, vh, da := leading(p.u, 1, r), leading(p.vh, 0, r), p.da
-	if p.hermitian {
-		da = hermitianPart(da)
+func (op cut) risingDoubt(p *perturbation, m meter) value {
+	r, room := p.kept.Dim(0), graph.Scalar(true)
+	if n, fixed := r.Int(); fixed && n == op.MaxRank {
+		return transform.ZerosLike(m.scale)
+	} else if op.MaxRank > 0 {
+		room = p.kept.ShapeOf(0).Less(graph.Scalar(op.MaxRank))
 	}
-	rest := da.Sub(times(u, adjointTimes(u, da)))
-	rest = rest.Sub(times(timesAdjoint(rest, vh), vh))
+	u := leading(p.u, 1, r)
+	vh := adjoint(u)
+	if !p.hermitian {
+		vh = leading(p.vh, 0, r)
+	}
+	rest := p.da.Sub(times(p.daV, vh))
+	rest = rest.Sub(times(u, adjointTimes(u, rest)))
 	dropped := p.s.SliceSym(0, r, p.s.Dim(0), 1).Abs().Pad(0, 0, 1).MaxAxes(0)
-	slack := dropped.Div(orOne(p.scale())).Minimum(graph.Scalar(op.threshold())).Sqrt().Scale(10)
-	if op.MaxRank > 0 {
-		slack = p.kept.ShapeOf(0).Less(graph.Scalar(op.MaxRank)).Select(slack, graph.Scalar(math.MaxFloat32))
-	}
-	return doubtOf(rest, slack, p.da, p.scale()).SumAxes(0)
+	slack := dropped.Div(orOne(m.scale)).Minimum(graph.Scalar(op.threshold())).Sqrt().Scale(10)
+	return m.doubt([]part{{rest, room.Select(slack, unlimited())}}).SumAxes(0)
 }
 
 // Regular implements transform.Fragile.

@@ -3,6 +3,7 @@ package linalg
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/transform"
@@ -14,21 +15,37 @@ import (
 // no quotient is so large as to swamp the result with its rounding errors. A doubt is 0 for
 // each column of which that holds, and NaN for the others; a probe adds it to the tangents.
 
-// doubtOf returns the doubt of each column of part, which is a part of the tangent da of a
-// matrix whose greatest value is scale. The slack is how large each element may be, relatively.
-func doubtOf(part, slack, da, scale value) value {
-	slack = slack.BroadcastInDimSym(part.Dims(), axesFrom(part.Rank()-slack.Rank(), part))
-	return graph.Apply(excess{}, part, da, slack, scale.StopGradient())
+// A part is some of a tangent, and how large each element may be, relative to the whole.
+type part struct{ elements, slack value }
+
+// meter measures the parts of the tangent of a matrix.
+type meter struct {
+	tangent value
+	scale   value // the matrix's greatest value
 }
 
-// slackOf returns the slack of a part that is divided by gap. At 1, it loses half the digits.
-func slackOf(gap, scale value) value {
-	return gap.Abs().Div(orOne(scale)).Scale(8 / math.Sqrt(epsilon(gap.DType())))
+// doubt returns the doubt of each column of the parts, which have as many columns each.
+func (m meter) doubt(parts []part) value {
+	in := []value{m.tangent, m.scale}
+	for _, p := range parts {
+		in = append(in, p.elements, p.slack.BroadcastInDimSym(p.elements.Dims(), axesFrom(p.elements.Rank()-p.slack.Rank(), p.elements)))
+	}
+	return graph.Apply(excess{}, in...)
 }
 
-// excess is the op behind doubtOf. To a transform it is a linear function that is zero.
+// slack returns that of a part which is divided by gap where used is true. At 1, it loses half
+// the digits. Elsewhere the part is left out, so it may turn the vectors only slowly.
+func (m meter) slack(gap, used value) value {
+	rate := used.Select(graph.Scalar(8/math.Sqrt(epsilon(gap.DType()))), graph.Scalar(16.0)).Cast(gap.DType())
+	return gap.Abs().Div(orOne(m.scale)).Mul(rate)
+}
+
+// unlimited is a slack that nothing exceeds.
+func unlimited() value { return graph.Scalar(math.MaxFloat32) }
+
+// excess is the op behind doubt. To a transform it is a linear function that is zero.
 type excess struct {
-	// nested says that the part is a higher derivative, of which da's need not give the size.
+	// nested says that the parts are of a higher derivative, which is more easily swamped.
 	nested bool
 }
 
@@ -37,32 +54,37 @@ func (excess) Name() string { return "excess" }
 func (op excess) Attrs() []graph.Attr { return []graph.Attr{{Name: "nested", Value: op.nested}} }
 
 func (excess) Infer(in []graph.Meta) ([]graph.Meta, error) {
-	if len(in) != 4 {
+	if len(in) < 4 || len(in)%2 != 0 {
 		return nil, transform.ErrInputs
 	}
-	part, err := inferMatrices(in[:1], 1)
-	return []graph.Meta{part.realLike(part.cols)}, err
+	first, err := inferMatrices(in[2:3], 1)
+	return []graph.Meta{first.realLike(first.cols)}, err
 }
 
 func (op excess) Expand(_ context.Context, in []value) ([]value, error) {
-	part, da, slack, scale := in[0], in[1], in[2], in[3]
-	size := da.Abs().Pad(0, 0, 1).Pad(1, 0, 1).MaxAxes(0, 1)
-	// A smaller part is negligible, and no small step along it would open a gap.
-	negligible := 64 * math.Pow(epsilon(scale.DType()), 2.0/3)
-	floor := scale.Scale(1.0 / 128)
+	size, scale := greatest(in[0]), in[1]
+	floor, unit := scale.Scale(1.0/128), size.Add(scale)
 	if op.nested {
-		floor, slack = scale, slack.Scale(1.0/64)
+		floor, unit = scale, unit.Scale(1.0/64)
 	}
-	allowed := size.Add(floor).Scale(negligible).Add(size.Add(scale).Mul(slack))
-	doubts := part.Abs().Greater(allowed).Select(graph.Scalar(math.NaN()), graph.Scalar(0.0)).Cast(scale.DType())
-	return []value{doubts.SumAxes(0)}, nil
+	// A smaller part is negligible, and no small step along it would open a gap.
+	negligible := size.Add(floor).Scale(64 * math.Pow(epsilon(scale.DType()), 2.0/3))
+	count := graph.Scalar(0)
+	for pair := range slices.Chunk(in[2:], 2) {
+		count = count.Add(pair[0].Abs().Greater(negligible.Add(unit.Mul(pair[1]))).SumAxes(0))
+	}
+	return []value{count.Greater(graph.Scalar(0)).Select(graph.Scalar(math.NaN()), graph.Scalar(0.0)).Cast(scale.DType())}, nil
 }
 
 func (excess) JVP(_, _, _ []value) ([]value, error) { return []value{nil}, nil }
 
-// Probe implements transform.Prober.
+// Probe implements transform.Prober. It measures the tangents of the parts in their place.
 func (excess) Probe(in, _, tangents []value) ([]value, error) {
-	return graph.ApplyAll(excess{nested: true}, append(transform.OrZeros(tangents[:2], in), in[2:]...)...)
+	next := transform.OrZeros(tangents, in)
+	for i := 1; i < len(in); i += 2 {
+		next[i] = in[i]
+	}
+	return graph.ApplyAll(excess{nested: true}, next...)
 }
 
 // Regular implements transform.Fragile.
@@ -72,44 +94,40 @@ func (op excess) Batch(in []value, batched []bool) ([]value, error) {
 	return transform.ApplyToBatch(op, in, batched)
 }
 
-func (p *perturbation) scale() value { return p.noise.Scale(1 / (32 * epsilon(p.s.DType()))) }
+// greatest returns the greatest magnitude in each of a batch of matrices, or 0.
+func greatest(a value) value { return a.Abs().Pad(0, 0, 1).MaxAxes(0).Pad(0, 0, 1).MaxAxes(0) }
 
-// slack is slackOf where the gap is used, and elsewhere allows only what turns the vectors slowly.
-func (p *perturbation) slack(gap, used value) value {
-	return used.Select(slackOf(gap, p.scale()), gap.Abs().Div(orOne(p.scale())).Scale(16))
+func (p *perturbation) meter() meter {
+	return meter{p.da, p.noise.Scale(1 / (32 * epsilon(p.s.DType())))}
 }
 
-// pairDoubt returns the doubt of each kept column that comes from its mixing with the others.
-// It passes over the pairs that exempt marks, if that is not nil, unless they are turned.
-func (p *perturbation) pairDoubt(exempt value) value {
-	r, unlimited := p.kept.Dim(0), graph.Scalar(math.MaxFloat32)
-	doubt := func(part, slack, used value) value {
-		if exempt != nil {
-			slack = used.Select(slack, exempt.Select(unlimited, slack))
-		}
-		return doubtOf(leading(part, 1, r), leading(slack, 1, r), p.da, p.scale())
+// mixing returns the parts that mix each kept column with the others. It takes the tangent of all the values.
+func (p *perturbation) mixing(m meter, ds value) []part {
+	kept := leading(ds, 0, p.kept.Dim(0))
+	parts := []part{
+		{p.even.Sub(p.padded(kept.EmbedDiag(0, 1))), m.slack(p.gap, p.turned)},
+		// Values that are equal and move apart swap places.
+		{kept.Sub(asColumn(ds)), p.gap.Abs().Greater(p.noise).Select(unlimited(), p.gap.Scale(0))},
 	}
-	ds := p.spectrum()
-	total := doubt(p.even.Sub(ds.EmbedDiag(0, 1)), p.slack(p.gap, p.turned), p.turned)
-	// Values that are equal and move apart swap places.
-	total = total.Add(doubt(ds.Sub(asColumn(ds)), p.gap.Abs().Greater(p.noise).Select(unlimited, p.gap.Scale(0)), p.turned))
-	if !p.hermitian {
-		total = total.Add(doubt(p.odd, p.slack(p.sum, p.positive), p.positive))
+	if p.hermitian {
+		return parts
 	}
-	return total
+	return append(parts, part{p.odd, m.slack(p.sum, p.positive)})
 }
 
 // outsideDoubt returns the doubt of each kept column that comes from dividing by its value,
 // for factors that have absorbed the given powers.
-func (p *perturbation) outsideDoubt(left, right power) value {
-	total, slack := transform.ZerosLike(p.kept), p.slack(p.kept, p.kept.Greater(p.noise))
-	if outside := p.outsideU(); outside != nil && left != whole {
-		total = total.Add(doubtOf(outside, slack, p.da, p.scale()))
+func (p *perturbation) outsideDoubt(m meter, left, right power) value {
+	var parts []part
+	for i, outside := range []value{p.outsideU(), p.outsideV()} {
+		if outside != nil && []power{left, right}[i] != whole {
+			parts = append(parts, part{outside, m.slack(p.kept, p.kept.Greater(p.noise))})
+		}
 	}
-	if outside := p.outsideV(); outside != nil && right != whole {
-		total = total.Add(doubtOf(adjoint(outside), slack, p.da, p.scale()))
+	if parts == nil {
+		return transform.ZerosLike(p.kept)
 	}
-	return total
+	return m.doubt(parts)
 }
 
 // separated reports whether the first n values of each of a batch of eager spectra are far

@@ -24,64 +24,96 @@ type perturbation struct {
 	kept         value // the leading part of s for which tangents are wanted
 	noise        value
 
-	daV, p, even, odd     value
+	// These have only the kept columns.
+	daV, daU              value // dA·V and dAᴴ·U
+	p, ph                 value // P and Pᴴ
+	even, odd             value // their mean, and half their difference
 	gap, sum              value // of each pair of values
 	turned, positive      value // whether the gap and the sum are large enough to divide by
 	turnU, turnV, changeS value // Ωu, Ωv and dS
 }
 
-// perturb takes u, s and vh, or only u and s for an eigendecomposition. If kept is not nil,
-// its values count as degenerate within the given relative distance, since to tell them
-// apart would magnify rounding errors.
-func perturb(factors []value, da, kept value, degeneracy float64) *perturbation {
+// perturb takes u, s and vh, or only u and s for an eigendecomposition, and keeps r values.
+// Those count as degenerate within the given relative distance, since to tell them apart
+// would magnify rounding errors.
+func perturb(factors []value, da value, r graph.Dim, degeneracy float64) *perturbation {
 	u, s := factors[0], factors[1]
-	p := &perturbation{u: u, s: s, da: da, hermitian: len(factors) == 2, kept: s, noise: noiseOf(s)}
+	p := &perturbation{u: u, s: s, da: da, hermitian: len(factors) == 2, kept: leading(s, 0, r), noise: noiseOf(s)}
 	if p.hermitian {
-		p.vh = adjoint(u)
+		p.da = hermitianPart(da)
+		p.daV = times(p.da, leading(u, 1, r))
+		p.even = adjointTimes(u, p.daV)
 	} else {
 		p.vh = factors[2]
+		p.daV = timesAdjoint(da, leading(p.vh, 0, r))
+		if p.p = adjointTimes(u, p.daV); !p.keepsAll() || !p.vh.Dim(0).Equal(p.vh.Dim(1)) {
+			p.daU = adjointTimes(da, leading(u, 1, r))
+		}
+		if p.ph = adjoint(p.p); !p.keepsAll() {
+			p.ph = times(p.vh, p.daU)
+		}
+		// In this order, the transpose makes what it divides by the gaps exactly Hermitian.
+		p.even = p.p.Add(p.ph).Scale(0.5)
+		p.odd = p.p.Sub(p.even)
 	}
-	p.daV = timesAdjoint(da, p.vh)
-	p.p = adjointTimes(u, p.daV)
 
 	least := p.noise
-	if kept != nil {
-		size := kept.StopGradient().Abs().PadSym(0, graph.Size(0), s.Dim(0).Sub(kept.Dim(0)))
-		p.kept, least = kept, least.Add(size.Minimum(asColumn(size)).Scale(degeneracy))
+	if degeneracy > 0 {
+		size := p.kept.StopGradient().Abs()
+		least = least.Add(size.Minimum(asColumn(p.padded(size))).Scale(degeneracy))
 	}
-	p.even, p.gap = hermitianPart(p.p), s.Sub(asColumn(s))
+	p.gap = p.kept.Sub(asColumn(s))
 	p.turned = p.gap.Abs().Greater(least)
 	p.turnU = p.even.Mul(reciprocal(p.gap, p.turned))
 	p.turnV, p.changeS = p.turnU, p.even.Mul(unless(p.turned, s))
 	if !p.hermitian {
-		p.odd, p.sum = p.p.Sub(p.even), s.Add(asColumn(s))
+		p.sum = p.kept.Add(asColumn(s))
 		p.positive = p.sum.Greater(p.noise)
 		turn := p.odd.Mul(reciprocal(p.sum, p.positive))
 		p.turnU, p.turnV, p.changeS = p.turnU.Add(turn), p.turnV.Sub(turn), p.changeS.Add(p.odd.Mul(unless(p.positive, s)))
 	}
+	p.changeS = leading(p.changeS, 0, r)
 	return p
 }
 
-// factors returns the tangents of the factors that perturb was given.
-func (p *perturbation) factors() []value {
-	if p.hermitian {
-		return []value{p.left(bare), p.spectrum()}
-	}
-	return []value{p.left(bare), p.spectrum(), p.right(bare)}
+func (p *perturbation) keepsAll() bool { return p.kept.Dim(0).Equal(p.s.Dim(0)) }
+
+// padded gives v, which has a row for each kept value, zeros for the others.
+func (p *perturbation) padded(v value) value {
+	return v.PadSym(0, graph.Size(0), p.s.Dim(0).Sub(p.kept.Dim(0)))
 }
 
 // unless returns 0 where mask is true and 1 elsewhere, in the dtype of like.
 func unless(mask, like value) value { return graph.Scalar(1).Sub(mask.Cast(like.DType())) }
 
-func (p *perturbation) spectrum() value { return p.p.ExtractDiag(0, 1).Real() }
+// factors returns the tangents of those that perturb was given, if it keeps them whole.
+func (p *perturbation) factors() []value {
+	if p.hermitian {
+		return []value{p.left(bare), p.keptSpectrum()}
+	}
+	return []value{p.left(bare), p.keptSpectrum(), p.right(bare)}
+}
+
+func (p *perturbation) keptSpectrum() value {
+	return leading(p.even, 0, p.kept.Dim(0)).ExtractDiag(0, 1).Real()
+}
+
+// spectrum returns the tangent of all the values.
+func (p *perturbation) spectrum() value {
+	switch {
+	case p.keepsAll():
+		return p.keptSpectrum()
+	case p.hermitian:
+		return times(p.da, p.u).Mul(conjugate(p.u)).SumAxes(0).Real()
+	}
+	return timesAdjoint(p.da, p.vh).Mul(conjugate(p.u)).SumAxes(0).Real()
+}
 
 // left returns the tangent of the kept columns of U·f(S).
 func (p *perturbation) left(f power) value {
-	r, weight := p.kept.Dim(0), absorbed(p.kept, f, false)
-	inner := leading(p.turnU, 1, r)
+	inner := p.turnU
 	if f != bare {
-		change := p.change(f, false).PadSym(0, graph.Size(0), p.s.Dim(0).Sub(r))
-		inner = inner.Mul(weight).Add(change)
+		inner = inner.Mul(absorbed(p.kept, f, false)).Add(p.padded(p.change(f, false)))
 	}
 	tangent := times(p.u, inner)
 	if outside := p.outsideU(); outside != nil {
@@ -90,35 +122,36 @@ func (p *perturbation) left(f power) value {
 	return tangent
 }
 
-// outsideU returns the part of the kept columns of dA·V that U does not span, or nil if U is square.
-func (p *perturbation) outsideU() value {
-	if r := p.kept.Dim(0); !p.hermitian && !p.u.Dim(0).Equal(p.u.Dim(1)) {
-		return leading(p.daV, 1, r).Sub(times(p.u, leading(p.p, 1, r)))
-	}
-	return nil
-}
-
-// outsideV is outsideU for the kept rows of Uᴴ·dA.
-func (p *perturbation) outsideV() value {
-	if r := p.kept.Dim(0); !p.hermitian && !p.vh.Dim(0).Equal(p.vh.Dim(1)) {
-		return adjointTimes(leading(p.u, 1, r), p.da).Sub(times(leading(p.p, 0, r), p.vh))
-	}
-	return nil
-}
-
 // right returns the tangent of the kept rows of f(S)·Vᴴ.
 func (p *perturbation) right(f power) value {
-	r, weight := p.kept.Dim(0), absorbed(p.kept, f, p.hermitian)
-	inner := leading(p.turnV, 0, r).Neg()
+	inner := p.turnV
 	if f != bare {
-		change := p.change(f, p.hermitian).PadSym(1, graph.Size(0), p.s.Dim(0).Sub(r))
-		inner = inner.Mul(asColumn(weight)).Add(change)
+		inner = inner.Mul(absorbed(p.kept, f, p.hermitian)).Add(p.padded(adjoint(p.change(f, p.hermitian))))
 	}
-	tangent := times(inner, p.vh)
+	if p.hermitian {
+		return adjoint(times(p.u, inner))
+	}
+	tangent := adjointTimes(inner, p.vh)
 	if outside := p.outsideV(); outside != nil {
-		return tangent.Add(outside.Mul(asColumn(p.overSpectrum(f))))
+		return tangent.Add(adjoint(outside.Mul(p.overSpectrum(f))))
 	}
 	return tangent
+}
+
+// outsideU returns the part of the kept columns of dA·V that U does not span, or nil if U is square.
+func (p *perturbation) outsideU() value {
+	if p.hermitian || p.u.Dim(0).Equal(p.u.Dim(1)) {
+		return nil
+	}
+	return p.daV.Sub(times(p.u, p.p))
+}
+
+// outsideV is outsideU for dAᴴ·U and V.
+func (p *perturbation) outsideV() value {
+	if p.hermitian || p.vh.Dim(0).Equal(p.vh.Dim(1)) {
+		return nil
+	}
+	return p.daU.Sub(adjointTimes(p.vh, p.ph))
 }
 
 // absorbed returns f(s). The root is that of the magnitude, and keeps the sign if signed.
@@ -137,10 +170,8 @@ func absorbed(s value, f power, signed bool) value {
 
 // change returns the tangent of the kept block of f(S).
 func (p *perturbation) change(f power, signed bool) value {
-	r := p.kept.Dim(0)
-	block := leading(leading(p.changeS, 0, r), 1, r)
 	if f == whole {
-		return block
+		return p.changeS
 	}
 	roots := absorbed(p.kept, root, false)
 	sum := roots.Add(asColumn(roots))
@@ -148,7 +179,7 @@ func (p *perturbation) change(f power, signed bool) value {
 	if !signed {
 		slope = slope.Mul(p.kept.Add(asColumn(p.kept)).Sign())
 	}
-	return block.Mul(slope)
+	return p.changeS.Mul(slope)
 }
 
 // overSpectrum returns f(s)/s, which weighs the part of dA outside the span of U or V.

@@ -57,7 +57,7 @@ func (qr) Probe(_, out, tangents []value) ([]value, error) {
 // Regular implements transform.Fragile.
 func (qr) Regular(_, out []value) bool {
 	square := leading(out[1].StopGradient(), 1, out[1].Dim(0))
-	least := square.Abs().Pad(0, 0, 1).Pad(1, 0, 1).MaxAxes(0, 1).Scale(math.Sqrt(epsilon(square.DType())))
+	least := greatest(square).Scale(math.Sqrt(epsilon(square.DType())))
 	clear, err := read[bool](square.ExtractDiag(0, 1).Real().Greater(least), tensor.Bool)
 	return err == nil && !slices.Contains(clear, false)
 }
@@ -89,7 +89,8 @@ func perturbQR(q, r, da value, probing bool) []value {
 	// This is how fast each column leaves the span of those before it.
 	pivot := square.ExtractDiag(0, 1).Real()
 	leaving := x.Sub(times(q, c.Mul(offset.Less(graph.Scalar(0)).Cast(r.DType().Real())))).Mul(pivot.Add(pivots))
-	doubt := doubtOf(leaving, slackOf(pivot.Mul(unless(missing, pivot)), largest), da, largest).SumAxes(0)
+	m := meter{da, largest}
+	doubt := m.doubt([]part{{leaving, m.slack(pivot, missing.Equal(graph.Scalar(false)))}}).SumAxes(0)
 	return []value{dq.Add(doubt), dr.Add(doubt)}
 }
 

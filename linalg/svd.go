@@ -81,14 +81,15 @@ type spectralRules struct {
 func (r spectralRules) IsPiecewiseConstant() bool { return r.constant }
 
 func (spectralRules) JVP(_, out, tangents []value) ([]value, error) {
-	return perturb(out, tangents[0], nil, 0).factors(), nil
+	return perturb(out, tangents[0], out[1].Dim(0), 0).factors(), nil
 }
 
 // Probe implements transform.Prober. The values alone are not in doubt: their symmetric
 // functions come out right.
 func (spectralRules) Probe(_, out, tangents []value) ([]value, error) {
-	p := perturb(out, tangents[0], nil, 0)
-	found, doubt := p.factors(), p.pairDoubt(nil).Add(p.outsideDoubt(bare, bare))
+	p := perturb(out, tangents[0], out[1].Dim(0), 0)
+	found, m := p.factors(), p.meter()
+	doubt := m.doubt(p.mixing(m, found[1])).Add(p.outsideDoubt(m, bare, bare))
 	if found[0] = found[0].Add(doubt); !p.hermitian {
 		found[2] = found[2].Add(asColumn(doubt))
 	}

@@ -24,8 +24,9 @@ type locator struct {
 // sample is a path, and the tangents of its outputs in a probe that it has passed.
 type sample struct {
 	Path
-	weight   float64
-	tangents []value
+	weight     float64
+	tangents   []value
+	cotangents []value // from pullRandom
 }
 
 func (l locator) stencil(samples ...sample) (s Stencil) {
@@ -43,7 +44,7 @@ func (l locator) sample(path Path, err error) (x sample, ok bool) {
 		return x, false
 	}
 	tangents, _, err := probe(path.Sources, l.direction, path.Outputs, l.Constant)
-	return sample{path, 1, tangents}, err == nil && isFinite(tangents)
+	return sample{Path: path, weight: 1, tangents: tangents}, err == nil && isFinite(tangents)
 }
 
 func (l locator) search() (found Stencil, ok bool) {
@@ -163,6 +164,7 @@ func (l locator) samples(move func([]value) (Path, error), units []float64, h fl
 		if !ok {
 			return nil
 		}
+		x.cotangents = l.pullRandom(x.Path)
 		for _, other := range nodes {
 			if other != node {
 				x.weight *= other / (other - node)
@@ -173,34 +175,50 @@ func (l locator) samples(move func([]value) (Path, error), units []float64, h fl
 	return samples
 }
 
+// pullRandom returns the cotangents of the sources for random ones of the outputs, in the units
+// of a probe. Its rounding errors can be far larger than a probe's. It returns nil if only
+// forward mode is wanted, or possible.
+func (l locator) pullRandom(path Path) []value {
+	if l.Direction != nil {
+		return nil
+	}
+	inexact := Map(path.Outputs, func(v value) bool { return IsInexact(v.DType()) })
+	found, _ := PullConstants(path.Sources, path.Outputs, Place(randomLike(Pick(path.Outputs, inexact), probeSeed), inexact))
+	for i, v := range found {
+		found[i] = orNil(v, func(v value) value { return v.Scale(max(magnitude(l.Sources[i]), 1)) })
+	}
+	return found
+}
+
 // disagreement returns how far apart two sets of samples extrapolate, in units of what is allowed.
 func (l locator) disagreement(samples, check []sample, h float64) (worst float64) {
 	tolerance := math.Pow(l.epsilon, 4.0/9) // 1e-7 in double precision
-	for i, output := range l.Outputs {
-		if output == nil || !IsInexact(output.DType()) {
-			continue
-		}
-		tangent := func(x sample) value { return OrZeros(x.tangents[i:i+1], l.Outputs[i:])[0].StopGradient() }
-		mean := func(samples []sample) (sum value) {
+	compare := func(part func(sample) []value, outputs []value) {
+		mean := func(samples []sample) (sum []value) {
 			for _, x := range samples {
-				sum = Plus(sum, tangent(x).Scale(x.weight))
+				sum = addScaled(sum, part(x), x.weight)
 			}
 			return sum
 		}
+		distance := func(v, w []value) float64 { return magnitude(addScaled(v, w, -1)...) }
 		// The other terms are the scales that remain for a constant, and at a stationary point.
-		allowed := tolerance * (magnitude(mean(samples)) + magnitude(output)/128)
-		allowed += magnitude(tangent(samples[0]).Sub(tangent(samples[1]))) * min(tolerance/(64*h), 1.0/4096)
-		if off := magnitude(mean(samples).Sub(mean(check))); off != 0 {
+		allowed := tolerance * (magnitude(mean(samples)...) + magnitude(outputs...)/128)
+		allowed += distance(part(samples[0]), part(samples[1])) * min(tolerance/(64*h), 1.0/4096)
+		if off := distance(mean(samples), mean(check)); off != 0 {
 			worst = max(worst, off/allowed)
 		}
 	}
+	for i := range l.Outputs {
+		compare(func(x sample) []value { return x.tangents[i : i+1] }, l.Outputs[i:i+1])
+	}
+	compare(func(x sample) []value { return x.cotangents }, l.Outputs)
 	return worst
 }
 
 // vanish reports whether the derivative is zero but for rounding errors, which need not agree.
 func (l locator) vanish(samples []sample) bool {
 	return !slices.ContainsFunc(samples, func(x sample) bool {
-		return slices.Max(Map(x.tangents, magnitude)) > 64*math.Pow(l.epsilon, 2.0/3)
+		return !(magnitude(slices.Concat(x.tangents, x.cotangents)...) <= 64*math.Pow(l.epsilon, 2.0/3))
 	})
 }
 

@@ -76,7 +76,7 @@ func Locate(p Problem) (Stencil, error) {
 		}
 		return own, nil
 	case isFinite(tangents):
-		return l.stencil(sample{p.Path, 1, tangents}), nil
+		return l.stencil(sample{Path: p.Path, weight: 1, tangents: tangents}), nil
 	case culprit == nil || !isFinite(p.Outputs):
 		return own, nil
 	}
@@ -98,24 +98,30 @@ func (s Stencil) Sum(sweep func(Path) ([]value, error)) ([]value, error) {
 		if err != nil {
 			return nil, err
 		}
-		total = append(total, make([]value, len(found)-len(total))...)
-		for i, v := range found {
-			if v != nil && len(s.paths) > 1 {
-				v = v.Scale(s.weights[k])
-			}
-			if v != nil {
-				total[i] = Plus(total[i], v)
-			}
-		}
+		total = addScaled(total, found, s.weights[k])
 	}
 	return s.vouch(total)
+}
+
+// addScaled returns sum plus weight times terms. Either may be nil, or have nil for zero.
+func addScaled(sum, terms []value, weight float64) []value {
+	sum = slices.Concat(sum, make([]value, max(len(terms)-len(sum), 0)))
+	for i, v := range terms {
+		if v != nil && weight != 1 {
+			v = v.Scale(weight)
+		}
+		if v != nil {
+			sum[i] = Plus(sum[i], v)
+		}
+	}
+	return sum
 }
 
 // vouch returns derivatives that fail, or whose own derivatives do, if a probe says so.
 func (s Stencil) vouch(found []value) ([]value, error) {
 	doubt := s.doubt
 	if doubt == nil {
-		return found, nil
+		return found, Failure(found)
 	}
 	if doubt.IsTraced() {
 		excuse := s.excuse
@@ -169,16 +175,16 @@ func largest(v value) value {
 	return v.StopGradient().Abs().ReshapeSym(Product(v.Dims())).Pad(0, 0, 1).Max()
 }
 
-// magnitude is largest for an eager value or nil.
-func magnitude(v value) float64 {
-	if v == nil {
-		return 0
+// magnitude is largest for eager values. It ignores nil.
+func magnitude(values ...value) (size float64) {
+	for _, v := range Pick(values, Present(values)) {
+		x, err := graph.Item[float64](largest(v))
+		if err != nil {
+			return math.NaN()
+		}
+		size = max(size, x)
 	}
-	x, err := graph.Item[float64](largest(v))
-	if err != nil {
-		return math.NaN()
-	}
-	return x
+	return size
 }
 
 // epsilonOf returns the machine epsilon of the least precise step.
