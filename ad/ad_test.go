@@ -3,11 +3,9 @@ package ad_test
 import (
 	"context"
 	"errors"
-	"math"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"weak"
 
@@ -197,31 +195,6 @@ func TestRematKeepsNoIntermediates(t *testing.T) {
 	if text := must(shared.Bind(t.Context(), must(engine.Compile(y, grads[0])), engine.Bind(y.Node().Inputs()[0].Node().Inputs()[0], tensor.Scalar(1.0)))).String(); strings.Count(text, "sin(") != 2 {
 		t.Errorf("the program does not compute the sine twice:\n%s", text)
 	}
-}
-
-func TestJit(t *testing.T) {
-	var traces int
-	w := vector(1.0, 2)
-	f := ad.Jit(func(x value) value { traces++; return x.Mul(w.Exp().Log()).Sum() })
-	for i, c := range []struct {
-		x      value
-		want   float64
-		traces int
-	}{{vector(1.0, 1), 3, 1}, {vector(2.0, 5), 12, 1}, {vector(2.0), 6, 2}, {vector[int32](1, 0), 1, 3}, {data(vector(0.0, 1)), 2, 3}} {
-		if near(t, "the result", f(c.x), scalar(c.want), 1e-15); traces != c.traces {
-			t.Errorf("after call %d, there were %d traces", i, traces)
-		}
-	}
-	near(t, "its gradient", ad.Grad(f)(vector(0.0, 0)), w, 1e-15)
-	var wg sync.WaitGroup
-	for i := range 8 {
-		wg.Go(func() {
-			if got := elements(f(vector(float64(i), 0))); math.Abs(real(got[0])-float64(i)) > 1e-14 {
-				t.Errorf("goroutine %d got %v", i, got)
-			}
-		})
-	}
-	wg.Wait()
 }
 
 func TestTape(t *testing.T) {

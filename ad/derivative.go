@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 )
 
@@ -32,19 +33,25 @@ func ValueAndGrad[F ValueFunc](f F) func(args ...*graph.Value) (loss *graph.Valu
 
 // valueAndGrad returns the loss and then its gradients with respect to the first n arguments.
 func valueAndGrad(f transform.Func, args []value, n int) ([]value, error) {
-	sources, outputs, err := track("grad", f, args, n)
+	sources, outputs, err := track("grad", transform.Track, f, args, n)
+	if err == nil {
+		err = checkLoss("grad", outputs[0])
+	}
 	if err != nil {
 		return nil, err
 	}
-	grads, err := GradsOf(outputs[0], sources...)
+	results, err := transform.Gradients(sources, outputs[0])
 	if err != nil {
 		return nil, err
 	}
-	return append(released(outputs), transform.OrZeros(grads, args)...), nil
+	return append(released(results[:1]), results[1:]...), nil
 }
 
+// tracker is transform.Track or transform.TrackForLater.
+type tracker func(f transform.Func, args []value, marked []bool) (sources, outputs []value, err error)
+
 // track calls f, keeping the history of its first n arguments.
-func track(op string, f transform.Func, args []value, n int) (sources, outputs []value, err error) {
+func track(op string, keep tracker, f transform.Func, args []value, n int) (sources, outputs []value, err error) {
 	if n == 0 || n > len(args) {
 		return nil, nil, fail(op, errors.New("there is no argument to differentiate"))
 	}
@@ -54,7 +61,7 @@ func track(op string, f transform.Func, args []value, n int) (sources, outputs [
 	if err := transform.Check(op, args...); err != nil {
 		return nil, nil, err
 	}
-	sources, outputs, err = transform.Track(f, args, append(slices.Repeat([]bool{true}, n), make([]bool, len(args)-n)...))
+	sources, outputs, err = keep(f, args, append(slices.Repeat([]bool{true}, n), make([]bool, len(args)-n)...))
 	return sources[:n], outputs, err
 }
 
@@ -75,7 +82,7 @@ func released(values []value) []value {
 // known. For that, f's operations are copied, so the results do not follow from the values
 // that f computed. On eager values, or if f calls a [Custom] function, all are kept.
 func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
-	sources, outputs, err := track("jvp", general("jvp", f), primals, len(primals))
+	sources, outputs, err := track("jvp", transform.Track, general("jvp", f), primals, len(primals))
 	if err == nil {
 		tangents, err = checkSeeds("jvp", "tangent", tangents, sources)
 	}
@@ -91,9 +98,9 @@ func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents
 
 // VJP returns the results of f at primals, and a function that takes a cotangent for
 // each result, or nil for zero, and returns one for each primal. It can be called many
-// times, and keeps the intermediates of f alive.
+// times, and keeps the intermediates of f alive, and a copy of each tensor of the caller's that f read.
 func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
-	sources, outputs, err := track("vjp", general("vjp", f), primals, len(primals))
+	sources, outputs, err := track("vjp", transform.TrackForLater, general("vjp", f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,10 +111,11 @@ func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback
 }
 
 // Linearize returns the results of f at primals, and a function that gives their
-// tangents as [JVP] does. That function only does what is linear in the tangents.
+// tangents as [JVP] does. That function only does what is linear in the tangents. Like
+// a pullback, it shares no memory with the caller.
 func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, tangent func(tangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	const op = "linearize"
-	sources, outputs, err := track(op, general(op, f), primals, len(primals))
+	sources, outputs, err := track(op, transform.TrackForLater, general(op, f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -120,7 +128,7 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 	if err != nil {
 		return nil, nil, err
 	}
-	primals, coefficients = slices.Clone(primals), released(coefficients)
+	primals, coefficients = slices.Clone(primals), transform.Map(released(coefficients), backstage.Keep)
 	return released(outputs), func(tangents ...value) ([]value, error) {
 		tangents, err := checkSeeds(op, "tangent", tangents, primals)
 		if err != nil {
@@ -139,7 +147,7 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 func Jacobian[F ValueFunc](f F) F {
 	const op = "jacobian"
 	return special[F](op, func(args ...value) ([]value, error) {
-		x, y, err := track(op, general(op, f), args, 1)
+		x, y, err := track(op, transform.Track, general(op, f), args, 1)
 		if err != nil {
 			return nil, err
 		}

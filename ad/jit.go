@@ -1,47 +1,19 @@
 package ad
 
-import (
-	"slices"
+import "github.com/tfx/tfx/internal/transform"
 
-	"github.com/tfx/tfx/internal/cache"
-	"github.com/tfx/tfx/internal/transform"
-)
-
-// maxTraces is about how many signatures a jitted function remembers.
-const maxTraces = 256
-
-// Jit returns f as a compiled program. f is traced once for each set of dtypes and
-// shapes, and so cannot read its arguments; functions of the same structure share
-// their kernels and buffer plans. Put Jit outermost: under another transform, f's
-// operations are applied one by one.
+// Jit returns a function that gives f's results, and computes them as one compiled program.
 //
-// The values that f captures are inputs of the program, but are taken when it is traced,
-// so pass as arguments those that you replace between calls: a replacement is not seen, and
-// gets no derivative. A trace is not kept if it captures a traced value, or if any [Tape] is
-// used while it is made.
+// Each call traces f on placeholders, which have no data, so it sees whatever f captures as it
+// is then. It compiles only if the graph is new: if an operation, a parameter of one, a dtype or
+// a shape has changed. Tensors and numbers are inputs of the program, and may change freely. To
+// run a program with no tracing, use engine.Compile.
+//
+// Put Jit outermost. If an argument, or a value that f captures, is traced or is being
+// differentiated, f's operations are applied one by one.
+//
+// The function is as safe for concurrent use as f is.
 func Jit[F Func](f F) F {
-	const op, weight = "jit", 1 << 20
-	type trace struct {
-		fn       *transform.Function
-		captured []value
-	}
-	traces, g := cache.New[trace](maxTraces*weight), general(op, f)
-	return special[F](op, func(args ...value) ([]value, error) {
-		key, concrete := transform.Signature(transform.Metas(args))
-		if !concrete {
-			return g(args...)
-		}
-		t, found := traces.Get(key)
-		if !found {
-			before := tapeUses.Load()
-			var err error
-			if t.fn, t.captured, err = transform.Trace(g, args); err != nil {
-				return nil, err
-			}
-			if !slices.ContainsFunc(t.captured, transform.IsTracked) && tapeUses.Load() == before {
-				traces.Put(key, t, weight)
-			}
-		}
-		return t.fn.Apply(slices.Concat(args, t.captured)...)
-	})
+	const op = "jit"
+	return special[F](op, transform.Jit(op, general(op, f)))
 }

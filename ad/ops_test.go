@@ -106,7 +106,7 @@ var opCases = []opCase{
 		return einsum.Apply("ij,kj,kl->il", kept, kept.Conj(), kept).PadToMatch(x, 1)
 	}),
 	unary("stop_gradient", func(x value) value { return x.Mul(x.Real().Sign().StopGradient()) }),
-	unary("identity", func(x value) value { return backstage.Record(nil, x) }),
+	unary("identity", func(x value) value { return backstage.Record(x) }),
 
 	{"dot_general", shapes{{2, 3, 4}, {4, 2, 2}}, func(x ...value) value {
 		return x[0].DotGeneral(x[1], dotgeneral.Config{ContractA: []int{2}, ContractB: []int{0}, BatchA: []int{0}, BatchB: []int{1}, ConjA: true})
@@ -178,7 +178,7 @@ func TestEveryOp(t *testing.T) {
 // TestNoOpIsSkipped finds the names of the ops in the source, and each in a graph that
 // TestEveryOp differentiates.
 func TestNoOpIsSkipped(t *testing.T) {
-	seen := map[string]bool{"jit": true} // which is only ever applied to values with no history
+	seen := map[string]bool{"call": true} // which only the trace of a jitted function has
 	var visit func(v value)
 	visited := map[*graph.Node]bool{}
 	visit = func(v value) {

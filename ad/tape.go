@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/hook"
 	"github.com/tfx/tfx/internal/transform"
 )
 
@@ -16,30 +17,19 @@ import (
 // long as it is itself kept, and nothing else does. The zero Tape is ready to use, and
 // safe for concurrent use. A nil Tape records nothing, and its variables have failed.
 type Tape struct {
-	paused    atomic.Int64
-	mu        sync.Mutex // guards variables
+	mu        sync.Mutex // guards variables, and changes of pauses
 	variables []*Variable
+	pauses    atomic.Pointer[[]hook.Recorder] // the calls of NoGrad that are running
 }
 
-// tapeUses tells Jit whether a trace may have seen a variable, which can change.
-var tapeUses atomic.Uint64
+// recorder is a tape as package graph sees it.
+type recorder struct{ *Tape }
 
-// Recording reports whether operations on the tape's variables are being tracked.
-func (t *Tape) Recording() bool {
-	tapeUses.Add(1)
-	return t != nil && t.paused.Load() == 0
-}
+var _ hook.Tape = recorder{}
 
-// NoGrad calls f with the tape's tracking off, in every goroutine.
-func (t *Tape) NoGrad(f func()) {
-	if t != nil {
-		t.paused.Add(1)
-		defer t.paused.Add(-1)
-	}
-	if f != nil {
-		f()
-	}
-}
+func (recorder) CopiesAfter() uint64 { return 0 }
+
+func (r recorder) Pauses() []hook.Recorder { return r.pausesNow() }
 
 // Variable is a tracked value, and the gradient that has accumulated for it.
 type Variable struct {
@@ -49,10 +39,11 @@ type Variable struct {
 }
 
 // Variable returns a variable that starts as the eager, floating-point or complex v. If
-// v is not, the variable's Value has failed. It lives as long as the tape.
+// v is not, the variable's Value has failed. It lives as long as the tape, and shares no
+// memory with the caller.
 func (t *Tape) Variable(v *graph.Value) *Variable {
-	x := &Variable{tape: t, value: t.track(v)}
-	if t == nil {
+	x := &Variable{tape: t}
+	if x.value = x.track(v); t == nil {
 		return x
 	}
 	t.mu.Lock()
@@ -61,23 +52,24 @@ func (t *Tape) Variable(v *graph.Value) *Variable {
 	return x
 }
 
-func (t *Tape) track(v value) value {
+func (x *Variable) track(v value) value {
 	const op = "variable"
 	if err := checkInexact(op, []value{v}); err != nil {
 		return graph.Fail(op, err)
 	}
-	if t == nil {
+	if x.tape == nil {
 		return graph.Fail(op, errors.New("the Tape is nil, or the Variable came from none"), v)
 	}
 	if v.IsTraced() {
 		return graph.Fail(op, errors.New("the value is traced; use GradOf on it, or make it with graph.Eager"), v)
 	}
-	return backstage.Record(t, v.StopGradient())
+	return backstage.Record(v.StopGradient(), recorder{x.tape}, owner{x})
 }
 
 // Backward adds the gradient of the eager, real scalar loss to that of each variable
-// on which it depends. It is an error if there is none. The gradients have no history;
-// for ones that can be differentiated again, use [GradsOf].
+// on which it depends. It is an error if there is none, or if one has been Set since the loss
+// was computed from it; no gradient changes then. The gradients have no history; for ones that
+// can be differentiated again, use [GradsOf].
 func (t *Tape) Backward(loss *graph.Value) error {
 	const op = "backward"
 	if err := checkLoss(op, loss); err != nil {
@@ -86,21 +78,91 @@ func (t *Tape) Backward(loss *graph.Value) error {
 	if loss.IsTraced() {
 		return fail(op, errors.New("the loss is traced; use GradsOf"), loss)
 	}
-	variables := slices.DeleteFunc(t.all(), func(x *Variable) bool { return x.Value().Err() != nil })
-	targets := transform.Map(variables, (*Variable).Value)
-	grads, err := transform.PullConstants(targets, []value{loss}, seedOf(loss))
+	variables, targets, err := t.sourcesOf(loss)
+	if err != nil {
+		return fail(op, err, loss)
+	}
+	grads, err := transform.PullConstants(recorder{t}, targets, []value{loss}, seedOf(loss))
 	if err != nil {
 		return err
 	}
 	if cmp.Or(grads...) == nil {
-		return fail(op, errors.New("the loss depends on no variable of this tape; compute it from their current values, outside NoGrad"), loss)
+		return fail(op, errNoVariable, loss)
 	}
 	for i, x := range variables {
 		if grads[i] != nil {
-			err = cmp.Or(err, x.accumulate(grads[i]))
+			err = cmp.Or(err, x.accumulate(targets[i], grads[i]))
 		}
 	}
 	return err
+}
+
+var (
+	errNoVariable = errors.New("the loss depends on no variable of this tape; compute it from their current values, outside NoGrad")
+	errSet        = errors.New("a variable has been Set since the loss was computed from it; differentiate first, or apply StopGradient to what is to be a constant")
+	errOverlapped = errors.New("another goroutine computed part of the loss while this one was in NoGrad; if that part is to be a constant, call NoGrad there too, and if not, use StopGradient here in place of NoGrad")
+)
+
+// sourcesOf returns the variables that loss depends on, and the values that it read.
+func (t *Tape) sourcesOf(loss value) (variables []*Variable, values []value, err error) {
+	caller := sync.OnceValue(currentGoroutine)
+	isOwnPause := func(r hook.Recorder) bool { p, ok := r.(*pause); return ok && p.tape == t && p.by == caller() }
+	for _, v := range transform.Recorded(recorder{t}, loss) {
+		if slices.ContainsFunc(backstage.Recorders(v), isOwnPause) {
+			return nil, nil, errOverlapped
+		}
+		if x := variableOf(v); x != nil {
+			if x.Value() != v {
+				return nil, nil, errSet
+			}
+			variables, values = append(variables, x), append(values, v)
+		}
+	}
+	if len(values) == 0 {
+		return nil, nil, errNoVariable
+	}
+	return variables, values, nil
+}
+
+// owner marks the values that a variable has or had. It never records, so no others inherit it.
+type owner struct{ *Variable }
+
+func (owner) Recording() bool { return false }
+
+func (owner) CopiesAfter() uint64 { return 0 }
+
+// variableOf returns the variable whose value v is or was, or nil.
+func variableOf(v value) *Variable {
+	for _, r := range backstage.Recorders(v) {
+		if o, ok := r.(owner); ok {
+			return o.Variable
+		}
+	}
+	return nil
+}
+
+// checkNotSet fails if a target is the current value of a variable, but outputs follow from
+// an earlier one alone.
+func checkNotSet(op string, targets, outputs []value) error {
+	read := map[*Tape]map[*Variable][]value{}
+	for _, target := range targets {
+		x := variableOf(target)
+		if x == nil {
+			continue
+		}
+		if read[x.tape] == nil {
+			read[x.tape] = map[*Variable][]value{}
+			for _, v := range transform.Recorded(recorder{x.tape}, outputs...) {
+				if y := variableOf(v); y != nil {
+					read[x.tape][y] = append(read[x.tape][y], v)
+				}
+			}
+		}
+		if values := read[x.tape][x]; len(values) > 0 && !slices.Contains(values, target) {
+			return fail(op, errSet, target)
+		}
+	}
+	return nil
 }
 
 func (t *Tape) all() []*Variable {
@@ -112,9 +174,13 @@ func (t *Tape) all() []*Variable {
 	return slices.Clone(t.variables)
 }
 
-func (x *Variable) accumulate(grad value) error {
+// accumulate adds the gradient at a value, unless a Set has come between, which would clear it.
+func (x *Variable) accumulate(at, grad value) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.value != at {
+		return nil
+	}
 	x.grad = transform.Plus(x.grad, grad)
 	return x.grad.Err()
 }
@@ -135,7 +201,6 @@ func (x *Variable) orZero() *Variable {
 
 // Value returns the variable's current value.
 func (x *Variable) Value() *graph.Value {
-	tapeUses.Add(1)
 	x = x.orZero()
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -145,7 +210,6 @@ func (x *Variable) Value() *graph.Value {
 // Grad returns the sum of the gradients since it was last cleared, or nil if there has
 // been none.
 func (x *Variable) Grad() *graph.Value {
-	tapeUses.Add(1)
 	x = x.orZero()
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -163,7 +227,7 @@ func (x *Variable) ClearGrad() {
 // Set gives the variable a new value, with no history and no gradient. Its shape may
 // differ. If v is not fit to be a variable, nothing changes.
 func (x *Variable) Set(v *graph.Value) error {
-	if v = x.orZero().tape.track(v); v.Err() != nil {
+	if v = x.orZero().track(v); v.Err() != nil {
 		return v.Err()
 	}
 	x.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -30,7 +31,19 @@ func GradsOf(loss *graph.Value, targets ...*graph.Value) ([]*graph.Value, error)
 	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets)); err != nil {
 		return nil, err
 	}
-	return transform.Pull(targets, []value{loss}, seedOf(loss))
+	return pull("grad", targets, []value{loss}, seedOf(loss))
+}
+
+// pull is transform.Pull, with an error for a variable that has been Set since outputs were computed.
+func pull(op string, targets, outputs, cotangents []value) ([]value, error) {
+	found, err := transform.Pull(targets, outputs, cotangents)
+	if err == nil {
+		err = checkNotSet(op, targets, outputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType())} }
@@ -46,7 +59,14 @@ func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return transform.Push(transform.Forward, targets, tangents, outputs)
+	found, err := transform.Push(transform.Forward, targets, tangents, outputs)
+	if err == nil {
+		err = checkNotSet("jvp", targets, outputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
 }
 
 // VJPOf returns the cotangents of targets, given one for each of outputs. Nil is as
@@ -59,7 +79,7 @@ func VJPOf(outputs, targets, cotangents []*graph.Value) ([]*graph.Value, error) 
 	if err != nil {
 		return nil, err
 	}
-	return transform.Pull(targets, outputs, cotangents)
+	return pull("vjp", targets, outputs, cotangents)
 }
 
 func checkLoss(op string, loss value) error {
@@ -88,6 +108,9 @@ func checkTargets(op string, targets []value) error {
 	}
 	if slices.ContainsFunc(targets, func(v value) bool { return !v.IsTraced() && len(v.Node().Inputs()) == 0 }) {
 		return fail(op, errors.New("a target is eager, and its uses were not recorded; make it a Variable of a Tape or a graph.Data, or differentiate a function"), targets...)
+	}
+	if slices.ContainsFunc(targets, func(v value) bool { return backstage.Superseded(v).Load() }) {
+		return fail(op, errors.New("a target was computed inside a function that has been differentiated, and the results follow from a copy of it; compute it outside that function"), targets...)
 	}
 	return nil
 }

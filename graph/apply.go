@@ -1,9 +1,11 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/tfx/tfx/internal/lower"
@@ -96,8 +98,7 @@ func apply(op Op, inputs []*Value, where site) (outputs []*Value, failed *Value)
 }
 
 func applyTraced(op Op, inputs []*Value, where site) ([]*Value, error) {
-	unsettled := func(v *Value) bool { _, concrete := v.Shape(); return !concrete || v.late }
-	if expander, ok := op.(Expander); ok && !slices.ContainsFunc(inputs, unsettled) && !hasOwnRules(op) {
+	if expander, ok := op.(Expander); ok && !slices.ContainsFunc(inputs, isUnsettled) && !hasOwnRules(op) {
 		return expand(context.Background(), expander, inputs)
 	}
 	in := metas(inputs)
@@ -108,7 +109,16 @@ func applyTraced(op Op, inputs []*Value, where site) ([]*Value, error) {
 	if b, ok := op.(broadcast); ok && inputs[0].traced && b.changesNothing(in[0], out[0]) {
 		return inputs[:1], nil
 	}
-	return trace(op, edges(inputs), out, where), nil
+	return trace(op, inputs, out, where)
+}
+
+// isUnsettled reports whether an [Expander] on v must wait until a program is bound.
+func isUnsettled(v *Value) bool {
+	if !v.traced || v.late != 0 {
+		return v.traced
+	}
+	_, concrete := v.Shape()
+	return !concrete
 }
 
 // infer is op.Infer, with a check that its outputs make sense.
@@ -155,14 +165,37 @@ func expand(ctx context.Context, op Expander, inputs []*Value) ([]*Value, error)
 	return outputs, err
 }
 
-// trace adds a node.
-func trace(op Op, inputs []*Value, out []Meta, where site) []*Value {
-	late := slices.ContainsFunc(inputs, func(v *Value) bool { return v.late })
-	outputs := make([]*Value, len(out))
-	for i, m := range out {
-		outputs[i] = &Value{meta: m.clone(), traced: true, late: late}
+// trace adds a node that applies op to inputs.
+func trace(op Op, inputs []*Value, out []Meta, where site) ([]*Value, error) {
+	var late uint64
+	for _, v := range inputs {
+		if v.late != 0 && (late == 0 || v.late < late) {
+			late = v.late
+		}
 	}
-	newNode(op, inputs, where.orHere(), outputs...)
+	// A function that is being traced may fill one tensor again and again.
+	kept, err := edges(inputs, cmp.Or(late, math.MaxUint64))
+	if err != nil {
+		return nil, err
+	}
+	jit, active := jitOf(inputs), recorders(inputs)
+	outputs := newTraced(op, kept, out, where.orHereIn(jit))
+	for _, v := range outputs {
+		v.late, v.jit, v.recorders = late, jit, active
+	}
+	return outputs, nil
+}
+
+// newTraced returns the outputs of a new traced node.
+func newTraced(op Op, inputs []*Value, out []Meta, where site) []*Value {
+	outputs := newNode(op, inputs, where, len(out))
+	for i, m := range out {
+		// An op may reuse a slice of its own, but an input's never changes.
+		if m.Rank() > 0 && !slices.ContainsFunc(inputs, func(v *Value) bool { return v.meta.Rank() > 0 && &v.meta.Extents[0] == &m.Extents[0] }) {
+			m = m.clone()
+		}
+		outputs[i].meta, outputs[i].traced = m, true
+	}
 	for _, v := range outputs {
 		for axis, x := range v.meta.Extents {
 			if x.dim.err() == nil && x.dim.weight() <= maxInferredWeight {

@@ -64,7 +64,7 @@ func applyEager(op Op, inputs []*Value, where site) ([]*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return computed(op, inputs, results, where), nil
+	return computed(op, inputs, results, where)
 }
 
 func expandUnrecorded(op Expander, inputs []*Value) ([]*tensor.Tensor, error) {

@@ -154,12 +154,16 @@ func promote(in []Meta) (tensor.DType, error) {
 	return dtype, nil
 }
 
-// broadcastShapes lines two shapes up on the right.
+// broadcastShapes lines two shapes up on the right. The result may be one of them.
 func broadcastShapes(a, b []Extent) ([]Extent, error) {
-	long, short := slices.Clone(a), b
+	long, short := a, b
 	if len(b) > len(a) {
-		long, short = slices.Clone(b), a
+		long, short = b, a
 	}
+	if slices.EqualFunc(long[len(long)-len(short):], short, func(x, y Extent) bool { n, fixed := y.Int(); return fixed && x.is(n) }) {
+		return long, nil
+	}
+	long = slices.Clone(long)
 	for i, y := range short {
 		x := &long[len(long)-len(short)+i]
 		both, ok := x.Broadcast(y)
@@ -235,13 +239,13 @@ func (op *elementwise) apply(inputs ...*Value) *Value {
 		if op.fn == device.Div {
 			dtype = quotient(dtype)
 		}
+		if dtype == v.DType() {
+			continue
+		}
 		if n, _ := v.data.At(); dtype == tensor.Int32 && v.DType() == tensor.Int64 && (n.(int64) < math.MinInt32 || n.(int64) > math.MaxInt32) {
 			return fail(op.name, metas(inputs), errorf(tensor.ErrDType, "the constant %d does not fit in int32", n))
 		}
-		t, err := v.data, error(nil)
-		if dtype != t.DType() {
-			t, err = t.Cast(dtype)
-		}
+		t, err := v.data.Cast(dtype)
 		if err != nil {
 			return fail(op.name, metas(inputs), err)
 		}

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/tfx/tfx/internal/hook"
 )
 
 // ErrNoData is matched by the error for reading a traced value that has no data.
@@ -65,6 +67,14 @@ func (s site) orHere() site {
 	}
 	var callers [nodeFrames]uintptr
 	return slices.Clone(callers[:runtime.Callers(3, callers[:])])
+}
+
+// orHereIn is orHere for a node in a trace of a jitted function, if there is one.
+func (s site) orHereIn(jit *hook.Jit) site {
+	if jit != nil && jit.Quiet {
+		return s
+	}
+	return s.orHere()
 }
 
 const module = "github.com/tfx/tfx/"

@@ -4,8 +4,11 @@ import "github.com/tfx/tfx/internal/hook"
 
 func init() {
 	g := &hook.Graph
-	g.Attach, g.Record = attach, record
+	g.Attach, g.Record, g.Keep, g.Results = attach, record, (*Value).keep, resultsOf
 	g.Blame, g.Reapply = (*Node).blame, (*Node).reapply
 	g.DotLabeled, g.MetaText, g.Parameter = (*Value).dotLabeled, Meta.text, parameter
 	g.Evaluate, g.Expand = evaluateOp, expand
+	g.Argument, g.StandIn, g.Now, g.Superseded = argument, standIn, now, superseded
+	g.Edges, g.SharedMeta = (*Node).edges, (*Value).sharedMeta
+	g.Data, g.IsWeak, g.JitOf, g.Recorders = dataOf, isWeak, jitOf, recordersOf
 }

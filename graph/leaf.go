@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/hook"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
@@ -19,7 +20,8 @@ const maxRank = 1 << 20
 // with tensor.ErrDevice unless all are in its memory or follow from [Scalar] alone.
 // Combined with a traced value, an eager one acts like [Data].
 //
-// The value takes t over, with no copy: t must not be written afterwards.
+// The value shares t's memory, and so does a view of it, such as its transpose: writing to t
+// changes them. A history for derivatives keeps a copy of what it will read.
 func Eager(backend device.Backend, t *tensor.Tensor) *Value {
 	if !t.DType().Valid() {
 		return fail("eager", nil, tensor.ErrNil)
@@ -34,12 +36,16 @@ func Eager(backend device.Backend, t *tensor.Tensor) *Value {
 	if err != nil {
 		return fail("eager", nil, err)
 	}
-	return eager(backend, t)
+	v := eager(backend, t)
+	if !v.isConstant() {
+		v.borrowed = v.node.id
+	}
+	return v
 }
 
 func eager(backend device.Backend, t *tensor.Tensor) *Value {
-	v := &Value{data: t, backend: backend}
-	newNode(nil, nil, nil, v)
+	v := newNode(nil, nil, nil, 1)[0]
+	v.data, v.backend = t, backend
 	return v
 }
 
@@ -72,19 +78,44 @@ func SymbolicInput(dtype tensor.DType, rank int) *Value {
 // parameter returns a placeholder for an argument of a function that is traced to be
 // transformed. It keeps the constant sizes of m, and has a new symbol for each other.
 // An [Expander] stays whole on what follows from it, until a program is bound.
-func parameter(m Meta) *Value {
+func parameter(m Meta) *Value { return newParameter(m, nil) }
+
+// standIn returns a parameter that takes the place of any of values.
+func standIn(m Meta, values ...*Value) *Value {
+	v := newParameter(m, jitOf(values))
+	v.recorders = recorders(values)
+	return v
+}
+
+// argument returns a parameter of a jitted function.
+func argument(like *Value, in *hook.Jit) *Value { return newParameter(like.sharedMeta(), in) }
+
+func newParameter(m Meta, jit *hook.Jit) *Value {
+	if !m.DType.Valid() {
+		return leaf(m, nil)
+	}
 	fresh := symbolic(m.DType, m.Rank())
 	for axis, x := range m.Extents {
 		if n, ok := x.Int(); ok && n >= 0 {
 			fresh.Extents[axis] = x
 		}
 	}
-	v := leaf(fresh, nil)
-	v.late = true
+	v := newTraced(nil, nil, []Meta{fresh}, site(nil).orHereIn(jit))[0]
+	v.late, v.jit = v.node.id, jit
 	return v
 }
 
-// Data returns a traced leaf that holds t, which it takes over as [Eager] does.
+// jitOf returns the trace of a jitted function that one of values is part of, or nil.
+func jitOf(values []*Value) *hook.Jit {
+	for _, v := range values {
+		if v.jit != nil {
+			return v.jit
+		}
+	}
+	return nil
+}
+
+// Data returns a traced leaf that holds t, whose memory it shares as [Eager] does.
 // The data is an input of a program, not a part of it, but needs no binding.
 func Data(t *tensor.Tensor) *Value { return leaf(MetaOf(t.Spec()), t) }
 
@@ -104,7 +135,7 @@ func leaf(m Meta, data *tensor.Tensor) *Value {
 	if !m.DType.Valid() {
 		return fail("input", nil, errorf(tensor.ErrDType, "the tensor is nil or the dtype is not valid"))
 	}
-	v := trace(nil, nil, []Meta{m}, nil)[0]
+	v := newTraced(nil, nil, []Meta{m}, site(nil).orHere())[0]
 	v.data = data
 	return v
 }
@@ -130,8 +161,8 @@ func Scalar[T bool | int | float64 | complex128](x T) *Value {
 }
 
 func literal(t *tensor.Tensor, weak bool) *Value {
-	v := &Value{data: asConstant(t), weak: weak}
-	newNode(constant{t}, nil, nil, v)
+	v := newNode(constant{t}, nil, nil, 1)[0]
+	v.data, v.weak = asConstant(t), weak
 	return v
 }
 

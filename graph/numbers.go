@@ -16,7 +16,7 @@ func FromRowMajor[T tensor.Element](elements []T, shape ...int) *Value {
 	if err != nil {
 		return fail("eager", nil, err)
 	}
-	return Eager(nil, t)
+	return eager(nil, t)
 }
 
 // Item returns the element of a value of rank 0 that has data, or the value's failure. Its

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -25,7 +26,8 @@ type Op interface {
 	Infer(in []Meta) ([]Meta, error)
 }
 
-// Attr is a parameter of an Op. The %v form of its value identifies it.
+// Attr is a parameter of an Op. The %v form of its value identifies it, or if that is
+// a *tensor.Tensor or an eager *Value, its dtype, shape and elements do.
 type Attr struct {
 	Name  string
 	Value any
@@ -64,9 +66,29 @@ func Describe(op Op) string {
 	var text strings.Builder
 	text.WriteString(op.Name())
 	for i, attr := range attrs {
-		fmt.Fprintf(&text, "%c%s=%v", "{ "[min(i, 1)], attr.Name, attr.Value)
+		fmt.Fprintf(&text, "%c%s=%v", "{ "[min(i, 1)], attr.Name, identify(attr.Value))
 	}
 	return text.String() + "}"
+}
+
+// identify returns a hash in place of a tensor, whose %v form is rounded and abridged.
+func identify(x any) any {
+	if v, ok := x.(*Value); ok && v.Err() == nil && v.data != nil {
+		x = v.data
+	}
+	t, ok := x.(*tensor.Tensor)
+	if !ok {
+		return x
+	}
+	t, err := device.Download(t)
+	if err != nil {
+		return fmt.Sprintf("%p", x)
+	}
+	hash := sha256.New()
+	for element := range t.Values() {
+		_, _ = fmt.Fprintln(hash, element)
+	}
+	return fmt.Sprintf("%v#%x", t.Spec(), hash.Sum(nil)[:16])
 }
 
 func checkCount(in []Meta, least, most int) error {

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/tfx/tfx/device"
@@ -9,35 +11,50 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// record returns a new value that equals v. If it is eager, then while r is
-// recording, what is computed from it has nodes with ops and inputs, as traced
-// values do. r must be a pointer, or otherwise comparable.
-func record(r hook.Recorder, v *Value) *Value {
+// record returns a new value that equals v, and has more recorders. If it is eager, then
+// while one is recording, what is computed from it has nodes with ops and inputs, as traced
+// values do. A recorder must be a pointer, or otherwise comparable.
+func record(v *Value, more ...hook.Recorder) *Value {
 	if failed := firstFailure(identity{}.Name(), []*Value{v}); failed != nil {
 		return failed
 	}
+	active := append(slices.Clip(recorders([]*Value{v})), more...)
 	if v.traced {
-		return Apply(identity{}, v)
+		w := Apply(identity{}, v)
+		if w.err == nil {
+			w.recorders = active
+		}
+		return w
 	}
-	w := &Value{data: v.data, backend: v.backend, recorders: recorders([]*Value{v})}
-	if r != nil && !slices.Contains(w.recorders, r) {
-		w.recorders = append(slices.Clip(w.recorders), r)
+	own := v
+	if v.borrowed > copiesAfter(active) {
+		if own = v.keep(); own.err != nil {
+			return own
+		}
 	}
-	newNode(identity{}, []*Value{v}, nil, w)
+	w := newNode(identity{}, []*Value{own}, nil, 1)[0]
+	w.data, w.backend, w.borrowed, w.recorders = own.data, v.backend, own.borrowed, active
 	return w
 }
 
 // IsRecorded reports whether v is eager and is being differentiated, so that an
 // operation on it would now keep its history.
-func (v *Value) IsRecorded() bool {
-	return v != nil && slices.ContainsFunc(v.recorders, hook.Recorder.Recording)
-}
+func (v *Value) IsRecorded() bool { return v != nil && !v.traced && v.isRecording() }
 
-// recorders returns those of the inputs' recorders that are recording.
+func (v *Value) isRecording() bool { return slices.ContainsFunc(v.recorders, hook.Recorder.Recording) }
+
+// recordersOf returns v's own slice, which must not be changed.
+func recordersOf(v *Value) []hook.Recorder { return v.recorders }
+
+// recorders returns those of the inputs' recorders that are recording. The result may be shared.
 func recorders(inputs []*Value) (active []hook.Recorder) {
 	for _, v := range inputs {
-		for _, r := range v.recorders {
-			if !slices.Contains(active, r) && r.Recording() {
+		for i, r := range v.recorders {
+			switch {
+			case slices.Contains(active, r) || !r.Recording():
+			case active == nil:
+				active = v.recorders[i : i+1 : i+1]
+			default:
 				active = append(active, r)
 			}
 		}
@@ -45,16 +62,70 @@ func recorders(inputs []*Value) (active []hook.Recorder) {
 	return active
 }
 
-// edges returns the inputs as a new node is to keep them: without the history of
-// those whose recorders are off.
-func edges(inputs []*Value) []*Value {
-	inputs = slices.Clone(inputs)
-	for i, v := range inputs {
-		if v.recorders != nil && !v.IsRecorded() {
-			inputs[i] = v.StopGradient()
+// copiesAfter returns the least CopiesAfter of some recorders.
+func copiesAfter(active []hook.Recorder) uint64 {
+	id := uint64(math.MaxUint64)
+	for _, r := range active {
+		id = min(id, r.CopiesAfter())
+	}
+	return id
+}
+
+// withPauses adds the marks of the tapes among active.
+func withPauses(active []hook.Recorder) []hook.Recorder {
+	for _, r := range active {
+		if tape, ok := r.(hook.Tape); ok {
+			active = append(slices.Clip(active), tape.Pauses()...)
 		}
 	}
-	return inputs
+	return active
+}
+
+func isPaused(r hook.Recorder) bool {
+	_, isTape := r.(hook.Tape)
+	return isTape && !r.Recording()
+}
+
+var errPaused = errors.New("NoGrad cannot hide a traced value from its tape while something else differentiates it; use StopGradient")
+
+// edges returns the inputs as a new node is to keep them: without the history of those
+// whose recorders are off, and with a copy of memory that was borrowed after the given ID.
+// The result may be inputs itself.
+func edges(inputs []*Value, after uint64) ([]*Value, error) {
+	kept := inputs
+	for i, v := range inputs {
+		w := v.edge(after)
+		if w == v {
+			continue
+		} else if w.err != nil {
+			return nil, w.err
+		}
+		if &kept[0] == &inputs[0] {
+			kept = slices.Clone(inputs)
+		}
+		kept[i] = w
+	}
+	return kept, nil
+}
+
+func (v *Value) edge(after uint64) *Value {
+	if v.borrowed > after {
+		v = v.keep()
+	}
+	switch {
+	case v.recorders == nil:
+	case !v.traced && !v.isRecording():
+		return v.StopGradient()
+	case v.late != 0 && slices.ContainsFunc(v.recorders, isPaused):
+		// It stands for an eager value, and acts as that would.
+		if v.isRecording() {
+			return &Value{err: errPaused}
+		}
+		stopped := newTraced(stopGradient{}, []*Value{v}, []Meta{v.meta}, nil)[0]
+		stopped.late, stopped.jit = v.late, v.jit
+		return stopped
+	}
+	return v
 }
 
 // attach returns values that hold results, which it takes over, and that count as
@@ -68,36 +139,64 @@ func attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error)
 		return nil, fail(op.Name(), metas(inputs), tensor.ErrNil).err
 	}
 	if !slices.ContainsFunc(inputs, (*Value).IsTraced) {
-		return slices.Clone(computed(op, inputs, results, nil)), nil
+		outputs, err := computed(op, inputs, results, nil)
+		return slices.Clone(outputs), err
 	}
 	out := make([]Meta, len(results))
 	for i, t := range results {
 		out[i] = MetaOf(t.Spec())
 	}
-	outputs := trace(op, edges(inputs), out, nil)
+	outputs, err := trace(op, inputs, out, nil)
 	for i, v := range outputs {
 		v.data = results[i]
 	}
-	return slices.Clone(outputs), nil
+	return slices.Clone(outputs), err
 }
 
 // computed returns the eager outputs of op, with their history if it is wanted.
-func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) []*Value {
-	backend, active := backendOf(inputs), recorders(inputs)
-	outputs := make([]*Value, len(results))
-	constant := backend == nil && !slices.ContainsFunc(inputs, func(v *Value) bool { return !v.isConstant() })
-	for i, t := range results {
-		if constant && device.Of(t) == nil {
-			t = asConstant(t)
+func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*Value, error) {
+	active := recorders(inputs)
+	if active == nil {
+		outputs := resultsOf(inputs, results)
+		for _, v := range outputs {
+			v.borrowed = lender(inputs, v.data)
 		}
-		if outputs[i] = (&Value{data: t, backend: backend, recorders: active}); active == nil {
-			newNode(nil, nil, nil, outputs[i])
+		return outputs, nil
+	}
+	after := copiesAfter(active)
+	kept, err := edges(inputs, after)
+	if err != nil {
+		return nil, err
+	}
+	outputs, marked := newNode(op, kept, where.orHere(), len(results)), withPauses(active)
+	for i, v := range outputs {
+		v.hold(inputs, results[i])
+		if v.recorders, v.borrowed = marked, lender(inputs, v.data); v.borrowed > after {
+			if v.data, err = copyOf(v.data); err != nil {
+				return nil, err
+			}
+			v.borrowed = 0
 		}
 	}
-	if active != nil {
-		newNode(op, edges(inputs), where.orHere(), outputs...)
+	return outputs, nil
+}
+
+// resultsOf returns values with no history for the tensors that were computed from inputs.
+func resultsOf(inputs []*Value, results []*tensor.Tensor) []*Value {
+	outputs := make([]*Value, len(results))
+	for i, t := range results {
+		outputs[i] = newNode(nil, nil, nil, 1)[0]
+		outputs[i].hold(inputs, t)
 	}
 	return outputs
+}
+
+// hold gives a new value the tensor that was computed from inputs.
+func (v *Value) hold(inputs []*Value, t *tensor.Tensor) {
+	v.data, v.backend = t, backendOf(inputs)
+	if v.backend == nil && device.Of(t) == nil && !slices.ContainsFunc(inputs, func(w *Value) bool { return !w.isConstant() }) {
+		v.data = asConstant(t)
+	}
 }
 
 // StopGradient returns v as a constant, through which no derivative passes. If v
@@ -109,7 +208,9 @@ func (v *Value) StopGradient() *Value {
 	case !v.IsRecorded() && len(v.node.inputs) == 0:
 		return v
 	}
-	return eager(v.backend, v.data)
+	stopped := eager(v.backend, v.data)
+	stopped.borrowed = v.borrowed
+	return stopped
 }
 
 // passThrough is embedded in ops whose output is their input.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync/atomic"
+	"weak"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/hook"
@@ -17,16 +18,30 @@ type Value struct {
 	node  *Node
 	index int // among the node's outputs
 
-	meta    Meta           // of a traced value
-	data    *tensor.Tensor // of an eager value or a leaf with data
-	backend device.Backend // of an eager value, or nil for the default
-	traced  bool
-	weak    bool // whether it takes its precision from what it is combined with
-	late    bool // whether it follows from a parameter
-	err     error
+	meta       Meta           // of a traced value
+	data       *tensor.Tensor // of an eager value or a leaf with data
+	backend    device.Backend // of an eager value, or nil for the default
+	traced     bool
+	weak       bool        // whether it takes its precision from what it is combined with
+	superseded atomic.Bool // whether a transform has gone on from a copy of it
+	err        error
 
-	recorders []hook.Recorder // of an eager value that has a history
+	late uint64    // the ID of the oldest parameter that it follows from, or 0
+	jit  *hook.Jit // the trace of a jitted function from whose arguments it follows
+
+	// recorders are those that an eager value has a history for, or that a traced one
+	// would have if it were eager. The slice is shared.
+	recorders []hook.Recorder
+
+	borrowed uint64                              // the ID of the value from Eager whose memory it has, or 0
+	kept     atomic.Pointer[weak.Pointer[Value]] // the latest copy of that memory
 }
+
+func dataOf(v *Value) *tensor.Tensor { return v.data }
+
+func superseded(v *Value) *atomic.Bool { return &v.superseded }
+
+func isWeak(v *Value) bool { return v.weak }
 
 // Node is the application of an Op, or a leaf of a graph. An eager value is a
 // leaf, and keeps nothing of how it was computed, unless it is being differentiated.
@@ -41,13 +56,29 @@ type Node struct {
 
 var lastID atomic.Uint64
 
-// newNode returns the node that has the given outputs.
-func newNode(op Op, inputs []*Value, where site, outputs ...*Value) *Node {
-	n := &Node{id: lastID.Add(1), op: op, inputs: inputs, outputs: outputs, site: where}
-	for i, v := range outputs {
-		v.node, v.index = n, i
+// now returns a number between the IDs of the nodes made before and after.
+func now() uint64 { return lastID.Add(1) }
+
+// newNode returns the outputs of a new node, for the caller to fill in. It copies inputs.
+func newNode(op Op, inputs []*Value, where site, count int) []*Value {
+	if count == 1 {
+		// Most nodes have one output, and take one allocation.
+		all := &struct {
+			value Value
+			node  Node
+			edges [3]*Value
+		}{node: Node{id: lastID.Add(1), op: op, site: where}}
+		all.edges[0], all.value.node, all.node.outputs = &all.value, &all.node, all.edges[:1:1]
+		if len(inputs) > 0 {
+			all.node.inputs = append(all.edges[1:1], inputs...)
+		}
+		return all.node.outputs
 	}
-	return n
+	n := &Node{id: lastID.Add(1), op: op, inputs: slices.Clone(inputs), outputs: make([]*Value, count), site: where}
+	for i := range n.outputs {
+		n.outputs[i] = &Value{node: n, index: i}
+	}
+	return n.outputs
 }
 
 func (n *Node) orZero() *Node {
@@ -69,6 +100,9 @@ func (n *Node) Inputs() []*Value { return slices.Clone(n.orZero().inputs) }
 
 // Outputs returns the values that the node gives.
 func (n *Node) Outputs() []*Value { return slices.Clone(n.orZero().outputs) }
+
+// edges returns the node's own slices, which must not be changed.
+func (n *Node) edges() (inputs, outputs []*Value) { return n.inputs, n.outputs }
 
 // reapply applies the node's operation to other inputs. Any failure, now or later, is
 // reported at the node's line.
@@ -146,6 +180,7 @@ func (v *Value) Meta() Meta {
 	return v.sharedMeta()
 }
 
+// sharedMeta is Meta, but the result must not be changed.
 func (v *Value) sharedMeta() Meta {
 	switch {
 	case v.Err() != nil:
@@ -158,8 +193,10 @@ func (v *Value) sharedMeta() Meta {
 
 // DType returns the element type.
 func (v *Value) DType() tensor.DType {
-	if v == nil || v.traced {
-		return v.sharedMeta().DType
+	if v.IsTraced() {
+		return v.meta.DType
+	} else if v == nil {
+		return 0
 	}
 	return v.data.DType()
 }

@@ -22,6 +22,9 @@ func (c chunked) Infer(in []graph.Meta) ([]graph.Meta, error) { return c.plain.I
 // Depends implements transform.Dependent.
 func (c chunked) Depends(in []bool, flow transform.Flow) []bool { return c.plain.Depends(in, flow) }
 
+// HasUserRules implements transform.UserRuled.
+func (c chunked) HasUserRules() bool { return c.plain.HasUserRules() }
+
 func (c chunked) Expand(_ context.Context, in []value) ([]value, error) {
 	l := c.plain
 	carries, xs, constants := parts(l, in)

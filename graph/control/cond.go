@@ -43,6 +43,9 @@ func CondWith(pred *graph.Value, onTrue, onFalse func(operands []*graph.Value) [
 	}
 	branches := [2]transform.Func{checked(name, onFalse), checked(name, onTrue)}
 	if pred.IsTraced() {
+		for b, f := range branches {
+			branches[b] = transform.WithScalars(f, operands)
+		}
 		return choose(pred, branches, [2][]value{operands, operands})
 	}
 	t, _ := pred.Tensor()
@@ -200,6 +203,11 @@ func (c cond) Depends(in []bool, flow transform.Flow) []bool {
 		out[i] = out[i] || marked || in[0]
 	}
 	return out
+}
+
+// HasUserRules implements transform.UserRuled.
+func (c cond) HasUserRules() bool {
+	return c.branches[0].HasUserRules() || c.branches[1].HasUserRules()
 }
 
 // extension is embedded in ops that may also keep what a derivative needs.

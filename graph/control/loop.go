@@ -9,6 +9,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/hook"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
@@ -35,18 +36,29 @@ type stepFunc func(carry, x []value) ([]value, error)
 // not depend on a carry or an x is left outside, and computed once.
 func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 	l.carries, l.xs, l.extension = len(init), len(xs), extension{}
-	metas := l.stepMetas(transform.Metas(slices.Concat(init, xs)))
+	in := slices.Concat(init, xs)
+	metas := l.stepMetas(transform.Metas(in))
+	like := transform.Map(in, func(v value) []value { return []value{v} })
 	for {
-		params := transform.Map(metas, backstage.Parameter)
+		params, pauses := make([]value, len(in)), hook.PausesBegun.Load()
+		for i := range params {
+			params[i] = backstage.StandIn(metas[i], like[i]...)
+		}
 		out, err := step(slices.Clone(params[:l.carries]), slices.Clone(params[l.carries:]))
 		if err != nil {
 			return l, nil, err
 		}
 		// Only a constant size is built into the trace.
-		if !widen(metas[:l.carries], transform.Metas(out), func(x, y graph.Extent) bool { _, fixed := x.Int(); return !fixed || same(x, y) }) {
+		again := widen(metas[:l.carries], transform.Metas(out), func(x, y graph.Extent) bool { _, fixed := x.Int(); return !fixed || same(x, y) })
+		// A NoGrad in the step must know of a tape that a carry joins only after a step.
+		for i := 0; i < l.carries && hook.PausesBegun.Load() != pauses; i++ {
+			like[i] = append(like[i], out[i])
+			again = again || len(backstage.Recorders(backstage.StandIn(metas[i], like[i]...))) > len(backstage.Recorders(params[i]))
+		}
+		if !again {
 			var captured []value
 			l.body, captured, err = transform.Close(params, out)
-			return l, slices.Concat(init, xs, captured), err
+			return l, append(in, captured...), err
 		}
 	}
 }
@@ -237,3 +249,6 @@ func (l loop) Depends(in []bool, flow transform.Flow) []bool {
 	_, out := l.spread(in, flow)
 	return out
 }
+
+// HasUserRules implements transform.UserRuled.
+func (l loop) HasUserRules() bool { return l.body.HasUserRules() }

@@ -4,6 +4,7 @@ package backstage
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
@@ -23,5 +24,18 @@ var (
 	MetaText   = hook.Graph.MetaText.(func(m graph.Meta, name func(value) string) string)
 	Parameter  = hook.Graph.Parameter.(func(graph.Meta) value)
 	Reapply    = hook.Graph.Reapply.(func(n *graph.Node, inputs ...value) ([]value, error))
-	Record     = hook.Graph.Record.(func(hook.Recorder, value) value)
+	Record     = hook.Graph.Record.(func(value, ...hook.Recorder) value)
+
+	Argument   = hook.Graph.Argument.(func(like value, in *hook.Jit) value)
+	Data       = hook.Graph.Data.(func(value) *tensor.Tensor)
+	Edges      = hook.Graph.Edges.(func(*graph.Node) (in, out []value))
+	IsWeak     = hook.Graph.IsWeak.(func(value) bool)
+	JitOf      = hook.Graph.JitOf.(func([]value) *hook.Jit)
+	Keep       = hook.Graph.Keep.(func(value) value)
+	Now        = hook.Graph.Now.(func() uint64)
+	Recorders  = hook.Graph.Recorders.(func(value) []hook.Recorder)
+	Results    = hook.Graph.Results.(func(inputs []value, results []*tensor.Tensor) []value)
+	SharedMeta = hook.Graph.SharedMeta.(func(value) graph.Meta)
+	StandIn    = hook.Graph.StandIn.(func(m graph.Meta, values ...value) value)
+	Superseded = hook.Graph.Superseded.(func(value) *atomic.Bool)
 )

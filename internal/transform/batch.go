@@ -18,7 +18,7 @@ func Batch(f Func, args []value, batched []bool) (outputs []value, varies []bool
 	params := make([]value, len(args))
 	for i, v := range args {
 		if batched[i] {
-			params[i] = backstage.Parameter(dropLast(v.Meta()))
+			params[i] = backstage.StandIn(dropLast(v.Meta()), v)
 		}
 	}
 	single, err := f(OrElse(slices.Clone(params), args)...)
@@ -93,7 +93,7 @@ func (s *step) batch(in []value) (results []value, err error) {
 	case !derivable(s.Op()):
 		return nil, s.noRule("batching", "give it a Batch method, or call the function in a loop")
 	case rules.Zero || rules.JVP != nil || rules.VJP != nil:
-		results, err = ApplyToBatch(mapped{derived{s.Op(), Derivation{Batched, all(len(in)), all(len(s.out))}}}, in, batched)
+		results, err = ApplyToBatch(mapped{derived{base: s.Op(), Derivation: Derivation{Batched, all(len(in)), all(len(s.out))}}}, in, batched)
 	default:
 		results, err = derive(s.Op(), Derivation{Batched, batched, s.reaches(batched, Elements)}, in, nil)
 	}
@@ -124,6 +124,9 @@ func (m mapped) Expand(ctx context.Context, in []value) ([]value, error) { retur
 
 // HoldsRules implements rulebook.Holder.
 func (mapped) HoldsRules() {}
+
+// HasUserRules implements [UserRuled].
+func (m mapped) HasUserRules() bool { return m.of.HasUserRules() }
 
 func (m mapped) rules() Rules {
 	single := RulesOf(m.of.base)

@@ -6,20 +6,15 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/lower"
 )
 
-var lastSerial atomic.Uint64
-
 // Custom returns f as one op that has the given rules in place of f's.
 func Custom(name string, f Func, rules Rules) Func {
-	made := custom{name: name, serial: lastSerial.Add(1), given: rules}
 	return func(args ...value) ([]value, error) {
-		op := made
-		op.args = Map(args, func(v value) uint64 { return v.Node().ID() })
+		op := custom{name: name, given: rules, args: Map(args, func(v value) uint64 { return v.Node().ID() })}
 		// An eager call lets f read its arguments.
 		if !slices.ContainsFunc(args, value.IsTraced) {
 			outputs, err := f(Map(args, value.StopGradient)...)
@@ -27,11 +22,11 @@ func Custom(name string, f Func, rules Rules) Func {
 				return nil, err
 			}
 			if !slices.ContainsFunc(outputs, IsTracked) {
-				op.body = observed{f, Metas(outputs), lastSerial.Add(1)}
-				return attach(op, args, outputs)
+				op.body = observed{len(args)}
+				return attach(op, slices.Concat(args, Map(outputs, value.StopGradient)), outputs)
 			}
 		}
-		fn, captured, err := Trace(f, args)
+		fn, captured, err := Trace(WithScalars(f, args), args)
 		if err != nil {
 			return nil, err
 		}
@@ -41,11 +36,10 @@ func Custom(name string, f Func, rules Rules) Func {
 }
 
 type custom struct {
-	name   string
-	serial uint64 // stands for the rules, which cannot be compared
-	given  Rules
-	args   []uint64 // the nodes that it was first given; any further inputs are captured
-	body   interface {
+	name  string
+	given Rules
+	args  []uint64 // the nodes that it was first given; any further inputs are captured
+	body  interface {
 		Call(args ...value) ([]value, error)
 		Infer(in []graph.Meta) ([]graph.Meta, error)
 		String() string
@@ -54,13 +48,15 @@ type custom struct {
 
 func (c custom) Name() string { return c.name }
 
-func (c custom) Attrs() []graph.Attr {
-	return []graph.Attr{{Name: "rules", Value: c.serial}, {Name: "body", Value: c.body}}
-}
+// Attrs identifies what the op computes. Its rules matter only to a derived op, which sees to them.
+func (c custom) Attrs() []graph.Attr { return []graph.Attr{{Name: "body", Value: c.body}} }
 
 func (c custom) Infer(in []graph.Meta) ([]graph.Meta, error) { return c.body.Infer(in) }
 
 func (c custom) Expand(_ context.Context, in []value) ([]value, error) { return c.body.Call(in...) }
+
+// HasUserRules implements [UserRuled].
+func (custom) HasUserRules() bool { return true }
 
 // HoldsRules implements rulebook.Holder.
 func (custom) HoldsRules() {}
@@ -110,15 +106,17 @@ func (c custom) call(in, out, seeds []value, rule func() ([]value, error)) ([]va
 	return results, nil
 }
 
-// observed is a function that has been called, but not traced.
-type observed struct {
-	call   Func
-	out    []graph.Meta
-	serial uint64
+// observed is a function that has been called, but not traced. It cannot be called again, since
+// what it captures may have changed, so its results follow its arguments as inputs.
+type observed struct{ args int }
+
+func (o observed) Call(in ...value) ([]value, error) { return in[o.args:], nil }
+
+func (o observed) Infer(in []graph.Meta) ([]graph.Meta, error) {
+	if len(in) <= o.args {
+		return nil, ErrInputs
+	}
+	return in[o.args:], nil
 }
 
-func (o observed) Call(args ...value) ([]value, error) { return o.call(args...) }
-
-func (o observed) Infer([]graph.Meta) ([]graph.Meta, error) { return o.out, nil }
-
-func (o observed) String() string { return "call " + strconv.FormatUint(o.serial, 10) }
+func (o observed) String() string { return "inputs from " + strconv.Itoa(o.args) }

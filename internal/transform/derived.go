@@ -3,6 +3,7 @@ package transform
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
@@ -74,17 +75,26 @@ type Nested interface {
 type derived struct {
 	base graph.Op
 	Derivation
+	serial uint64 // if it will call the user's rules, a number that no other op has
 }
+
+var lastSerial atomic.Uint64
 
 // derive is like Nested.Derive, on any shapes.
 func derive(base graph.Op, d Derivation, in, seeds []value) (results []value, err error) {
-	op := derived{base, d}
+	op := derived{base: base, Derivation: d}
 	if d.Mode == Batched {
 		return graph.ApplyAll(op, in...)
 	}
 	args := slices.Concat(in, Pick(seeds, d.Seeded()))
-	if d.Mode == Linearized && !slices.ContainsFunc(in, value.IsTraced) && !slices.Contains(Map(args, IsConcrete), false) {
-		// What needs no tangent is computed now, and only once.
+	// The user's rules are called now, while what they capture is as it was.
+	now := hasUserRules(base)
+	if now {
+		op.serial = lastSerial.Add(1)
+	}
+	// What needs no tangent is computed now, and only once.
+	now = now || d.Mode == Linearized && !slices.ContainsFunc(in, value.IsTraced)
+	if now && !slices.Contains(Map(args, IsConcrete), false) {
 		results, err = backstage.Expand(context.Background(), op, args)
 	} else {
 		results, err = graph.ApplyAll(op, args...)
@@ -100,8 +110,15 @@ func (d derived) Name() string {
 }
 
 func (d derived) Attrs() []graph.Attr {
-	return []graph.Attr{{Name: "of", Value: graph.Describe(d.base)}, {Name: "in", Value: bits(d.In)}, {Name: "out", Value: bits(d.Out)}}
+	attrs := []graph.Attr{{Name: "of", Value: graph.Describe(d.base)}, {Name: "in", Value: bits(d.In)}, {Name: "out", Value: bits(d.Out)}}
+	if d.serial != 0 {
+		attrs = append(attrs, graph.Attr{Name: "rules", Value: d.serial})
+	}
+	return attrs
 }
+
+// HasUserRules implements [UserRuled].
+func (d derived) HasUserRules() bool { return hasUserRules(d.base) }
 
 func bits(marked []bool) string {
 	return string(Map(marked, func(b bool) byte {

@@ -11,19 +11,33 @@ import (
 )
 
 // call is the recorder of one call of a function.
-type call struct{ done atomic.Bool }
+type call struct {
+	done        atomic.Bool
+	copiesAfter uint64
+}
 
 func (c *call) Recording() bool { return !c.done.Load() }
 
+func (c *call) CopiesAfter() uint64 { return c.copiesAfter }
+
 // Track calls f so that the history from each marked argument to the outputs is kept.
-// It returns the values that stood for those arguments, and nil for the others.
+// It returns the values that stood for those arguments, and nil for the others. The history
+// must be used before the user's code goes on, and may write to the memory of older values.
 func Track(f Func, args []value, marked []bool) (sources, outputs []value, err error) {
-	var c call
+	return (&call{copiesAfter: Now()}).track(f, args, marked)
+}
+
+// TrackForLater is like [Track], but the history shares no memory with the user.
+func TrackForLater(f Func, args []value, marked []bool) (sources, outputs []value, err error) {
+	return new(call).track(f, args, marked)
+}
+
+func (c *call) track(f Func, args []value, marked []bool) (sources, outputs []value, err error) {
 	defer c.done.Store(true)
 	sources = make([]value, len(args))
 	for i, v := range args {
 		if marked[i] {
-			sources[i] = backstage.Record(&c, v)
+			sources[i] = backstage.Record(v, c)
 		}
 	}
 	outputs, err = f(OrElse(slices.Clone(sources), args)...)
@@ -58,6 +72,7 @@ func PushAlong(sources, tangents, outputs []value) (results, found []value, err 
 				return err
 			}
 			copies.add(waiting[0].out, out)
+			supersede(waiting[0].out)
 		}
 		return nil
 	}
@@ -73,6 +88,14 @@ func PushAlong(sources, tangents, outputs []value) (results, found []value, err 
 		err = traceUpTo(math.MaxUint64)
 	}
 	return latest(outputs), found, err
+}
+
+// supersede notes that results follow from copies of values, and so have no derivatives
+// with respect to them.
+func supersede(values []value) {
+	for _, v := range values {
+		backstage.Superseded(v).Store(true)
+	}
 }
 
 // push calls visit, in order, on each step that a tangent reaches.

@@ -1,13 +1,16 @@
 package transform
 
 import (
+	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/cache"
 	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/tensor"
 )
 
 // Function is a graph that depends on nothing but its parameters, and holds no data.
@@ -18,6 +21,9 @@ type Function struct {
 	compiled        func() (compiled, error)
 	inferred        *cache.Cache[[]graph.Meta]
 	depends         *cache.Cache[[]bool]
+	hasUserRules    bool
+	withGradients   atomic.Pointer[closure]          // see Gradients
+	lastScalars     atomic.Pointer[[]*tensor.Tensor] // see reuseScalars
 }
 
 // Trace returns all the work that f does on arguments like the given ones, and the
@@ -31,15 +37,30 @@ func Trace(f Func, like []value) (fn *Function, captured []value, err error) {
 	return since(start, params, outputs)
 }
 
+// WithScalars returns f such that it gets the weak scalars among args as they are, whatever
+// stands for them. A placeholder would lose their weakness.
+func WithScalars(f Func, args []value) Func {
+	return func(given ...value) ([]value, error) {
+		given = slices.Clone(given)
+		for i, v := range args {
+			if backstage.IsWeak(v) {
+				given[i] = v
+			}
+		}
+		return f(given...)
+	}
+}
+
 // Now returns a number below the ID of every node that is made later.
-func Now() uint64 { return graph.Scalar(0).Node().ID() }
+func Now() uint64 { return backstage.Now() }
 
 // since returns the function of the work on params that began at start.
 func since(start uint64, params, outputs []value) (fn *Function, captured []value, err error) {
 	for _, v := range params {
 		start = max(start, v.Node().ID())
 	}
-	return newFunction(workSince(start, outputs), params, outputs)
+	nodes := Map(workSince(start, outputs), func(s *step) *graph.Node { return s.Node })
+	return newOutline(nodes, params, outputs, false).close()
 }
 
 func workSince(start uint64, outputs []value) []*step {
@@ -74,40 +95,44 @@ func Redo(start uint64, params, args, outputs []value) ([]value, error) {
 // Close returns the part of the graph of outputs that depends on params. The values
 // that it takes from the rest are captured.
 func Close(params, outputs []value) (fn *Function, captured []value, err error) {
-	steps, _ := between(params, outputs, Shapes)
-	return newFunction(steps, params, outputs)
+	return dependents(params, outputs).close()
 }
 
-func newFunction(steps []*step, params, outputs []value) (fn *Function, captured []value, err error) {
-	inside := map[value]bool{}
-	define := func(values []value) {
-		for _, v := range values {
-			inside[v] = true
-		}
+// close returns the outline's function, and the values that it captures. Literals are part of
+// the function, except in the trace of a jitted one, where they may change from call to call.
+func (o outline) close() (fn *Function, captured []value, err error) {
+	m := cmp.Or(memoOf(o.params), memoOf(o.captured))
+	if m == nil {
+		o.captured = slices.DeleteFunc(o.captured, isLiteral)
 	}
-	use := func(values []value) {
-		for _, v := range values {
-			if !inside[v] && !isLiteral(v) {
-				inside[v], captured = true, append(captured, v)
-			}
-		}
+	if m == nil || o.hasUserRules() {
+		fn, err = o.function()
+	} else {
+		fn, err = o.remembered(m.parts)
 	}
-	define(params)
-	for _, s := range steps {
-		use(s.in)
-		define(s.out)
-	}
-	use(outputs)
+	return fn, o.captured, err
+}
 
-	outer := slices.Concat(params, captured)
-	fn = &Function{params: Parameters(outer), inferred: cache.New[[]graph.Meta](1 << 20), depends: cache.New[[]bool](1 << 20)}
-	if fn.outputs, err = replay(steps, outer, fn.params, outputs); err != nil {
-		return nil, nil, err
+func (o outline) function() (fn *Function, err error) {
+	outer := slices.Concat(o.params, o.captured)
+	fn = &Function{
+		params: Map(Metas(outer), backstage.Parameter), hasUserRules: o.hasUserRules(),
+		inferred: cache.New[[]graph.Meta](1 << 20), depends: cache.New[[]bool](1 << 20),
 	}
-	fn.steps, _ = between(fn.params, fn.outputs, Shapes)
+	if fn.outputs, err = replay(o.steps(), outer, fn.params, o.outputs); err != nil {
+		return nil, err
+	}
+	fn.steps = dependents(fn.params, fn.outputs).steps()
 	fn.compiled = sync.OnceValues(fn.compile)
-	return fn, captured, nil
+	return fn, nil
 }
+
+func (o outline) hasUserRules() bool {
+	return slices.ContainsFunc(o.nodes, func(n *graph.Node) bool { return hasUserRules(n.Op()) })
+}
+
+// HasUserRules implements [UserRuled].
+func (f *Function) HasUserRules() bool { return f.hasUserRules }
 
 func isLiteral(v value) bool {
 	return !v.IsTraced() && v.Node().Op() != nil && len(v.Node().Inputs()) == 0
@@ -115,6 +140,9 @@ func isLiteral(v value) bool {
 
 func replay(steps []*step, params, args, outputs []value) ([]value, error) {
 	results, err := sweep(steps, params, args, outputs, func(s *step, in []value) ([]value, error) {
+		if op, ok := s.Op().(inline); ok {
+			return op.Call(OrElse(in, s.in)...)
+		}
 		return backstage.Reapply(s.Node, OrElse(in, s.in)...)
 	})
 	return OrElse(results, outputs), err

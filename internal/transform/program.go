@@ -1,16 +1,22 @@
 package transform
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -60,18 +66,46 @@ func (f *Function) Apply(args ...value) ([]value, error) {
 	if slices.ContainsFunc(args, IsTracked) {
 		return f.Call(args...)
 	}
-	return graph.ApplyAll(program{f}, args...)
+	return f.runOn(args)
 }
 
-// program is the op that runs a function as a whole.
-type program struct{ *Function }
+// runOn runs the function as one program, on eager values that need no history.
+func (f *Function) runOn(args []value) ([]value, error) {
+	var backend device.Backend
+	for _, v := range args {
+		if err := v.Err(); err != nil {
+			return nil, err
+		}
+		backend = cmp.Or(backend, v.Backend())
+	}
+	if backend == nil {
+		backend = cpu.Default()
+	}
+	in := Map(args, backstage.Data)
+	if lower.MemoryOf(backend) != nil {
+		f.reuseScalars(in)
+	}
+	results, err := f.Run(context.Background(), backend, in)
+	return backstage.Results(args, results), err
+}
 
-func (program) Name() string { return "jit" }
-
-func (p program) Attrs() []graph.Attr { return []graph.Attr{{Name: "body", Value: p.Function}} }
-
-func (p program) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	return p.Run(ctx, backend, in)
+// reuseScalars replaces each constant scalar by that of the last run, if they are the same. That
+// one has a copy on the device already.
+func (f *Function) reuseScalars(in []*tensor.Tensor) {
+	last, scalars := f.lastScalars.Load(), make([]*tensor.Tensor, len(in))
+	bytesOf := func(t *tensor.Tensor) []byte {
+		return unsafe.Slice((*byte)((*strided.Array)(t).Data()), t.DType().Size())
+	}
+	for i, t := range in {
+		if t.Rank() > 0 || !(*strided.Array)(t).IsConstant() {
+			continue
+		}
+		if last != nil && (*last)[i].DType() == t.DType() && bytes.Equal(bytesOf((*last)[i]), bytesOf(t)) {
+			in[i] = (*last)[i]
+		}
+		scalars[i] = in[i]
+	}
+	f.lastScalars.Store(&scalars)
 }
 
 // maxEngines bounds the back ends that are kept alive for their engines' caches.

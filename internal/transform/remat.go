@@ -12,7 +12,7 @@ import (
 // Remat applies f as one op, which is computed again for its VJP.
 func Remat(f Func, args ...value) ([]value, error) {
 	if slices.ContainsFunc(args, value.IsTraced) {
-		fn, captured, err := Trace(f, args)
+		fn, captured, err := Trace(WithScalars(f, args), args)
 		if err != nil {
 			return nil, err
 		}
@@ -20,8 +20,11 @@ func Remat(f Func, args ...value) ([]value, error) {
 	}
 	// The history of an eager call lives just long enough to show what f captures.
 	start := Now()
-	params := Map(args, func(v value) value { return backstage.Record(nil, v) })
-	outputs, err := f(slices.Clone(params)...)
+	// An argument with no history is captured like any other constant.
+	recorded := Map(args, value.IsRecorded)
+	given := Pick(args, recorded)
+	params := Map(given, func(v value) value { return backstage.Record(v) })
+	outputs, err := f(OrElse(Place(params, recorded), args)...)
 	if err != nil || !slices.ContainsFunc(outputs, IsTracked) {
 		return outputs, err
 	}
@@ -30,9 +33,9 @@ func Remat(f Func, args ...value) ([]value, error) {
 		return nil, err
 	}
 	if slices.ContainsFunc(outputs, value.IsTraced) {
-		return graph.ApplyAll(remat{fn}, slices.Concat(args, captured)...)
+		return graph.ApplyAll(remat{fn}, slices.Concat(given, captured)...)
 	}
-	return attach(remat{fn}, slices.Concat(args, captured), outputs)
+	return attach(remat{fn}, slices.Concat(given, captured), outputs)
 }
 
 // IsTracked reports whether operations on v would have a history.

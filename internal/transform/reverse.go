@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/hook"
 )
 
 // Pull returns the cotangents of sources, given those of outputs. Nil stands for zero.
@@ -11,15 +13,42 @@ func Pull(sources, outputs, cotangents []value) ([]value, error) {
 	return sweepBack(sources, outputs, cotangents, (*step).pull)
 }
 
-// PullConstants is like Pull on eager values, and records no history even if a
-// recorder is on.
-func PullConstants(sources, outputs, cotangents []value) ([]value, error) {
+// PullConstants is like Pull on eager values, through only what r has recorded. It records
+// no history even if a recorder is on.
+func PullConstants(r hook.Recorder, sources, outputs, cotangents []value) ([]value, error) {
 	found, err := sweepBack(sources, outputs, cotangents, func(s *step, cotangents []value) ([]value, error) {
+		if !slices.Contains(backstage.Recorders(s.out[0]), r) {
+			return make([]value, len(s.in)), nil
+		}
 		detached := *s
 		detached.in, detached.out = Map(s.in, value.StopGradient), Map(s.out, value.StopGradient)
 		return detached.pull(cotangents)
 	})
 	return Place(Map(Pick(found, Present(found)), value.StopGradient), Present(found)), err
+}
+
+// Recorded returns the values that r has recorded and from which derivatives pass to outputs,
+// one for each node.
+func Recorded(r hook.Recorder, outputs ...value) (values []value) {
+	seen := map[*graph.Node]bool{}
+	reach := func(v value) {
+		if !seen[v.Node()] && slices.Contains(backstage.Recorders(v), r) {
+			seen[v.Node()], values = true, append(values, v)
+		}
+	}
+	for _, v := range outputs {
+		reach(v)
+	}
+	for i := 0; i < len(values); i++ {
+		s := step{Node: values[i].Node(), rules: RulesOf(values[i].Node().Op())}
+		s.in, s.out = backstage.Edges(s.Node)
+		for k, v := range s.in {
+			if s.carries(k, Derivatives) {
+				reach(v)
+			}
+		}
+	}
+	return values
 }
 
 // sweepBack visits, last first, the steps from sources to outputs that have a cotangent.

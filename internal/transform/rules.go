@@ -58,6 +58,18 @@ func RulesOf(op graph.Op) (r Rules) {
 	return r
 }
 
+// UserRuled is an op that may have, or may run an op that has, rules that are Go closures of
+// the user's. They may give something else at every call, so nothing that they give is reused.
+type UserRuled interface{ HasUserRules() bool }
+
+func hasUserRules(op graph.Op) bool {
+	if op, ok := op.(UserRuled); ok && op.HasUserRules() {
+		return true
+	}
+	_, registered := rulebook.Named.Load(op.Name())
+	return registered
+}
+
 // derivable reports whether a transform of op can be found from what it stands for.
 func derivable(op graph.Op) bool {
 	switch op.(type) {

@@ -82,12 +82,19 @@ func Check(op string, values ...value) error {
 func Metas(values []value) []graph.Meta { return Map(values, value.Meta) }
 
 // Parameters returns a new placeholder like each value.
-func Parameters(values []value) []value { return Map(Metas(values), backstage.Parameter) }
+func Parameters(values []value) []value {
+	return Map(values, func(v value) value { return backstage.StandIn(v.Meta(), v) })
+}
 
 // IsConcrete reports whether the shape of v is.
 func IsConcrete(v value) bool {
-	_, concrete := v.Shape()
-	return concrete
+	if !v.IsTraced() {
+		return v.Err() == nil
+	}
+	return !slices.ContainsFunc(backstage.SharedMeta(v).Extents, func(x graph.Extent) bool {
+		_, fixed := x.Int()
+		return !fixed
+	})
 }
 
 // MoveAxis returns v with one axis moved, and the others in their order.

@@ -40,6 +40,8 @@ type step struct {
 	active  []bool // the inputs through which it depends on the sources
 }
 
+func newStep(n *graph.Node) *step { return &step{Node: n, in: n.Inputs(), out: n.Outputs()} }
+
 // carries reports whether anything can flow from input i to the outputs.
 func (s *step) carries(i int, flow Flow) bool {
 	switch {
@@ -58,7 +60,7 @@ func history(outputs []value, after uint64, flow Flow) []*step {
 	reach := func(v value) {
 		if n := v.Node(); n != nil && n.ID() > after && !seen[n] {
 			if seen[n] = true; n.Op() != nil {
-				steps = append(steps, &step{Node: n, in: n.Inputs(), out: n.Outputs()})
+				steps = append(steps, newStep(n))
 			}
 		}
 	}

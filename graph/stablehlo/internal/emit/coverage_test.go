@@ -21,7 +21,7 @@ import (
 
 // notExported gives the reason for each op that the suite has no case of.
 var notExported = map[string]string{
-	"graph.identity": "no program has it", "transform.program": "no program has it",
+	"graph.identity": "no program has it", "transform.inline": "only the trace of a jitted function has it",
 	"graph.truncate": "sizes depend on data", "linalg.rank": "sizes depend on data", "linalg.absorb": "it follows a factorization",
 	"linalg.svd": "a factorization", "linalg.eigh": "a factorization", "linalg.qr": "a factorization", "linalg.solve": "a factorization",
 	"linalg.expm": "it solves", "linalg.frechet": "the derivative of expm", "linalg.offsets": "part of the derivative of qr",

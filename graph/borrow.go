@@ -1,0 +1,78 @@
+package graph
+
+import (
+	"weak"
+
+	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/tensor"
+)
+
+// A value from [Eager], or a view of one, borrows memory that its maker can still write.
+// A node that will read such a value later keeps a copy in its place.
+
+// smallCopy is the number of elements up to which a new copy costs less than a comparison.
+const smallCopy = 256
+
+// lender returns the greatest borrowed of the inputs whose memory t shares, or 0.
+func lender(inputs []*Value, t *tensor.Tensor) (id uint64) {
+	for _, v := range inputs {
+		if v.borrowed > id && (*strided.Array)(t).Overlaps((*strided.Array)(v.data), t.DType().Size(), v.data.DType().Size()) {
+			id = v.borrowed
+		}
+	}
+	return id
+}
+
+// keep returns a value that equals v and has its history, and that nobody can write.
+// Those who keep v share one copy, for as long as v's elements stay the same.
+func (v *Value) keep() *Value {
+	if v.borrowed == 0 {
+		return v
+	}
+	data := distinctElements(v.data)
+	if latest := v.kept.Load(); latest != nil {
+		if kept := latest.Value(); kept != nil && sameElements(v, data, distinctElements(kept.data)) {
+			return kept
+		}
+	}
+	copied, err := copyOf(v.data)
+	if err != nil {
+		return fail("copy", metas([]*Value{v}), err)
+	}
+	kept := eager(v.backend, copied)
+	if v.recorders != nil {
+		kept.recorders, kept.node.op, kept.node.inputs = v.recorders, identity{}, []*Value{v}
+	}
+	if data.Len() > smallCopy && !data.DType().IsUserDefined() {
+		latest := weak.Make(kept)
+		v.kept.Store(&latest)
+	}
+	return kept
+}
+
+// distinctElements returns t with size 1 along each axis that it is broadcast along.
+func distinctElements(t *tensor.Tensor) *tensor.Tensor {
+	for axis, stride := range (*strided.Array)(t).Strides() {
+		if stride == 0 && t.Dim(axis) > 1 {
+			t, _ = t.Slice(axis, 0, 1, 1) // which is in range
+		}
+	}
+	return t
+}
+
+// copyOf returns a copy of t that is broadcast as t is.
+func copyOf(t *tensor.Tensor) (*tensor.Tensor, error) {
+	distinct := distinctElements(t)
+	copied, err := lower.Clone(distinct)
+	if err != nil || distinct == t {
+		return copied, err
+	}
+	return copied.Broadcast(t.Shape()...)
+}
+
+// sameElements reports whether a and b, on v's back end, are equal and have no NaN.
+func sameElements(v *Value, a, b *tensor.Tensor) bool {
+	differ, err := Item[bool](eager(v.backend, a).NotEqual(eager(v.backend, b)).Max())
+	return err == nil && !differ
+}

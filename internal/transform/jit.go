@@ -1,0 +1,166 @@
+package transform
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/cache"
+	"github.com/tfx/tfx/internal/hook"
+)
+
+// memo is what a jitted function remembers between calls. It holds no value of the caller's.
+type memo struct {
+	// programs are only run, but parts may be differentiated. So an op's rules, which no key
+	// can identify, matter only to the parts.
+	programs, parts *cache.Cache[*Function]
+	// signatures are those of the arguments of earlier calls.
+	signatures *cache.Cache[struct{}]
+}
+
+// A cache of functions holds up to 256 small ones, and about 16 of any size.
+const (
+	memoBytes                = 32 << 20
+	leastWeight, mostWeight  = memoBytes / 256, memoBytes / 16
+	nodeWeight, keyRoomBytes = 1 << 10, 1 << 10
+)
+
+// Jit returns a function that traces f on every call, and runs the trace as a program. It
+// compiles only a trace whose structure is new.
+func Jit(name string, f Func) Func {
+	m := &memo{cache.New[*Function](memoBytes), cache.New[*Function](memoBytes), cache.New[struct{}](memoBytes)}
+	return func(args ...value) ([]value, error) {
+		if slices.ContainsFunc(args, IsTracked) {
+			return f(args...)
+		}
+		// A weak scalar goes in as it is, and is captured like any other literal.
+		strong := Map(args, func(v value) bool { return !backstage.IsWeak(v) })
+		given := Pick(args, strong)
+		trace := &hook.Jit{Quiet: m.hasSeen(given), Memo: m}
+		params := Map(given, func(v value) value { return backstage.Argument(v, trace) })
+		outputs, err := f(OrElse(Place(params, strong), args)...)
+		if err != nil {
+			return nil, err
+		}
+		o := dependents(params, outputs)
+		if slices.ContainsFunc(o.captured, IsTracked) {
+			return replay(o.steps(), params, given, outputs)
+		}
+		fn, err := o.remembered(m.programs)
+		if err != nil {
+			return nil, err
+		}
+		results, err := fn.runOn(slices.Concat(given, o.captured))
+		if err != nil {
+			return nil, graph.Fail(name, err, args...).Err()
+		}
+		for i, v := range outputs {
+			if backstage.IsWeak(v) {
+				results[i] = v
+			}
+		}
+		return results, nil
+	}
+}
+
+// hasSeen reports whether there has been a call on arguments like these. If so, the program is
+// likely to be there, with the lines at which its failures are reported.
+func (m *memo) hasSeen(args []value) bool {
+	key := make([]byte, 0, 128)
+	for _, v := range args {
+		key = appendMeta(key, backstage.SharedMeta(v))
+	}
+	_, seen := m.signatures.Get(key)
+	if !seen {
+		m.signatures.Put(key, struct{}{}, leastWeight)
+	}
+	return seen
+}
+
+// memoOf returns the memo of the jitted function in whose trace one of values is, or nil.
+func memoOf(values []value) *memo {
+	if trace := backstage.JitOf(values); trace != nil {
+		return trace.Memo.(*memo)
+	}
+	return nil
+}
+
+// remembered returns the outline's function, which it makes only if known has none like it.
+func (o outline) remembered(known *cache.Cache[*Function]) (fn *Function, err error) {
+	key := o.appendKey(make([]byte, 0, keyRoomBytes))
+	fn, found := known.Get(key)
+	if !found {
+		if fn, err = o.function(); err == nil {
+			known.Put(key, fn, min(leastWeight+nodeWeight*len(fn.steps), mostWeight))
+		}
+	}
+	return fn, err
+}
+
+// closure is a function, and the constants that are its last arguments.
+type closure struct {
+	*Function
+	captured []value
+}
+
+// Gradients is [Pull] from a scalar loss with a cotangent of 1, with zeros in place of nil. The
+// loss is the first of its results.
+//
+// In the trace of a jitted function it sweeps only a graph whose structure is new, and
+// otherwise adds one node.
+func Gradients(sources []value, loss value) ([]value, error) {
+	m := memoOf(sources)
+	if m == nil {
+		return gradients(sources, loss)
+	}
+	o := dependents(sources, []value{loss})
+	in := slices.Concat(sources, o.captured)
+	if o.hasUserRules() || slices.Contains(Map(in, IsConcrete), false) || slices.Contains(Map(sources, value.IsTraced), false) {
+		return gradients(sources, loss)
+	}
+	forward, err := o.remembered(m.parts)
+	if err != nil {
+		return nil, err
+	}
+	both := forward.withGradients.Load()
+	if both == nil {
+		if both, err = forward.traceGradients(len(sources)); err != nil {
+			return nil, err
+		}
+		forward.withGradients.Store(both)
+	}
+	for _, n := range o.nodes {
+		_, out := backstage.Edges(n)
+		supersede(out)
+	}
+	return graph.ApplyAll(inline{both.Function}, append(in, both.captured...)...)
+}
+
+func gradients(sources []value, loss value) ([]value, error) {
+	found, err := Pull(sources, []value{loss}, []value{graph.Scalar(1).Cast(loss.DType())})
+	return append([]value{loss}, OrZeros(found, sources)...), err
+}
+
+// traceGradients returns the function that gives f's loss, and its gradients with respect
+// to the first n parameters.
+func (f *Function) traceGradients(n int) (c *closure, err error) {
+	c = new(closure)
+	c.Function, c.captured, err = Trace(func(args ...value) ([]value, error) {
+		sources, loss, err := Track(f.Call, args, append(all(n), make([]bool, len(args)-n)...))
+		if err != nil {
+			return nil, err
+		}
+		return gradients(sources[:n], loss[0])
+	}, f.params)
+	return c, err
+}
+
+// inline is the op that stands for the operations of a function, until it is copied.
+type inline struct{ *Function }
+
+func (inline) Name() string { return "call" }
+
+func (op inline) Attrs() []graph.Attr { return []graph.Attr{{Name: "body", Value: op.Function}} }
+
+func (op inline) Expand(_ context.Context, in []value) ([]value, error) { return op.Call(in...) }
