@@ -20,6 +20,7 @@ var ErrNoRule = transform.ErrNoRule
 // A rule is given the inputs, the outputs, and derivatives of which none is nil. It may
 // return nil for zero. Anything else is cast to the right dtype, and broadcast or summed
 // to the right shape. Rules use ordinary operations, so they are differentiated in turn.
+// They are called for every derivative that is taken, even under [Jit].
 type Rules struct {
 	// JVP returns a tangent for each output. It must be linear in the tangents, which
 	// may be traced though the inputs are eager.

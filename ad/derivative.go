@@ -40,7 +40,7 @@ func valueAndGrad(f transform.Func, args []value, n int) ([]value, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := transform.Gradients(sources, outputs[0])
+	results, err := transform.Gradients(sources, outputs[0], GradsOf)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +79,8 @@ func released(values []value) []value {
 // is a tangent of the same shape for each primal, or nil for zero.
 //
 // Under [Jit], or on traced values, an intermediate is kept only until its tangent is
-// known. For that, f's operations are copied, so the results do not follow from the values
-// that f computed. On eager values, or if f calls a [Custom] function, all are kept.
+// known. For that, f's operations are copied, so the values that f computed cannot be targets
+// of [GradsOf] afterwards. On eager values, or if f calls a [Custom] function, all are kept.
 func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
 	sources, outputs, err := track("jvp", transform.Track, general("jvp", f), primals, len(primals))
 	if err == nil {
@@ -98,7 +98,8 @@ func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents
 
 // VJP returns the results of f at primals, and a function that takes a cotangent for
 // each result, or nil for zero, and returns one for each primal. It can be called many
-// times, and keeps the intermediates of f alive, and a copy of each tensor of the caller's that f read.
+// times. It keeps the intermediates of f alive, and a copy of each tensor of the caller's
+// that f read.
 func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	sources, outputs, err := track("vjp", transform.TrackForLater, general("vjp", f), primals, len(primals))
 	if err != nil {
@@ -173,7 +174,12 @@ func jacobian(x, y value, forward bool) ([]value, error) {
 		seeded, other, sweep = x, y, JVPOf
 	}
 	n := transform.Product(seeded.Dims())
-	basis := transform.Beside(graph.Scalar(true), seeded).BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
+	one := transform.Beside(graph.Scalar(true), seeded)
+	if backstage.JitOf([]value{x}) != nil {
+		// The program is to make the matrix, which would otherwise be made and sent to it on every call.
+		one = graph.Apply(transform.Tie("basis"), one, x)
+	}
+	basis := one.BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
 	found, err := transform.BatchAll(func(seed ...value) ([]value, error) {
 		found, err := sweep([]value{y}, []value{x}, seed)
 		return transform.OrZeros(found, []value{other}), err

@@ -14,7 +14,8 @@ import (
 )
 
 // Remat returns f such that reverse mode keeps only its arguments, and computes its
-// intermediates again when it needs them.
+// intermediates again when it needs them. It does not call f again, so it also keeps what
+// f captured, and the results of any [Custom] function that f called on eager values.
 func Remat[F Func](f F) F {
 	return special[F]("remat", func(args ...value) ([]value, error) { return transform.Remat(general("remat", f), args...) })
 }

@@ -106,7 +106,7 @@ var opCases = []opCase{
 		return einsum.Apply("ij,kj,kl->il", kept, kept.Conj(), kept).PadToMatch(x, 1)
 	}),
 	unary("stop_gradient", func(x value) value { return x.Mul(x.Real().Sign().StopGradient()) }),
-	unary("identity", func(x value) value { return backstage.Record(x) }),
+	unary("identity", func(x value) value { return backstage.Record(nil, x) }),
 
 	{"dot_general", shapes{{2, 3, 4}, {4, 2, 2}}, func(x ...value) value {
 		return x[0].DotGeneral(x[1], dotgeneral.Config{ContractA: []int{2}, ContractB: []int{0}, BatchA: []int{0}, BatchB: []int{1}, ConjA: true})

@@ -63,7 +63,7 @@ func (x *Variable) track(v value) value {
 	if v.IsTraced() {
 		return graph.Fail(op, errors.New("the value is traced; use GradOf on it, or make it with graph.Eager"), v)
 	}
-	return backstage.Record(v.StopGradient(), recorder{x.tape}, owner{x})
+	return backstage.Record(recorder{x.tape}, v.StopGradient(), owner{x})
 }
 
 // Backward adds the gradient of the eager, real scalar loss to that of each variable
@@ -82,7 +82,7 @@ func (t *Tape) Backward(loss *graph.Value) error {
 	if err != nil {
 		return fail(op, err, loss)
 	}
-	grads, err := transform.PullConstants(recorder{t}, targets, []value{loss}, seedOf(loss))
+	grads, err := transform.PullConstants(targets, []value{loss}, seedOf(loss))
 	if err != nil {
 		return err
 	}

@@ -28,22 +28,10 @@ func GradOf(loss, target *graph.Value) *graph.Value {
 // A target is any traced value, or an eager one that has a history, such as a
 // variable of a [Tape]. It must be floating-point or complex.
 func GradsOf(loss *graph.Value, targets ...*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets)); err != nil {
+	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets), checkNotSet("grad", targets, []value{loss})); err != nil {
 		return nil, err
 	}
-	return pull("grad", targets, []value{loss}, seedOf(loss))
-}
-
-// pull is transform.Pull, with an error for a variable that has been Set since outputs were computed.
-func pull(op string, targets, outputs, cotangents []value) ([]value, error) {
-	found, err := transform.Pull(targets, outputs, cotangents)
-	if err == nil {
-		err = checkNotSet(op, targets, outputs)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return found, nil
+	return transform.Pull(targets, []value{loss}, seedOf(loss))
 }
 
 func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType())} }
@@ -52,34 +40,27 @@ func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType
 // for [GradsOf]. A nil tangent that is given is zero. One that is returned says that
 // no derivative passes to its output.
 func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("jvp", outputs...), checkTargets("jvp", targets)); err != nil {
+	if err := cmp.Or(transform.Check("jvp", outputs...), checkTargets("jvp", targets), checkNotSet("jvp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	tangents, err := checkSeeds("jvp", "tangent", tangents, targets)
 	if err != nil {
 		return nil, err
 	}
-	found, err := transform.Push(transform.Forward, targets, tangents, outputs)
-	if err == nil {
-		err = checkNotSet("jvp", targets, outputs)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return found, nil
+	return transform.Push(transform.Forward, targets, tangents, outputs)
 }
 
 // VJPOf returns the cotangents of targets, given one for each of outputs. Nil is as
 // for [JVPOf].
 func VJPOf(outputs, targets, cotangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("vjp", outputs...), checkTargets("vjp", targets)); err != nil {
+	if err := cmp.Or(transform.Check("vjp", outputs...), checkTargets("vjp", targets), checkNotSet("vjp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	cotangents, err := checkSeeds("vjp", "cotangent", cotangents, outputs)
 	if err != nil {
 		return nil, err
 	}
-	return pull("vjp", targets, outputs, cotangents)
+	return transform.Pull(targets, outputs, cotangents)
 }
 
 func checkLoss(op string, loss value) error {

@@ -21,7 +21,7 @@ const maxRank = 1 << 20
 // Combined with a traced value, an eager one acts like [Data].
 //
 // The value shares t's memory, and so does a view of it, such as its transpose: writing to t
-// changes them. A history for derivatives keeps a copy of what it will read.
+// changes them. A history that is kept for later derivatives has a copy of its own.
 func Eager(backend device.Backend, t *tensor.Tensor) *Value {
 	if !t.DType().Valid() {
 		return fail("eager", nil, tensor.ErrNil)

@@ -11,14 +11,18 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// record returns a new value that equals v, and has more recorders. If it is eager, then
-// while one is recording, what is computed from it has nodes with ops and inputs, as traced
-// values do. A recorder must be a pointer, or otherwise comparable.
-func record(v *Value, more ...hook.Recorder) *Value {
+// record returns a new value that equals v. If it is eager, then while r is
+// recording, what is computed from it has nodes with ops and inputs, as traced
+// values do. r must be a pointer, or otherwise comparable. The marks are recorders
+// that never record, and so stay on the new value alone.
+func record(r hook.Recorder, v *Value, marks ...hook.Recorder) *Value {
 	if failed := firstFailure(identity{}.Name(), []*Value{v}); failed != nil {
 		return failed
 	}
-	active := append(slices.Clip(recorders([]*Value{v})), more...)
+	active := append(slices.Clip(recorders([]*Value{v})), marks...)
+	if r != nil && !slices.Contains(active, r) {
+		active = append(active, r)
+	}
 	if v.traced {
 		w := Apply(identity{}, v)
 		if w.err == nil {
@@ -44,7 +48,12 @@ func (v *Value) IsRecorded() bool { return v != nil && !v.traced && v.isRecordin
 func (v *Value) isRecording() bool { return slices.ContainsFunc(v.recorders, hook.Recorder.Recording) }
 
 // recordersOf returns v's own slice, which must not be changed.
-func recordersOf(v *Value) []hook.Recorder { return v.recorders }
+func recordersOf(v *Value) []hook.Recorder {
+	if v == nil {
+		return nil
+	}
+	return v.recorders
+}
 
 // recorders returns those of the inputs' recorders that are recording. The result may be shared.
 func recorders(inputs []*Value) (active []hook.Recorder) {

@@ -24,7 +24,7 @@ var (
 	MetaText   = hook.Graph.MetaText.(func(m graph.Meta, name func(value) string) string)
 	Parameter  = hook.Graph.Parameter.(func(graph.Meta) value)
 	Reapply    = hook.Graph.Reapply.(func(n *graph.Node, inputs ...value) ([]value, error))
-	Record     = hook.Graph.Record.(func(value, ...hook.Recorder) value)
+	Record     = hook.Graph.Record.(func(r hook.Recorder, v value, marks ...hook.Recorder) value)
 
 	Argument   = hook.Graph.Argument.(func(like value, in *hook.Jit) value)
 	Data       = hook.Graph.Data.(func(value) *tensor.Tensor)

@@ -106,7 +106,7 @@ func (c function) test(s suite) {
 	want := call(c.f, host)
 	var got *tensor.Tensor
 	for _, f := range []func(x, y value) value{c.f, ad.Jit(c.f)} {
-		call(f, operands) // A trace sends the constants that it holds, once.
+		call(f, operands) // A program sends the constants that it holds, once.
 		s.stays(c.waits, func() { got = call(f, operands) })
 		s.same(got, want)
 	}

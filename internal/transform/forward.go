@@ -37,7 +37,7 @@ func (c *call) track(f Func, args []value, marked []bool) (sources, outputs []va
 	sources = make([]value, len(args))
 	for i, v := range args {
 		if marked[i] {
-			sources[i] = backstage.Record(v, c)
+			sources[i] = backstage.Record(c, v)
 		}
 	}
 	outputs, err = f(OrElse(slices.Clone(sources), args)...)

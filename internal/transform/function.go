@@ -22,7 +22,7 @@ type Function struct {
 	inferred        *cache.Cache[[]graph.Meta]
 	depends         *cache.Cache[[]bool]
 	hasUserRules    bool
-	withGradients   atomic.Pointer[closure]          // see Gradients
+	identity        string                           // if it is known without compiling
 	lastScalars     atomic.Pointer[[]*tensor.Tensor] // see reuseScalars
 }
 

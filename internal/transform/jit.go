@@ -15,6 +15,7 @@ type memo struct {
 	// programs are only run, but parts may be differentiated. So an op's rules, which no key
 	// can identify, matter only to the parts.
 	programs, parts *cache.Cache[*Function]
+	gradients       *cache.Cache[closure]
 	// signatures are those of the arguments of earlier calls.
 	signatures *cache.Cache[struct{}]
 }
@@ -29,7 +30,10 @@ const (
 // Jit returns a function that traces f on every call, and runs the trace as a program. It
 // compiles only a trace whose structure is new.
 func Jit(name string, f Func) Func {
-	m := &memo{cache.New[*Function](memoBytes), cache.New[*Function](memoBytes), cache.New[struct{}](memoBytes)}
+	m := &memo{
+		programs: cache.New[*Function](memoBytes), parts: cache.New[*Function](memoBytes),
+		gradients: cache.New[closure](memoBytes), signatures: cache.New[struct{}](memoBytes),
+	}
 	return func(args ...value) ([]value, error) {
 		if slices.ContainsFunc(args, IsTracked) {
 			return f(args...)
@@ -92,11 +96,13 @@ func (o outline) remembered(known *cache.Cache[*Function]) (fn *Function, err er
 	fn, found := known.Get(key)
 	if !found {
 		if fn, err = o.function(); err == nil {
-			known.Put(key, fn, min(leastWeight+nodeWeight*len(fn.steps), mostWeight))
+			known.Put(key, fn, fn.weight())
 		}
 	}
 	return fn, err
 }
+
+func (f *Function) weight() int { return min(leastWeight+nodeWeight*len(f.steps), mostWeight) }
 
 // closure is a function, and the constants that are its last arguments.
 type closure struct {
@@ -104,31 +110,33 @@ type closure struct {
 	captured []value
 }
 
-// Gradients is [Pull] from a scalar loss with a cotangent of 1, with zeros in place of nil. The
-// loss is the first of its results.
+// Sweep returns the gradients of a scalar loss, or nil for zero. What it adds to a trace must
+// follow from the structure of the loss's graph alone, unless that has rules of the user's.
+type Sweep func(loss value, sources ...value) ([]value, error)
+
+// Gradients returns the loss and then what sweep finds, with zeros in place of nil.
 //
 // In the trace of a jitted function it sweeps only a graph whose structure is new, and
-// otherwise adds one node.
-func Gradients(sources []value, loss value) ([]value, error) {
+// otherwise adds one node. So sweep must do the same in every call on traced values.
+func Gradients(sources []value, loss value, sweep Sweep) ([]value, error) {
 	m := memoOf(sources)
-	if m == nil {
-		return gradients(sources, loss)
+	if m == nil || slices.Contains(Map(sources, value.IsTraced), false) {
+		return sweep.withLoss(loss, sources)
 	}
 	o := dependents(sources, []value{loss})
 	in := slices.Concat(sources, o.captured)
-	if o.hasUserRules() || slices.Contains(Map(in, IsConcrete), false) || slices.Contains(Map(sources, value.IsTraced), false) {
-		return gradients(sources, loss)
+	if o.hasUserRules() || slices.Contains(Map(in, IsConcrete), false) {
+		return sweep.withLoss(loss, sources)
 	}
-	forward, err := o.remembered(m.parts)
-	if err != nil {
-		return nil, err
-	}
-	both := forward.withGradients.Load()
-	if both == nil {
-		if both, err = forward.traceGradients(len(sources)); err != nil {
+	key := o.appendKey(make([]byte, 0, keyRoomBytes))
+	both, found := m.gradients.Get(key)
+	if !found {
+		var err error
+		if both, err = o.traceGradients(sweep); err != nil {
 			return nil, err
 		}
-		forward.withGradients.Store(both)
+		both.identity = digest(key)
+		m.gradients.Put(key, both, both.weight())
 	}
 	for _, n := range o.nodes {
 		_, out := backstage.Edges(n)
@@ -137,22 +145,27 @@ func Gradients(sources []value, loss value) ([]value, error) {
 	return graph.ApplyAll(inline{both.Function}, append(in, both.captured...)...)
 }
 
-func gradients(sources []value, loss value) ([]value, error) {
-	found, err := Pull(sources, []value{loss}, []value{graph.Scalar(1).Cast(loss.DType())})
-	return append([]value{loss}, OrZeros(found, sources)...), err
+func (sweep Sweep) withLoss(loss value, sources []value) ([]value, error) {
+	found, err := sweep(loss, sources...)
+	if err != nil {
+		return nil, err
+	}
+	return append([]value{loss}, OrZeros(found, sources)...), nil
 }
 
-// traceGradients returns the function that gives f's loss, and its gradients with respect
-// to the first n parameters.
-func (f *Function) traceGradients(n int) (c *closure, err error) {
-	c = new(closure)
-	c.Function, c.captured, err = Trace(func(args ...value) ([]value, error) {
-		sources, loss, err := Track(f.Call, args, append(all(n), make([]bool, len(args)-n)...))
-		if err != nil {
-			return nil, err
-		}
-		return gradients(sources[:n], loss[0])
-	}, f.params)
+// traceGradients returns the function that gives the outline's output, and its gradients with
+// respect to the params. It is traced on placeholders for what the outline captures, too.
+func (o outline) traceGradients(sweep Sweep) (c closure, err error) {
+	outer, n := slices.Concat(o.params, o.captured), len(o.params)
+	params := Map(Metas(outer), backstage.Parameter)
+	forward := func(args ...value) ([]value, error) { return replay(o.steps(), outer, args, o.outputs) }
+	sources, outputs, err := Track(forward, params, append(all(n), make([]bool, len(o.captured))...))
+	if err == nil {
+		outputs, err = sweep.withLoss(outputs[0], sources[:n])
+	}
+	if err == nil {
+		c.Function, c.captured, err = Close(params, outputs)
+	}
 	return c, err
 }
 

@@ -34,13 +34,20 @@ func (f *Function) compile() (c compiled, err error) {
 		return c, err
 	}
 	c.used = Map(f.params, func(v value) bool { _, used := c.program.View().Slot(v); return used })
-	hash := sha256.Sum256([]byte(c.program.Fingerprint() + bits(c.used)))
-	c.identity = fmt.Sprintf("%x", hash[:16])
+	c.identity = digest([]byte(c.program.Fingerprint() + bits(c.used)))
 	return c, nil
+}
+
+func digest(key []byte) string {
+	hash := sha256.Sum256(key)
+	return fmt.Sprintf("%x", hash[:16])
 }
 
 // String identifies the function by its structure.
 func (f *Function) String() string {
+	if f.identity != "" {
+		return f.identity
+	}
 	c, _ := f.compiled()
 	return c.identity
 }

@@ -23,7 +23,7 @@ func Remat(f Func, args ...value) ([]value, error) {
 	// An argument with no history is captured like any other constant.
 	recorded := Map(args, value.IsRecorded)
 	given := Pick(args, recorded)
-	params := Map(given, func(v value) value { return backstage.Record(v) })
+	params := Map(given, func(v value) value { return backstage.Record(nil, v) })
 	outputs, err := f(OrElse(Place(params, recorded), args)...)
 	if err != nil || !slices.ContainsFunc(outputs, IsTracked) {
 		return outputs, err

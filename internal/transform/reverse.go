@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
@@ -13,11 +14,17 @@ func Pull(sources, outputs, cotangents []value) ([]value, error) {
 	return sweepBack(sources, outputs, cotangents, (*step).pull)
 }
 
-// PullConstants is like Pull on eager values, through only what r has recorded. It records
-// no history even if a recorder is on.
-func PullConstants(r hook.Recorder, sources, outputs, cotangents []value) ([]value, error) {
+// PullConstants is like Pull on eager values, and records no history even if a
+// recorder is on. It does not pass what was computed while the sources' tape was paused.
+func PullConstants(sources, outputs, cotangents []value) ([]value, error) {
+	var tape hook.Recorder
+	for _, r := range backstage.Recorders(cmp.Or(sources...)) {
+		if _, ok := r.(hook.Tape); ok {
+			tape = r
+		}
+	}
 	found, err := sweepBack(sources, outputs, cotangents, func(s *step, cotangents []value) ([]value, error) {
-		if !slices.Contains(backstage.Recorders(s.out[0]), r) {
+		if tape != nil && !slices.Contains(backstage.Recorders(s.out[0]), tape) {
 			return make([]value, len(s.in)), nil
 		}
 		detached := *s
