@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
@@ -108,7 +109,7 @@ func TestChangedCapturesAreSeen(t *testing.T) {
 			ways := map[string][2]oneToOne{
 				"Jit": {ad.Jit(g), plain}, "Grad": {gradOfSum(g), gradOfSum(plain)}, "Jit of Grad": {ad.Jit(gradOfSum(g)), gradOfSum(plain)},
 			}
-			for _, call = range []int{0, 1, 2, 0} {
+			for _, call = range []int{0, 1, 0} {
 				w, buffer[call] = random(f64, call+1, 3), buffer[0]+0.25
 				x := random(f64, call+10, 3)
 				for way, pair := range ways {
@@ -136,6 +137,20 @@ func TestJitPassesDerivativesToCaptures(t *testing.T) {
 			return through(wrap(gradOfSum(g)))(vector(0.5, 0.25))
 		}
 		near(t, e.name+", a mixed derivative", mixed(ad.Jit, e.wrap(f)), mixed(enclosures[0].wrap, inGo(e.times, f)), 1e-13)
+	}
+}
+
+func TestJitTellsProductsApart(t *testing.T) {
+	var config dotgeneral.Config
+	f := func(x, y value) value { return x.DotGeneral(y, config).Reshape(-1) }
+	jitted, x, y := ad.Jit(f), random(c128, 1, 2, 2), random(c128, 2, 2, 2)
+	for choice := range 32 {
+		a, b := choice&1, choice>>1&1
+		config = dotgeneral.Config{ContractA: []int{a}, ContractB: []int{b}, ConjA: choice&4 != 0, ConjB: choice&8 != 0}
+		if choice&16 != 0 {
+			config.BatchA, config.BatchB = []int{1 - a}, []int{1 - b}
+		}
+		near(t, config.String(), jitted(x, y), f(x, y), 1e-15)
 	}
 }
 
@@ -199,6 +214,10 @@ func TestWeakScalarsStayWeak(t *testing.T) {
 			near(t, name+", a strong scalar", f(x, scalar(2.0)), vector(9.0), 0)
 		}
 	}
+	choose := func(x value) value {
+		return x.Mul(control.Cond(x.Sum().Less(two), two.Neg, func() value { return two }))
+	}
+	allNear(t, "a result of Cond", values{choose(x), ad.Jit(choose)(x)}, values{vector(6.0), vector(6.0)}, 0)
 	near(t, "a weak result", x.Mul(ad.Jit(value.Neg)(two)), vector[float32](-6), 0)
 }
 

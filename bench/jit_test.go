@@ -51,6 +51,12 @@ func BenchmarkJit(b *testing.B) {
 		{"100 ops, a new number", plain(func(x, y value) value { rate += 1e-9; return chain(x, y) })},
 		{"100 ops, gradient", withGradients(chain)},
 		{"einsum, gradient", withGradients(func(x, y value) value { return einsum.Apply("ij,jk,ki", x, y, y) })},
+		{"100 products, gradient", withGradients(func(x, y value) value {
+			for range 100 {
+				x = x.MatMul(y)
+			}
+			return x.Sum()
+		})},
 		{"scan, gradient", withGradients(scan)},
 	} {
 		x, y := random(b, tensor.Float64, 4, 4), random(b, tensor.Float64, 4, 4)

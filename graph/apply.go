@@ -191,7 +191,7 @@ func newTraced(op Op, inputs []*Value, out []Meta, where site) []*Value {
 	outputs := newNode(op, inputs, where, len(out))
 	for i, m := range out {
 		// An op may reuse a slice of its own, but an input's never changes.
-		if m.Rank() > 0 && !slices.ContainsFunc(inputs, func(v *Value) bool { return v.meta.Rank() > 0 && &v.meta.Extents[0] == &m.Extents[0] }) {
+		if m.Rank() > 0 && !slices.ContainsFunc(inputs[:min(len(inputs), 2)], func(v *Value) bool { return v.meta.Rank() > 0 && &v.meta.Extents[0] == &m.Extents[0] }) {
 			m = m.clone()
 		}
 		outputs[i].meta, outputs[i].traced = m, true

@@ -14,7 +14,7 @@ import (
 // smallCopy is the number of elements up to which a new copy costs less than a comparison.
 const smallCopy = 256
 
-// lender returns the greatest borrowed of the inputs whose memory t shares, or 0.
+// lender returns the ID of the newest value from Eager whose memory t shares through inputs, or 0.
 func lender(inputs []*Value, t *tensor.Tensor) (id uint64) {
 	for _, v := range inputs {
 		if v.borrowed > id && (*strided.Array)(t).Overlaps((*strided.Array)(v.data), t.DType().Size(), v.data.DType().Size()) {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/ints"
@@ -105,6 +106,19 @@ func (d dot) Attrs() []Attr {
 		attrs = append(attrs, Attr{"broadcast", true})
 	}
 	return attrs
+}
+
+// AppendKey appends what Attrs tells, far faster: where each axis of the second input is on the
+// first, and where each of the result's is on both.
+func (d dot) AppendKey(key []byte) []byte {
+	key = lower.AppendInts(key, len(d.in[0]), len(d.in[1]), len(d.out))
+	for _, label := range d.in[1] {
+		key = lower.AppendInts(key, 1+slices.Index(d.in[0], label))
+	}
+	for _, label := range d.out {
+		key = lower.AppendInts(key, 1+slices.Index(d.in[0], label), 1+slices.Index(d.in[1], label))
+	}
+	return strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(key, d.conj[0]), d.conj[1]), d.stretches)
 }
 
 func (d dot) Infer(in []Meta) ([]Meta, error) {

@@ -178,8 +178,8 @@ func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*
 		return nil, err
 	}
 	outputs, marked := newNode(op, kept, where.orHere(), len(results)), withPauses(active)
-	for i, v := range outputs {
-		v.hold(inputs, results[i])
+	fill(outputs, inputs, results)
+	for _, v := range outputs {
 		if v.recorders, v.borrowed = marked, lender(inputs, v.data); v.borrowed > after {
 			if v.data, err = copyOf(v.data); err != nil {
 				return nil, err
@@ -193,18 +193,22 @@ func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*
 // resultsOf returns values with no history for the tensors that were computed from inputs.
 func resultsOf(inputs []*Value, results []*tensor.Tensor) []*Value {
 	outputs := make([]*Value, len(results))
-	for i, t := range results {
+	for i := range outputs {
 		outputs[i] = newNode(nil, nil, nil, 1)[0]
-		outputs[i].hold(inputs, t)
 	}
+	fill(outputs, inputs, results)
 	return outputs
 }
 
-// hold gives a new value the tensor that was computed from inputs.
-func (v *Value) hold(inputs []*Value, t *tensor.Tensor) {
-	v.data, v.backend = t, backendOf(inputs)
-	if v.backend == nil && device.Of(t) == nil && !slices.ContainsFunc(inputs, func(w *Value) bool { return !w.isConstant() }) {
-		v.data = asConstant(t)
+// fill gives new values the tensors that were computed from inputs.
+func fill(outputs, inputs []*Value, results []*tensor.Tensor) {
+	backend := backendOf(inputs)
+	constant := backend == nil && !slices.ContainsFunc(inputs, func(v *Value) bool { return !v.isConstant() })
+	for i, t := range results {
+		if constant && device.Of(t) == nil {
+			t = asConstant(t)
+		}
+		outputs[i].data, outputs[i].backend = t, backend
 	}
 }
 

@@ -53,7 +53,12 @@ func CondWith(pred *graph.Value, onTrue, onFalse func(operands []*graph.Value) [
 	if err != nil {
 		return nil, graph.Fail(name, err, in...).Err()
 	}
-	return branches[b](slices.Clone(operands)...)
+	results, err := branches[b](slices.Clone(operands)...)
+	if err != nil {
+		return nil, err
+	}
+	// A weak scalar gets a precision, as it would if pred were traced.
+	return transform.Map(results, func(v value) value { return v.Cast(v.DType()) }), nil
 }
 
 var errNilFunc = errors.New("a function is nil")

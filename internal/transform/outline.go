@@ -122,10 +122,20 @@ func appendMeta(key []byte, m graph.Meta) []byte {
 	return key
 }
 
+// keyed is an op of package graph whose attributes are slow to print.
+type keyed interface {
+	lower.Op
+	AppendKey(key []byte) []byte
+}
+
 // appendOp tells ops apart as graph.Describe does, and is faster.
 func appendOp(key []byte, op graph.Op) []byte {
+	key = appendText(key, op.Name())
+	if op, ok := op.(keyed); ok {
+		return op.AppendKey(append(key, 'k'))
+	}
 	attrs := op.Attrs()
-	key = lower.AppendInts(appendText(key, op.Name()), len(attrs))
+	key = lower.AppendInts(append(key, 'a'), len(attrs))
 	for _, attr := range attrs {
 		key = appendText(key, attr.Name)
 		switch x := attr.Value.(type) {
