@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 )
 
 // Grad returns the function that gives the gradient of f, which must return a real
 // scalar, with respect to its first argument.
 //
-// On eager arguments f computes at once, so it can read its values and branch on them.
+// On eager arguments f computes at once, so it can read its values and branch on them. If a
+// truncation in f drops a zero that is about to rise, f is called again at nearby arguments.
 func Grad[F ValueFunc](f F) F {
 	return special[F]("grad", func(args ...value) ([]value, error) {
 		results, err := valueAndGrad(general("grad", f), args, 1)
@@ -32,22 +34,30 @@ func ValueAndGrad[F ValueFunc](f F) func(args ...*graph.Value) (loss *graph.Valu
 
 // valueAndGrad returns the loss and then its gradients with respect to the first n arguments.
 func valueAndGrad(f transform.Func, args []value, n int) ([]value, error) {
-	p, err := pose("grad", f, args, n)
+	p, err := pose("grad", transform.Track, f, args, n)
 	if err == nil {
 		err = checkLoss("grad", p.Outputs[0])
 	}
 	if err != nil {
 		return nil, err
 	}
-	grads, err := pull(p, seedOf(p.Outputs[0]))
+	results, err := transform.Gradients(p.Sources, p.Outputs[0], func(loss value, sources ...value) ([]value, error) {
+		if loss != p.Outputs[0] {
+			return GradsOf(loss, sources...) // This is a copy of the trace.
+		}
+		return pull(p, seedOf(loss))
+	})
 	if err != nil {
 		return nil, err
 	}
-	return append(released(p.Outputs), transform.OrZeros(grads, args)...), nil
+	return append(released(results[:1]), results[1:]...), nil
 }
 
+// tracker is transform.Track or transform.TrackForLater.
+type tracker func(f transform.Func, args []value, marked []bool) (sources, outputs []value, err error)
+
 // track calls f, keeping the history of its first n arguments.
-func track(op string, f transform.Func, args []value, n int) (sources, outputs []value, err error) {
+func track(op string, keep tracker, f transform.Func, args []value, n int) (sources, outputs []value, err error) {
 	if n == 0 || n > len(args) {
 		return nil, nil, fail(op, errors.New("there is no argument to differentiate"))
 	}
@@ -57,7 +67,7 @@ func track(op string, f transform.Func, args []value, n int) (sources, outputs [
 	if err := transform.Check(op, args...); err != nil {
 		return nil, nil, err
 	}
-	sources, outputs, err = transform.Track(f, args, append(slices.Repeat([]bool{true}, n), make([]bool, len(args)-n)...))
+	sources, outputs, err = keep(f, args, append(slices.Repeat([]bool{true}, n), make([]bool, len(args)-n)...))
 	return sources[:n], outputs, err
 }
 
@@ -75,10 +85,10 @@ func released(values []value) []value {
 // is a tangent of the same shape for each primal, or nil for zero.
 //
 // Under [Jit], or on traced values, an intermediate is kept only until its tangent is
-// known. For that, f's operations are copied, so the results do not follow from the values
-// that f computed. On eager values, or if f calls a [Custom] function, all are kept.
+// known. For that, f's operations are copied, so the values that f computed cannot be targets
+// of [GradsOf] afterwards. On eager values, or if f calls a [Custom] function, all are kept.
 func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents []*graph.Value, err error) {
-	p, err := pose("jvp", general("jvp", f), primals, len(primals))
+	p, err := pose("jvp", transform.Track, general("jvp", f), primals, len(primals))
 	if err == nil {
 		tangents, err = checkSeeds("jvp", "tangent", tangents, p.Sources)
 	}
@@ -106,9 +116,10 @@ func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents
 
 // VJP returns the results of f at primals, and a function that takes a cotangent for
 // each result, or nil for zero, and returns one for each primal. It can be called many
-// times, and keeps the intermediates of f alive.
+// times. It keeps the intermediates of f alive, and a copy of each tensor of the caller's
+// that f read.
 func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback func(cotangents ...*graph.Value) ([]*graph.Value, error), err error) {
-	p, err := pose("vjp", general("vjp", f), primals, len(primals))
+	p, err := pose("vjp", transform.TrackForLater, general("vjp", f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -127,7 +138,9 @@ func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback
 		}
 		var found []value
 		if located {
-			found, err = stencil.Sum(func(path transform.Path) ([]value, error) { return transform.Pull(path.Sources, path.Outputs, cotangents) })
+			found, err = stencil.Sum(func(path transform.Path) ([]value, error) {
+				return transform.Pull(path.Sources, path.Outputs, cotangents)
+			})
 		} else {
 			// The results that have a cotangent may have a derivative, though not all do.
 			found, err = pull(p, cotangents)
@@ -137,10 +150,11 @@ func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback
 }
 
 // Linearize returns the results of f at primals, and a function that gives their
-// tangents as [JVP] does. That function only does what is linear in the tangents.
+// tangents as [JVP] does. That function only does what is linear in the tangents. Like
+// a pullback, it shares no memory with the caller.
 func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, tangent func(tangents ...*graph.Value) ([]*graph.Value, error), err error) {
 	const op = "linearize"
-	p, err := pose(op, general(op, f), primals, len(primals))
+	p, err := pose(op, transform.TrackForLater, general(op, f), primals, len(primals))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -157,7 +171,7 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 	if err != nil {
 		return nil, nil, err
 	}
-	primals, coefficients = slices.Clone(primals), released(coefficients)
+	primals, coefficients = slices.Clone(primals), transform.Map(released(coefficients), backstage.Keep)
 	return released(outputs), func(tangents ...value) ([]value, error) {
 		tangents, err := checkSeeds(op, "tangent", tangents, primals)
 		if err != nil {
@@ -176,7 +190,7 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 func Jacobian[F ValueFunc](f F) F {
 	const op = "jacobian"
 	return special[F](op, func(args ...value) ([]value, error) {
-		p, err := pose(op, general(op, f), args, 1)
+		p, err := pose(op, transform.Track, general(op, f), args, 1)
 		if err != nil {
 			return nil, err
 		}
@@ -213,7 +227,12 @@ func jacobian(x, y value, forward bool) ([]value, error) {
 		}
 	}
 	n := transform.Product(seeded.Dims())
-	basis := transform.Beside(graph.Scalar(true), seeded).BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
+	one := transform.Beside(graph.Scalar(true), seeded)
+	if backstage.JitOf([]value{x}) != nil {
+		// The program is to make the matrix, which would otherwise be made and sent to it on every call.
+		one = graph.Apply(transform.Tie("basis"), one, x)
+	}
+	basis := one.BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
 	found, err := transform.BatchAll(func(seed ...value) ([]value, error) {
 		found, err := sweep([]value{seed[0].Cast(seeded.DType())})
 		return transform.OrZeros(found, []value{other}), err

@@ -178,7 +178,8 @@ func TestEveryOp(t *testing.T) {
 // TestNoOpIsSkipped finds the names of the ops in the source, and each in a graph that
 // TestEveryOp differentiates.
 func TestNoOpIsSkipped(t *testing.T) {
-	seen := map[string]bool{"jit": true} // which is only ever applied to values with no history
+	// Only the trace of a jitted function has a call. The others probe factorizations, whose tests cover them.
+	seen := map[string]bool{"call": true, "uniform": true, "taint": true, "derivative": true}
 	var visit func(v value)
 	visited := map[*graph.Node]bool{}
 	visit = func(v value) {

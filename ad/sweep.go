@@ -11,12 +11,12 @@ import (
 var ErrNoDerivative = transform.ErrNoDerivative
 
 // pose calls f, keeping the history of its first n arguments.
-func pose(op string, f transform.Func, args []value, n int) (transform.Problem, error) {
+func pose(op string, keep tracker, f transform.Func, args []value, n int) (transform.Problem, error) {
 	args = slices.Clone(args)
 	again := func(moved []value) (transform.Path, error) {
 		all := slices.Clone(args)
 		copy(all, transform.OrElse(slices.Clone(moved), args))
-		sources, outputs, err := track(op, f, all, n)
+		sources, outputs, err := track(op, keep, f, all, n)
 		return transform.Path{Sources: sources, Outputs: outputs}, err
 	}
 	path, err := again(nil)

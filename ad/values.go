@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/backstage"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -27,7 +28,7 @@ func GradOf(loss, target *graph.Value) *graph.Value {
 // A target is any traced value, or an eager one that has a history, such as a
 // variable of a [Tape]. It must be floating-point or complex.
 func GradsOf(loss *graph.Value, targets ...*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets)); err != nil {
+	if err := cmp.Or(checkLoss("grad", loss), checkTargets("grad", targets), checkNotSet("grad", targets, []value{loss})); err != nil {
 		return nil, err
 	}
 	return pull(transform.Problem{Path: transform.Path{Sources: targets, Outputs: []value{loss}}}, seedOf(loss))
@@ -39,7 +40,7 @@ func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType
 // for [GradsOf]. A nil tangent that is given is zero. One that is returned says that
 // no derivative passes to its output.
 func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("jvp", outputs...), checkTargets("jvp", targets)); err != nil {
+	if err := cmp.Or(transform.Check("jvp", outputs...), checkTargets("jvp", targets), checkNotSet("jvp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	tangents, err := checkSeeds("jvp", "tangent", tangents, targets)
@@ -56,7 +57,7 @@ func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
 // VJPOf returns the cotangents of targets, given one for each of outputs. Nil is as
 // for [JVPOf].
 func VJPOf(outputs, targets, cotangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("vjp", outputs...), checkTargets("vjp", targets)); err != nil {
+	if err := cmp.Or(transform.Check("vjp", outputs...), checkTargets("vjp", targets), checkNotSet("vjp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	cotangents, err := checkSeeds("vjp", "cotangent", cotangents, outputs)
@@ -92,6 +93,9 @@ func checkTargets(op string, targets []value) error {
 	}
 	if slices.ContainsFunc(targets, func(v value) bool { return !v.IsTraced() && len(v.Node().Inputs()) == 0 }) {
 		return fail(op, errors.New("a target is eager, and its uses were not recorded; make it a Variable of a Tape or a graph.Data, or differentiate a function"), targets...)
+	}
+	if slices.ContainsFunc(targets, func(v value) bool { return backstage.Superseded(v).Load() }) {
+		return fail(op, errors.New("a target was computed inside a function that has been differentiated, and the results follow from a copy of it; compute it outside that function"), targets...)
 	}
 	return nil
 }

@@ -37,7 +37,7 @@ func (e environment) quadrant(site *graph.Value) *graph.Value {
 // grow adds a ring of sites, and keeps up to chi states on each bond.
 func (e environment) grow(site *graph.Value, chi int) environment {
 	// The spectrum has multiplets. Their vectors have no derivative, but the space that they
-	// span has one. So none is cut, and the corner is projected, not taken from the spectrum.
+	// span has one. So the gradient is fastest if none is cut, and the corner is projected.
 	q := e.quadrant(site)
 	kept := linalg.TruncatedEigh(q, linalg.Truncation{MaxRank: chi, Floor: 1e-10, Degeneracy: 1e-6}).Left
 	corner := einsum.Apply("iA,ij,jB->AB", kept, q, kept)

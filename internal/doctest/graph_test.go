@@ -133,3 +133,10 @@ func Example_krylov() {
 	// [0.7071 0.7071]
 	// [0.9950 0.0998]
 }
+
+func Example_hermitianFunc() {
+	rho := graph.Eager(nil, square(5, 4, 4, 5))
+	root := linalg.HermitianFunc(rho, func(x *graph.Value) *graph.Value { return x.Sqrt() })
+	printRounded(root.Index(0, 0))
+	// Output: [2.0000 1.0000]
+}

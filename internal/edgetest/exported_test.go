@@ -58,7 +58,7 @@ var functions = []any{
 	ad.JVP[unary], ad.JVPOf, ad.Jacobian[unary], ad.Jit[unary], ad.Linearize[unary], ad.Lookup, ad.Remat[unary], ad.VJP[unary],
 	ad.VJPOf, ad.ValueAndGrad[unary], ad.Vmap[unary],
 
-	linalg.Eigh, linalg.Expm, linalg.ExpmMultiply, linalg.LQ, linalg.Lanczos, linalg.Norm, linalg.QR, linalg.SVD, linalg.Solve,
+	linalg.Eigh, linalg.Expm, linalg.ExpmMultiply, linalg.HermitianFunc, linalg.LQ, linalg.Lanczos, linalg.Norm, linalg.QR, linalg.SVD, linalg.Solve,
 	linalg.TruncatedEigh, linalg.TruncatedSVD,
 
 	einsum.Apply, einsum.Contract, einsum.FromLabels, einsum.FromLabelsImplicit, einsum.LoadPlan, einsum.Merge, einsum.NewPlan,
