@@ -196,7 +196,9 @@ func TestEveryTransformAtADegenerateValue(t *testing.T) {
 			return must(carry, err)[0]
 		}))(a),
 		"cond": ad.Grad(weigh(func(a value) value {
-			branch := func(f func(value) value) func([]value) []value { return func(a []value) []value { return []value{f(a[0])} } }
+			branch := func(f func(value) value) func([]value) []value {
+				return func(a []value) []value { return []value{f(a[0])} }
+			}
 			return ad.Jit(func(a value) value {
 				return must(control.CondWith(a.Sum().Greater(graph.Scalar(0)), branch(viaSVD), branch(value.Neg), a))[0]
 			})(a)
@@ -267,7 +269,9 @@ func TestLightMultipletAtTheCutIsLeftOut(t *testing.T) {
 	for how := linalg.AbsorbNone; how <= linalg.AbsorbEvenly; how++ {
 		for _, split := range []func(value, linalg.Truncation) linalg.Factors{linalg.TruncatedSVD, linalg.TruncatedEigh} {
 			keep := func(rank int) loss {
-				return func(a value) value { return probe(rejoin(split(a, linalg.Truncation{MaxRank: rank, Absorb: how}), how)) }
+				return func(a value) value {
+					return probe(rejoin(split(a, linalg.Truncation{MaxRank: rank, Absorb: how}), how))
+				}
 			}
 			along := random(tensor.Complex128, 1, 7, 7)
 			want := difference(keep(3), a, along)
