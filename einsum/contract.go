@@ -79,7 +79,7 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 		}
 	}
 	before := p.programs.Load()
-	result, _, err := p.run(ctx, operands, newTensor)
+	result, _, err := p.run(ctx, operands, newTensor, nil)
 	if p.programs.Load() != before {
 		plans.Put(key, p, p.bytes())
 	}

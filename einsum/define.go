@@ -2,78 +2,171 @@ package einsum
 
 import (
 	"math"
+	"slices"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
-// noExponent is the exponent of zero, below any other.
-const noExponent = math.MinInt32
+// slicing returns the plan's slices, of which there may be just one.
+func (p *Plan) slicing() *slicing {
+	if p.loop != nil {
+		return p.loop.slicing
+	}
+	return &slicing{one: p.schedule}
+}
 
 // Definition implements transform.Defined, with a scan for each sliced label.
 func (w wholePlan) Definition() transform.Definition {
 	return func(operands ...*graph.Value) ([]*graph.Value, error) {
-		s := w.plan.schedule
-		t := tracer{slicing: &slicing{one: s}, budget: math.Inf(1)}
-		if w.plan.loop != nil {
-			t.slicing = w.plan.loop.slicing
+		p, s := w.plan, w.plan.schedule
+		if !w.scaled || s.empty() {
+			out := []*graph.Value{tracer{slicing: p.slicing(), budget: math.Inf(1)}.trace(s, operands)}
+			if w.scaled {
+				out = append(out, graph.Scalar(0))
+			}
+			return out, nil
 		}
-		if !w.scaled {
-			return []*graph.Value{t.trace(s, operands)}, nil
-		}
-		exponent := graph.Scalar(0)
-		t.exponent, t.found = exponent, func(found *graph.Value) { exponent = found }
-		mantissa := t.trace(s, operands)
-		if !s.empty() {
-			mantissa, exponent = normalized(mantissa, exponent)
-		}
-		return []*graph.Value{mantissa, exponent}, nil
+		n := len(operands)
+		return p.spellOut([][]*graph.Value{append(operands[:n:n], nil)}, onlyResult(n), func(found []*floating) []*graph.Value {
+			top := found[0].exponent.Max()
+			mantissa, exponent := normalized(p.whole(found[0], n, top), top)
+			return []*graph.Value{mantissa, exponent}
+		})
 	}
 }
 
-// scanScaled is the end of tracer.scan for slices that each have an exponent.
-func scanScaled(slice func(x []*graph.Value) term, label int, init, xs []*graph.Value) term {
-	if init != nil {
-		init = append(init, graph.Scalar(noExponent))
-	}
-	var one term
-	sums, stacks, err := control.Scan(func(sum, x []*graph.Value) (next, y []*graph.Value) {
-		one = slice(x)
-		one.exponent = one.value.NotEqual(graph.Scalar(0)).Sum().Select(one.exponent, graph.Scalar(noExponent))
-		if init == nil {
-			return nil, []*graph.Value{one.value, one.exponent}
+// Definition implements transform.Defined.
+func (g scaledGradient) Definition() transform.Definition {
+	return func(in ...*graph.Value) ([]*graph.Value, error) {
+		p := g.plan
+		finish := func(found []*floating) (out []*graph.Value) {
+			for operand, wanted := range g.wanted {
+				if !wanted {
+					continue
+				}
+				v := transform.Zeros(g.dtype(), graph.Sizes(p.shapeOf(operand)...))
+				if x := found[len(out)]; x != nil {
+					v = p.whole(x, operand, in[0]).Cast(g.dtype())
+				}
+				out = append(out, v)
+			}
+			return out
 		}
-		top := sum[1].Maximum(one.exponent)
-		return []*graph.Value{timesPowerOfTwo(sum[0], sum[1].Sub(top)).Add(timesPowerOfTwo(one.value, one.exponent.Sub(top))), top}, nil
-	}, init, xs)
-	switch {
-	case err != nil:
-		return term{value: firstOf(nil, err), exponent: firstOf(nil, err)}
-	case init != nil:
-		return term{value: sums[0], exponent: sums[1], labels: one.labels}
+		if p.schedule.empty() {
+			return finish(make([]*floating, len(g.wanted))), nil
+		}
+		return p.spellOut(layersOf(g.present, in), g.wanted, finish)
 	}
-	top := stacks[1].Max()
-	values := timesPowerOfTwo(transform.MoveAxis(stacks[0], 0, len(one.labels)), stacks[1].Sub(top))
-	return term{value: transform.MoveAxis(values, len(one.labels), 0), exponent: top, labels: append([]int{label}, one.labels...)}
+}
+
+// whole returns x divided by 2^exponent, in the shape of an operand or of the result.
+func (p *Plan) whole(x *floating, operand int, exponent *graph.Value) *graph.Value {
+	s, axes := p.schedule, p.schedule.axesOf(operand)
+	v := term{ldexp(x.value, x.exponent.Sub(exponent)), x.labels}
+	labels := firstOfEach(withoutUnits(axes))
+	return embed(term{s.aligned(v, labels).BroadcastInDim(s.shape(labels), ints.Range(len(labels))), labels}, axes, p.shapeOf(operand))
+}
+
+// spellOut traces a walk with one exponent for each tensor, and for the case that this is in
+// doubt another with one for each element. finish makes the outputs of the wanted gradients.
+func (p *Plan) spellOut(layers [][]*graph.Value, wanted []bool, finish func([]*floating) []*graph.Value) ([]*graph.Value, error) {
+	s := p.schedule
+	terms := make([][]term, len(layers))
+	for k, layer := range layers {
+		terms[k] = make([]term, len(layer))
+		for i, v := range layer {
+			if v != nil {
+				terms[k][i] = s.diagonal(v, s.axesOf(i))
+			}
+		}
+	}
+	route := newRoute(p.slicing().one.loop())
+	trace := func(spread bool) []*floating {
+		t := scaledTracer{&coreOps{schedule: s, spread: spread}, route, wanted}
+		return t.over(p.slicing().labels, terms)
+	}
+	found, doubt := trace(false), graph.Scalar(false)
+	for _, x := range found {
+		if x != nil {
+			doubt = doubt.Add(x.doubt)
+		}
+	}
+	return control.CondWith(doubt,
+		func([]*graph.Value) []*graph.Value { return finish(trace(true)) },
+		func([]*graph.Value) []*graph.Value { return finish(found) })
+}
+
+// scaledTracer spells out the walk through one slice, within a scan for each sliced label.
+type scaledTracer struct {
+	*coreOps
+	route  *route
+	wanted []bool
+}
+
+// over returns the wanted gradients over all values of the sliced labels. Nil stands for zero.
+func (t scaledTracer) over(wheels []slicedLabel, layers [][]term) []*floating {
+	if len(wheels) == 0 {
+		return t.slice(layers)
+	}
+	label := wheels[len(wheels)-1].label
+	var xs []*graph.Value
+	for _, x := range slices.Concat(layers...) {
+		if axis := slices.Index(x.labels, label); axis >= 0 {
+			xs = append(xs, transform.MoveAxis(x.value, axis, 0))
+		}
+	}
+	// A gradient that has the label is stacked along it, and any other is summed.
+	var stacked []bool
+	var init []*floating
+	for operand, wanted := range t.wanted {
+		if axes := t.axesOf(operand); wanted {
+			labels := slices.DeleteFunc(firstOfEach(withoutUnits(axes)), func(l int) bool {
+				return !slices.Contains(t.route.body.axesOf(operand), l) && !slices.ContainsFunc(wheels[:len(wheels)-1], func(w slicedLabel) bool { return w.label == l })
+			})
+			stacked, init = append(stacked, slices.Contains(axes, label)), append(init, t.zeros(labels))
+		}
+	}
+	return t.scan(label, init, stacked, xs, func(x []*graph.Value) []*floating {
+		inner := make([][]term, len(layers))
+		for k, layer := range layers {
+			inner[k] = slices.Clone(layer)
+			for i, whole := range layer {
+				if axis := slices.Index(whole.labels, label); axis >= 0 {
+					inner[k][i], x = term{x[0], slices.Delete(slices.Clone(whole.labels), axis, axis+1)}, x[1:]
+				}
+			}
+		}
+		return t.over(wheels[:len(wheels)-1], inner)
+	})
+}
+
+func (t scaledTracer) slice(layers [][]term) []*floating {
+	found := make([]*floating, len(t.wanted))
+	w := &walk[floating]{route: t.route, arithmetic: t.coreOps, budget: math.Inf(1)}
+	w.load = func(operand int) jet[floating] {
+		return newJet(len(layers), func(layer int) *floating { return t.load(layers[layer][operand]) })
+	}
+	w.emit = func(operand int, x *floating) { found[operand] = x }
+	w.want(t.wanted)
+	_ = w.all() // Values carry their failures.
+	return transform.Pick(found, t.wanted)
 }
 
 // normalized returns v times 2^exponent in the form that RunScaled gives.
 func normalized(v, exponent *graph.Value) (mantissa, power *graph.Value) {
-	largestOf := func(part *graph.Value) *graph.Value {
-		part = part.Abs()
-		return part.Less(graph.Scalar(math.Inf(1))).Select(part, graph.Scalar(0)).Max()
-	}
-	largest := largestOf(v.Real()).Maximum(largestOf(v.Imag()))
+	largest := finiteSize(v).Max()
 	usable := largest.Greater(graph.Scalar(0))
 	largest = usable.Select(largest, graph.Scalar(0.5))
 	// The logarithm is rounded, so comparisons have the last word.
 	power = largest.Log().Scale(math.Log2E).Cast(tensor.Int64)
-	near := timesPowerOfTwo(largest, power.Neg())
+	near := ldexp(largest, power.Neg())
 	for _, bound := range []float64{0.5, 1, 2} {
 		power = power.Add(near.GreaterEqual(graph.Scalar(bound)))
 	}
 	power = power.Sub(graph.Scalar(1))
-	return timesPowerOfTwo(v, power.Neg()), usable.Select(exponent.Add(power), graph.Scalar(0))
+	return ldexp(v, power.Neg()), usable.Select(exponent.Add(power), graph.Scalar(0))
 }

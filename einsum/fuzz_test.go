@@ -134,7 +134,7 @@ func splitJobFile(b []byte) (f jobFile) {
 }
 
 func (f jobFile) bytes() []byte {
-	b := slices.Concat([]byte("tfx job\n\x01\x00\x00\x00\x00\x00\x00\x00"), withLength(f.header), f.sum)
+	b := slices.Concat([]byte("tfx job\n\x02\x00\x00\x00\x00\x00\x00\x00"), withLength(f.header), f.sum)
 	if len(f.state) > 0 {
 		b = append(b, withLength(append(withLength(f.state), f.arrays...))...)
 	}

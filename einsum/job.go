@@ -221,7 +221,7 @@ func (j Job) prepare(ctx context.Context, run *job.Job, p *Plan, operands []*ten
 	case j.Cotangent != nil:
 		var cotangent *tensor.Tensor
 		if cotangent, err = held.upload(p, j.Cotangent); err == nil {
-			run.Work, err = newGradientWork(run, p, placed, cotangent)
+			run.Work, err = newGradientWork(ctx, run, p, placed, cotangent)
 		}
 	case p.loop == nil:
 		run.Work = newWholeWork(run, p, placed)

@@ -72,8 +72,8 @@ func TestDamagedFilesAreRefusedAndKept(t *testing.T) {
 			}
 		}
 	}
-	good[8] = 2
-	if _, _, err := sampleJob(t, good, 1); err == nil || !strings.Contains(err.Error(), "of version 2") {
+	good[8] = 3
+	if _, _, err := sampleJob(t, good, 1); err == nil || !strings.Contains(err.Error(), "of version 3") {
 		t.Errorf("got %v", err)
 	}
 }

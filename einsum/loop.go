@@ -80,6 +80,9 @@ func newLoop(whole *binding, s *slicing, backend device.Backend, limit float64) 
 	return best
 }
 
+// loop returns the loop of s as one slice.
+func (s *schedule) loop() *loop { return newLoop(s.binding, &slicing{one: s}, nil, 0) }
+
 func threads(backend device.Backend) int {
 	if b, ok := backend.(*cpu.Backend); ok && b != nil {
 		return max(b.Threads(), 1)

@@ -1,7 +1,10 @@
 package einsum
 
 import (
-	"strconv"
+	"fmt"
+	"slices"
+	"sync"
+	"unsafe"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
@@ -13,11 +16,11 @@ import (
 
 // The inputs of a loop's code, after the operands.
 const (
-	inBlock     = iota // the compact block that is being written or stored
-	inPlace            // where that block belongs in the result
-	inResult           // all of the result
-	inCopy             // an overlapping destination
-	inExponents        // one int64 for each level
+	inBlock  = iota // the compact block that is being written or stored
+	inPlace         // where that block belongs in the result
+	inResult        // all of the result
+	inCopy          // an overlapping destination
+	inScales        // a worker's scales
 	numInputs
 )
 
@@ -36,6 +39,7 @@ type loopCode struct {
 	store, copyOut, end int
 	moves               [][]move // for each wheel
 	place               []int    // the strides of a block within the result
+	walker              func() *walker
 }
 
 // move is how far an input's address goes when a wheel turns by one.
@@ -47,6 +51,8 @@ func (l *loop) lower(b *lower.Builder, specs []tensor.Spec, strides [][]int, to 
 		b.Backend = b.Backend.(*cpu.Backend).Serial()
 	}
 	c := &loopCode{loop: l, to: to, memory: lower.MemoryOf(b.Backend), starts: make([]int, len(l.labels)+2), moves: make([][]move, len(l.labels))}
+	backend := b.Backend
+	c.walker = sync.OnceValue(func() *walker { return newWalker(l, backend) })
 	n, dtype, shape := len(specs), l.whole.result.DType, l.body.result.Shape
 	operands := make([]lower.Array, n)
 	for i, op := range specs {
@@ -68,7 +74,7 @@ func (l *loop) lower(b *lower.Builder, specs []tensor.Spec, strides [][]int, to 
 	}
 	compact, place := b.Input(dtype, shape, strided.ColMajor(shape)), b.Input(dtype, shape, c.place)
 	result, copied := b.Input(dtype, l.whole.result.Shape, resultStrides), b.Input(dtype, l.whole.result.Shape, strides[len(strides)-1])
-	exponents := b.Input(tensor.Int64, []int{len(l.labels) + 1}, []int{1})
+	scales := b.Input(tensor.Int64, []int{len(l.body.labels) + 1}, []int{int(unsafe.Sizeof(block.Scale{})) / 8})
 
 	c.embeds = l.whole.bytes(folded.labels) < l.whole.resultBytes()
 	b.Zero(result)
@@ -80,8 +86,7 @@ func (l *loop) lower(b *lower.Builder, specs []tensor.Spec, strides [][]int, to 
 			c.starts[level] = begin
 		}
 		if to == scaledTensor {
-			k := block.Balancer{Len: int(l.body.elements(l.body.labels[id])), DType: dtype, Device: c.memory}
-			b.Call(strconv.Itoa(k.Len), k, a, exponents.Slice(0, level, 1, 1))
+			c.addBalancer(b, id, a, scales)
 		}
 		if begin = b.Len(); l.kept[id] {
 			kept = append(kept, a)
@@ -99,4 +104,20 @@ func (l *loop) lower(b *lower.Builder, specs []tensor.Spec, strides [][]int, to 
 	var err error
 	c.code, err = b.Finish()
 	return c, err
+}
+
+// addBalancer follows the step that makes tensor id.
+func (c *loopCode) addBalancer(b *lower.Builder, id int, result, scales lower.Array) {
+	s := c.body
+	inputs := s.steps[id-len(s.operands)].inputs
+	x, y := inputs[0], len(s.labels) // the scale of 1
+	labels := s.labels[x]
+	if len(inputs) == 2 {
+		y = inputs[1]
+		labels = distinct(slices.Concat(labels, s.labels[y]))
+	}
+	k := block.Balancer{Len: int(s.elements(s.labels[id])), DType: s.result.DType, Device: c.memory}
+	k.Terms = s.elements(labels) / float64(k.Len)
+	of := func(id int) lower.Array { return scales.Slice(0, id, 1, 1) }
+	b.Call(fmt.Sprint(k.Len, k.Terms), k, result, of(id), of(x), of(y))
 }

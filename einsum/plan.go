@@ -33,6 +33,7 @@ type Plan struct {
 	programs atomic.Pointer[[]*program] // the latest compiled, newest first
 	smaller  atomic.Pointer[Plan]       // the latest stand-in for a machine short of memory
 	moved    atomic.Pointer[Plan]       // the latest for another back end
+	walks    atomic.Pointer[walker]     // for scaled gradients
 
 	derivatives sync.Map // of closures, by what they find
 }

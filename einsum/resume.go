@@ -40,12 +40,13 @@ type savedStack struct {
 }
 
 func newSweepWork(ctx context.Context, p *Plan, operands []*tensor.Tensor, scaled bool, held *holdings) (_ *sweepWork, err error) {
+	var in *balanced
 	w, to := new(sweepWork), newTensor
 	if scaled {
-		to = scaledTensor
-		if operands, w.shift, err = p.balance(ctx, operands); err != nil {
+		if in, err = p.schedule.balance(ctx, operands); err != nil {
 			return nil, err
 		}
+		operands, w.shift, to = in.tensors, in.shift, scaledTensor
 	}
 	prog := p.find(operands, to)
 	if prog == nil {
@@ -53,7 +54,7 @@ func newSweepWork(ctx context.Context, p *Plan, operands []*tensor.Tensor, scale
 			return nil, err
 		}
 	}
-	if w.sweep, err = prog.loop.newSweep(operands); err != nil {
+	if w.sweep, err = prog.loop.newSweep(operands, in); err != nil {
 		return nil, err
 	}
 	w.dropResult()

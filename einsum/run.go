@@ -44,7 +44,7 @@ func (p *Plan) Run(ctx context.Context, operands ...*tensor.Tensor) (*tensor.Ten
 	if err := p.check(operands); err != nil {
 		return nil, err
 	}
-	result, _, err := p.run(ctx, operands, newTensor)
+	result, _, err := p.run(ctx, operands, newTensor, nil)
 	return result, err
 }
 
@@ -71,7 +71,7 @@ func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*ten
 		}
 	}
 	var room [16]*tensor.Tensor
-	_, _, err := p.run(ctx, append(append(room[:0], operands...), dst), to)
+	_, _, err := p.run(ctx, append(append(room[:0], operands...), dst), to, nil)
 	return err
 }
 
@@ -121,8 +121,8 @@ func fits(t *tensor.Tensor, spec *tensor.Spec) bool {
 	return t.DType() == spec.DType && slices.Equal(array(t).Shape(), spec.Shape)
 }
 
-// run returns the result, unless it is given, and its exponent if that is asked for.
-func (p *Plan) run(ctx context.Context, inputs []*tensor.Tensor, to destination) (_ *tensor.Tensor, exponent int64, err error) {
+// run returns the result, unless it is given, and its exponent if the inputs are those of scaled.
+func (p *Plan) run(ctx context.Context, inputs []*tensor.Tensor, to destination, scaled *balanced) (_ *tensor.Tensor, exponent int64, err error) {
 	prog := p.find(inputs, to)
 	if prog == nil {
 		prog, err = p.prepare(ctx, inputs, to)
@@ -133,7 +133,7 @@ func (p *Plan) run(ctx context.Context, inputs []*tensor.Tensor, to destination)
 	case prog.loop == nil:
 		err = prog.Run(ctx, result[:], inputs)
 	default:
-		result[0], exponent, err = prog.loop.run(ctx, inputs)
+		result[0], exponent, err = prog.loop.run(ctx, inputs, scaled)
 	}
 	if err == nil {
 		return result[0], exponent, nil
@@ -142,7 +142,7 @@ func (p *Plan) run(ctx context.Context, inputs []*tensor.Tensor, to destination)
 	if p, err = p.shrink(ctx, err, 0); err != nil {
 		return nil, 0, err
 	}
-	return p.run(ctx, inputs, to)
+	return p.run(ctx, inputs, to, scaled)
 }
 
 func (p *Plan) prepare(ctx context.Context, inputs []*tensor.Tensor, to destination) (*program, error) {
@@ -182,7 +182,7 @@ func (p *Plan) compile(ctx context.Context, strides [][]int, to destination) (*p
 	b, prog := &lower.Builder{Backend: p.backend, Context: ctx}, &program{strides: strides, to: to}
 	l, err := p.loop, error(nil)
 	if l == nil && to == scaledTensor {
-		l = newLoop(p.schedule.binding, &slicing{one: p.schedule}, p.backend, 0)
+		l = p.schedule.loop()
 	}
 	if l == nil {
 		prog.Code, err = p.lower(b, strides, to)

@@ -16,10 +16,14 @@ import (
 // largest finite real or imaginary part of the mantissa is at least 0.5 and below
 // 1 in magnitude. If there is none but 0, the exponent is 0.
 //
-// Tensors are rescaled by powers of two, which is exact. Each has one exponent, so
-// an element that is smaller than the tensor's largest by most of the dtype's range
-// becomes 0. An operand that must be rescaled is copied. On a device, each step
-// waits for its largest element.
+// The result is as accurate as if the dtype's exponent had no bounds. Tensors are
+// rescaled by powers of two, which is exact. If underflow may still have changed a
+// slice's result, that slice is computed again, with an exponent for each element
+// on the steps that need one. Only the mantissa itself is limited by the dtype: an
+// element that is below the largest by more than the dtype's range is 0.
+//
+// An operand that must be rescaled is copied. On a device, each step waits for its
+// largest and smallest elements.
 func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (mantissa *tensor.Tensor, exponent int, err error) {
 	if err := p.check(operands); err != nil {
 		return nil, 0, err
@@ -28,37 +32,64 @@ func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (manti
 		return nil, 0, err
 	}
 	if p.schedule.empty() {
-		mantissa, _, err = p.run(ctx, operands, newTensor)
+		mantissa, _, err = p.run(ctx, operands, newTensor, nil)
 		return mantissa, 0, err
 	}
-	operands, total, err := p.balance(ctx, operands)
+	in, err := p.schedule.balance(ctx, operands)
 	if err != nil {
 		return nil, 0, err
 	}
-	mantissa, shift, err := p.run(ctx, operands, scaledTensor)
+	mantissa, shift, err := p.run(ctx, in.tensors, scaledTensor, in)
 	if err != nil || shift == block.None {
 		return mantissa, 0, err
 	}
-	return mantissa, int(total + shift), nil
+	return mantissa, int(in.shift + shift), nil
 }
 
-// balance returns operands that are in range, and the exponent that was taken out.
-func (p *Plan) balance(ctx context.Context, operands []*tensor.Tensor) (_ []*tensor.Tensor, total int64, err error) {
-	operands = slices.Clone(operands)
-	for i, t := range operands {
+// balanced is the operands of a scaled contraction.
+type balanced struct {
+	given []measured
+	// tensors are those, brought into range, and shift the exponent that was taken out of them all.
+	tensors []*tensor.Tensor
+	scales  []block.Scale
+	shift   int64
+}
+
+// measureAll measures the operands, and after them any tensor like the result. It skips nil.
+func (b *binding) measureAll(ctx context.Context, tensors []*tensor.Tensor) (_ []measured, err error) {
+	all := make([]measured, len(tensors))
+	for i, t := range tensors {
 		if err := ctx.Err(); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		// Any narrower dtype is well within the range of the result's.
-		if t.DType().Real() == p.schedule.result.DType.Real() {
-			var shift int64
-			if operands[i], shift, err = p.schedule.balanced(t, p.schedule.operands[i]); err != nil {
-				return nil, 0, fmt.Errorf("einsum: rescaling operand %d: %w", i, err)
-			}
-			total += shift
+		if t == nil {
+			continue
+		}
+		if all[i], err = measure(t, b.axesOf(i)); err != nil {
+			return nil, fmt.Errorf("einsum: measuring operand %d: %w", i, err)
 		}
 	}
-	return operands, total, nil
+	return all, nil
+}
+
+func (b *binding) balance(ctx context.Context, operands []*tensor.Tensor) (_ *balanced, err error) {
+	in := &balanced{tensors: slices.Clone(operands), scales: make([]block.Scale, len(operands))}
+	if in.given, err = b.measureAll(ctx, operands); err != nil {
+		return nil, err
+	}
+	for i, x := range in.given {
+		dtype, scale := x.tensor.DType(), block.Scale{Extent: x.extent}
+		// Any narrower dtype is well within the range of the result's.
+		if m, _ := x.extent.Magnitudes(); dtype.Real() == b.result.DType.Real() && m != block.None && !block.InRange(m, dtype) {
+			if in.tensors[i], err = x.rescaled(-m); err != nil {
+				return nil, fmt.Errorf("einsum: rescaling operand %d: %w", i, err)
+			}
+			scale, in.shift = scale.Shifted(m, dtype), in.shift+m
+			scale.Exponent = 0
+		}
+		in.scales[i] = scale
+	}
+	return in, ctx.Err()
 }
 
 func (p *Plan) checkScalable() error {
@@ -68,35 +99,23 @@ func (p *Plan) checkScalable() error {
 	return nil
 }
 
-// balanced returns an operand whose elements are in range, and the exponent that was
-// taken out of t. It looks only at the elements that count, each once.
-func (b *binding) balanced(t *tensor.Tensor, axes []int) (*tensor.Tensor, int64, error) {
-	v := newView(lower.Array{Strides: array(t).Strides()}, axes)
-	shape := b.shape(v.labels)
-	for i, stride := range v.strides {
-		if stride == 0 {
-			shape[i] = 1
-		}
-	}
-	used := sibling(t, shape, v.strides)
-	m, err := block.Magnitude(used)
-	if err != nil || m == block.None || block.InRange(m, t.DType()) {
-		return t, 0, err
-	}
+// rescaled returns the operand times 2^n. It copies only the elements that count, each once.
+func (m measured) rescaled(n int64) (*tensor.Tensor, error) {
+	used, labels := m.distinct()
 	clone, err := lower.Clone(used)
 	if err == nil {
-		err = block.Ldexp(clone, -m)
+		err = block.Ldexp(clone, n)
 	}
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	strides := make([]int, len(axes))
-	for i, label := range v.labels {
-		if shape[i] > 1 {
-			strides[slices.Index(axes, label)] = array(clone).Strides()[i]
+	strides := make([]int, len(m.axes))
+	for i, label := range labels {
+		if clone.Dim(i) > 1 {
+			strides[slices.Index(m.axes, label)] = array(clone).Strides()[i]
 		}
 	}
-	return sibling(clone, array(t).Shape(), strides), m, nil
+	return sibling(clone, array(m.tensor).Shape(), strides), nil
 }
 
 // sibling returns another view that starts where t does.

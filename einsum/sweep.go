@@ -26,7 +26,8 @@ type sweep struct {
 	held      float64 // bytes of the host's memory
 	terms     int     // the slices of one block
 	result    *tensor.Tensor
-	exponents []int64 // of each block, if scaled
+	scaled    *balanced // the operands, or nil if the result has no exponent
+	exponents []int64   // of each block, if scaled
 	team      []*worker
 	// The workers have only addresses, which do not keep a device's memory alive.
 	inputs, temporaries []*tensor.Tensor
@@ -47,8 +48,8 @@ type task struct {
 func newTask(left ranges.Set) *task { return &task{left: slices.Grow(left, 8)} }
 
 // run returns the result, or nil if it is in a given destination, and its exponent.
-func (c *loopCode) run(ctx context.Context, inputs []*tensor.Tensor) (_ *tensor.Tensor, exponent int64, err error) {
-	s, err := c.newSweep(inputs)
+func (c *loopCode) run(ctx context.Context, inputs []*tensor.Tensor, scaled *balanced) (_ *tensor.Tensor, exponent int64, err error) {
+	s, err := c.newSweep(inputs, scaled)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -77,9 +78,9 @@ func (c *loopCode) run(ctx context.Context, inputs []*tensor.Tensor) (_ *tensor.
 }
 
 // newSweep returns a sweep with nothing to do, which the caller must free.
-func (c *loopCode) newSweep(inputs []*tensor.Tensor) (*sweep, error) {
+func (c *loopCode) newSweep(inputs []*tensor.Tensor, scaled *balanced) (*sweep, error) {
 	blocks := int(combinations(c.labels[c.summed:]))
-	s := &sweep{loopCode: c, held: c.peak() + float64(c.workers*c.code.Workspace()), terms: int(combinations(c.labels[:c.summed]))}
+	s := &sweep{loopCode: c, scaled: scaled, held: c.peak() + float64(c.workers*c.code.Workspace()), terms: int(combinations(c.labels[:c.summed]))}
 	if c.to == scaledTensor {
 		s.held += 8 * float64(blocks)
 	} else if c.to == lastInput && !c.direct() {

@@ -1,7 +1,6 @@
 package einsum
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
@@ -12,16 +11,6 @@ import (
 type term struct {
 	value  *graph.Value
 	labels []int
-	// probe, of a rescaled intermediate, is its value or what stands in for one that is
-	// zero. That has no size of its own, though the derivatives that pass through it do.
-	probe *graph.Value
-	// exponent, of a result that keeps its own, is the power of two that value lacks.
-	exponent *graph.Value
-}
-
-// probed returns the term whose value is x's probe.
-func (x term) probed() term {
-	return term{value: cmp.Or(x.probe, x.value).StopGradient(), labels: x.labels}
 }
 
 // combine returns the result of a step, with its labels in the given order.

@@ -1,7 +1,6 @@
 package einsum
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
@@ -16,12 +15,6 @@ type tracer struct {
 	*slicing
 	// budget is about the most bytes of a slice's intermediates that reverse mode keeps.
 	budget float64
-	// exponent, if not nil, is the power of two to take out of the result. Every tensor
-	// is then rescaled, and shift is the sum of the powers that have been taken out.
-	exponent, shift *graph.Value
-	// found, if not nil, is told the power of two that the result came to, in place of
-	// that being given.
-	found func(exponent *graph.Value)
 
 	terms  []term // by tensor
 	orders *axisOrders
@@ -34,12 +27,10 @@ func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 	if s.empty() {
 		return emptySum(dtype, operands).BroadcastInDim(s.result.Shape, nil)
 	}
-	t.terms, t.level, t.shift = make([]term, len(t.one.labels)), t.one.levels(t.labels), graph.Scalar(0)
+	t.terms, t.level = make([]term, len(t.one.labels)), t.one.levels(t.labels)
 	orders := make([][]int, len(operands))
 	for i, v := range operands {
-		if t.terms[i] = s.diagonal(v, s.operands[i]); t.exponent != nil && v.DType().Real() == dtype.Real() {
-			t.terms[i].value = t.terms[i].value.Mul(t.takeFactor(t.terms[i].value.StopGradient()))
-		}
+		t.terms[i] = s.diagonal(v, s.operands[i])
 		orders[i] = slices.DeleteFunc(slices.Clone(t.terms[i].labels), func(label int) bool { return !has(t.one.labels[i], label) })
 	}
 	final := firstOfEach(withoutUnits(t.one.output))
@@ -49,19 +40,20 @@ func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
 	}
 	t.orders.order = append(t.orders.order, final)
 
-	output := withoutUnits(s.output)
-	whole := t.finish(len(t.labels))
-	if t.found != nil {
-		t.found(whole.exponent)
-	}
-	v := whole.transposed(firstOfEach(output))
-	for axis, label := range output {
-		if first := slices.Index(output, label); first < axis {
+	return embed(t.finish(len(t.labels)), s.output, s.result.Shape)
+}
+
+// embed undoes schedule.diagonal, with zeros off the diagonals.
+func embed(x term, axes, shape []int) *graph.Value {
+	labels := withoutUnits(axes)
+	v := x.transposed(firstOfEach(labels))
+	for axis, label := range labels {
+		if first := slices.Index(labels, label); first < axis {
 			v = v.EmbedDiag(first, axis)
 		}
 	}
-	if len(output) < len(s.output) {
-		v = v.Reshape(s.result.Shape...)
+	if len(labels) < len(axes) {
+		v = v.Reshape(shape...)
 	}
 	return v
 }
@@ -88,13 +80,7 @@ func (t tracer) finish(n int) term {
 	if t.takeSteps(steps); n > 0 {
 		return t.scan(n - 1)
 	}
-	result := t.terms[len(t.terms)-1]
-	if t.found != nil {
-		result.exponent = t.shift
-	} else if t.exponent != nil {
-		result.value = timesPowerOfTwo(result.value, t.shift.Sub(t.exponent))
-	}
-	return result
+	return t.terms[len(t.terms)-1]
 }
 
 // scan sums or stacks the results for each value of sliced label k.
@@ -117,9 +103,6 @@ func (t tracer) scan(k int) (result term) {
 			inner.terms[id] = term{value: x[i], labels: slices.DeleteFunc(slices.Clone(t.terms[id].labels), func(label int) bool { return label == l.label })}
 		}
 		return inner.finish(k)
-	}
-	if t.found != nil {
-		return scanScaled(slice, l.label, init, xs)
 	}
 	sums, stacks, err := control.Scan(func(sum, x []*graph.Value) (next, y []*graph.Value) {
 		v := firstOf(transform.Remat(func(x ...*graph.Value) ([]*graph.Value, error) {
@@ -154,13 +137,10 @@ func (t *tracer) takeSteps(steps []int) {
 		steps = steps[len(half):]
 		var live []**graph.Value // what later steps need of these
 		for _, i := range half {
-			if x := &t.terms[first+i]; !has(half, t.orders.reader[first+i]) {
-				if live = append(live, &x.value); t.exponent != nil {
-					live = append(live, &x.probe)
-				}
+			if !has(half, t.orders.reader[first+i]) {
+				live = append(live, &t.terms[first+i].value)
 			}
 		}
-		live = append(live, &t.shift)
 		kept, err := transform.Remat(func(...*graph.Value) ([]*graph.Value, error) {
 			t.takeSteps(half)
 			kept := transform.Map(live, func(v **graph.Value) *graph.Value { return *v })
@@ -175,14 +155,7 @@ func (t *tracer) takeSteps(steps []int) {
 	for _, i := range steps {
 		inputs, order := t.one.steps[i].inputs, t.orders.order[first+i]
 		in := transform.Map(inputs, func(id int) term { return t.terms[id] })
-		x := term{value: t.one.combine(in, order), labels: order}
-		if t.exponent != nil {
-			x.probe = t.one.combine(transform.Map(in, term.probed), order)
-			factor := t.takeFactor(x.probe)
-			x.value, x.probe = x.value.Mul(factor), x.probe.Mul(factor)
-			x.probe = x.probe.NotEqual(graph.Scalar(0)).Sum().Select(x.probe, graph.Scalar(1))
-		}
-		t.terms[first+i] = x
+		t.terms[first+i] = term{value: t.one.combine(in, order), labels: order}
 		// An eager intermediate is freed when it has been read.
 		for _, id := range inputs {
 			t.terms[id] = term{}
@@ -196,26 +169,4 @@ func (s *schedule) keptBytes(steps ...int) (bytes float64) {
 		bytes += s.bytes(s.labels[len(s.operands)+i])
 	}
 	return bytes
-}
-
-// takeFactor returns the power of two that brings v's largest element near 1, or as near as
-// a normal number can, and accounts for it in the shift. These ops on scalars are most of
-// the graph of a long chain, so they are kept few.
-func (t *tracer) takeFactor(v *graph.Value) *graph.Value {
-	dtype, reach := v.DType().Real(), 1022.0
-	if dtype == tensor.Float32 {
-		reach = 126
-	}
-	largest := v.Abs().Max()
-	usable := largest.Greater(graph.Scalar(0)).Mul(largest.Less(graph.Scalar(math.Inf(1))))
-	power := usable.Select(largest, graph.Scalar(1)).Log().Scale(-math.Log2E).Clamp(graph.Scalar(-reach), graph.Scalar(reach)).Cast(tensor.Int64)
-	t.shift = t.shift.Sub(power)
-	return graph.Scalar(2.0).Pow(power).Cast(dtype)
-}
-
-// timesPowerOfTwo multiplies in two halves, since 2^power alone may be out of range.
-func timesPowerOfTwo(v, power *graph.Value) *graph.Value {
-	half := power.Scale(0.5).Cast(tensor.Int64)
-	factor := func(n *graph.Value) *graph.Value { return graph.Scalar(2.0).Pow(n).Cast(v.DType().Real()) }
-	return v.Mul(factor(half)).Mul(factor(power.Sub(half)))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/job"
+	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
 	"github.com/tfx/tfx/internal/transform"
@@ -58,7 +59,7 @@ type gradients struct {
 }
 
 // newGradientWork sets the units and the outputs of run.
-func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent *tensor.Tensor) (job.Work, error) {
+func newGradientWork(ctx context.Context, run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent *tensor.Tensor) (job.Work, error) {
 	g := &gradients{engine: engine.New(engine.Options{Backend: p.backend}), tensors: append(slices.Clone(operands), cotangent), outputs: []int{len(operands)}}
 	wanted := make([]bool, len(operands))
 	for i, spec := range p.operands {
@@ -71,7 +72,7 @@ func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent
 	}
 	t := p.derivativeTracer()
 	if p.loop != nil {
-		// A scaled unit is one slice, whose exponent suits its gradients even if its value is 0.
+		// A scaled unit is one slice.
 		free := 0
 		if !run.Scaled {
 			free = p.loop.freeInUnit()
@@ -80,7 +81,11 @@ func newGradientWork(run *job.Job, p *Plan, operands []*tensor.Tensor, cotangent
 	}
 	run.Units, run.Grain = int(combinations(g.fixed)), int(combinations(t.labels))
 	run.UnitCost = 3 * math.Exp2(p.tree.Log2Flops()) / float64(run.Units)
-	return job.NewSerial(run.NewSum(), g.unit), g.compile(p, t, wanted, run.Scaled)
+	if run.Scaled {
+		unit, err := g.scaledUnit(ctx, p, t, append(wanted, true))
+		return job.NewSerial(run.NewSum(), unit), err
+	}
+	return job.NewSerial(run.NewSum(), g.unit), g.compile(p, t, wanted)
 }
 
 // freeInUnit returns how many of the fastest labels vary within a unit. Larger units
@@ -99,7 +104,7 @@ func (l *loop) freeInUnit() int {
 	return len(l.labels)
 }
 
-func (g *gradients) compile(p *Plan, t tracer, wanted []bool, scaled bool) (err error) {
+func (g *gradients) compile(p *Plan, t tracer, wanted []bool) (err error) {
 	var labels []int
 	for _, l := range g.fixed {
 		labels = append(labels, l.label)
@@ -108,17 +113,13 @@ func (g *gradients) compile(p *Plan, t tracer, wanted []bool, scaled bool) (err 
 	for i, x := range g.tensors {
 		g.inputs = append(g.inputs, graph.Input(x.DType(), g.cut(i, 0)(x).Shape()...))
 	}
-	n, d := len(wanted), transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true, false}}
+	n, d := len(wanted), transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true}}
 	values, found, err := d.Differentiate(func(operands ...*graph.Value) ([]*graph.Value, error) {
-		exponent := graph.Scalar(0)
-		if scaled {
-			t.exponent, t.found = exponent, func(found *graph.Value) { exponent = found }
-		}
 		value := t.trace(unit, operands)
-		return []*graph.Value{value, exponent.Cast(tensor.Int64)}, value.Err()
-	}, g.inputs[:n], []*graph.Value{g.inputs[n], nil})
+		return []*graph.Value{value}, value.Err()
+	}, g.inputs[:n], g.inputs[n:])
 	if err == nil {
-		g.program, err = engine.Compile(slices.Concat(values[:1], transform.Pick(found, wanted), values[1:])...)
+		g.program, err = engine.Compile(slices.Concat(values, transform.Pick(found, wanted))...)
 	}
 	return err
 }
@@ -158,11 +159,60 @@ func (g *gradients) unit(ctx context.Context, n int) (add func(*job.Sum) error, 
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	return func(sum *job.Sum) error {
-		exponent, err := out[len(out)-1].At()
+	return func(sum *job.Sum) (err error) {
 		for k := 0; k < len(g.outputs) && err == nil; k++ {
-			err = sum.Add(k, g.cut(g.outputs[k], n), job.Term{Tensor: out[k], Exponent: exponent.(int64)})
+			err = sum.Add(k, g.cut(g.outputs[k], n), job.Term{Tensor: out[k]})
 		}
 		return err
 	}, nil
+}
+
+// scaledUnit returns the function that walks through one slice, with unbounded exponents.
+func (g *gradients) scaledUnit(ctx context.Context, p *Plan, t tracer, wanted []bool) (job.Unit, error) {
+	s, last := p.schedule, len(g.tensors)-1
+	if s.empty() {
+		return func(context.Context, int) (func(*job.Sum) error, error) {
+			return func(*job.Sum) error { return nil }, nil
+		}, nil
+	}
+	tensors := slices.Clone(g.tensors)
+	var err error
+	if tensors[last], err = conjugate(p.backend, tensors[last]); err != nil {
+		return nil, err
+	}
+	operands, err := s.measureAll(ctx, tensors)
+	if err != nil {
+		return nil, err
+	}
+	k := newWalker(t.one.loop(), p.backend)
+	return func(ctx context.Context, n int) (func(*job.Sum) error, error) {
+		w, u := k.newWalk(ctx, s.newPosition(), [][]measured{operands}, wanted)
+		w.at.seek(g.fixed, n)
+		terms := map[int]job.Term{}
+		w.budget, w.emit = t.budget, func(operand int, found *wide.Tensor) {
+			part, labels := w.at.part(tensors[operand], s.axesOf(operand))
+			term, err := wide.Fetch(found, labels, part.Shape())
+			if err == nil && operand != last {
+				term.Tensor, err = conjugate(nil, term.Tensor)
+			}
+			terms[operand], u.failure = term, err
+		}
+		return func(sum *job.Sum) (err error) {
+			for i := 0; i < len(g.outputs) && err == nil; i++ {
+				operand := g.outputs[i]
+				err = sum.Add(i, func(t *tensor.Tensor) *tensor.Tensor {
+					part, _ := w.at.part(t, s.axesOf(operand))
+					return part
+				}, terms[operand])
+			}
+			return err
+		}, w.all()
+	}, nil
+}
+
+func conjugate(backend device.Backend, t *tensor.Tensor) (*tensor.Tensor, error) {
+	if !t.DType().IsComplex() {
+		return t, nil
+	}
+	return graph.Eager(backend, t).Conj().Tensor()
 }

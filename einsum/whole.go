@@ -159,16 +159,30 @@ func (p *Plan) on(ctx context.Context, backend device.Backend) (*Plan, error) {
 }
 
 func (w wholePlan) JVP(in, out, tangents []*graph.Value) ([]*graph.Value, error) {
-	found, err := w.differentiate(transform.Derivation{Mode: transform.Forward, In: transform.Present(tangents), Out: []bool{true}}, in, out, tangents)
-	return append(found, make([]*graph.Value, len(out)-1)...), err
+	if w.scaled {
+		n := len(in)
+		found, err := w.plan.gradientsOf(out[1], [][]*graph.Value{append(in[:n:n], nil), append(tangents[:n:n], nil)}, onlyResult(n))
+		if err != nil {
+			return nil, err
+		}
+		return []*graph.Value{found[n], nil}, nil
+	}
+	return w.differentiate(transform.Derivation{Mode: transform.Forward, In: transform.Present(tangents), Out: []bool{true}}, in, tangents)
 }
 
 func (w wholePlan) VJP(in, out, cotangents []*graph.Value, wanted []bool) ([]*graph.Value, error) {
-	return w.differentiate(transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true}}, in, out, cotangents[:1])
+	if !w.scaled {
+		return w.differentiate(transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true}}, in, cotangents)
+	}
+	found, err := w.plan.gradientsOf(out[1], [][]*graph.Value{slices.Concat(in, conjugates(cotangents[:1]))}, append(slices.Clip(wanted), false))
+	if err != nil {
+		return nil, err
+	}
+	return conjugates(found[:len(in)]), nil
 }
 
 // differentiate transforms the plan's steps, as loops over its slices.
-func (w wholePlan) differentiate(d transform.Derivation, in, out, seeds []*graph.Value) ([]*graph.Value, error) {
+func (w wholePlan) differentiate(d transform.Derivation, in, seeds []*graph.Value) ([]*graph.Value, error) {
 	ctx := context.Background()
 	p, err := w.plan.within(ctx, w.plan.backendFor(ctx, in))
 	if err == nil {
@@ -178,11 +192,11 @@ func (w wholePlan) differentiate(d transform.Derivation, in, out, seeds []*graph
 		return nil, err
 	}
 	// As one program, the derivative leaves out the forward work that it does not need.
-	args, key := slices.Concat(in, out[1:], transform.Pick(seeds, d.Seeded())), fmt.Sprint(d, w.scaled)
+	args, key := slices.Concat(in, transform.Pick(seeds, d.Seeded())), fmt.Sprint(d)
 	traced, ok := p.derivatives.Load(key)
 	if !ok {
 		var c closure
-		if c.Function, c.captured, err = transform.Trace(p.derivative(d, w.scaled), args); err != nil {
+		if c.Function, c.captured, err = transform.Trace(p.derivative(d), args); err != nil {
 			return nil, err
 		}
 		traced, _ = p.derivatives.LoadOrStore(key, c)
@@ -201,10 +215,7 @@ type closure struct {
 
 // derivativeTracer returns the tracer of the plan's slices whose derivatives stay near the plan's memory.
 func (p *Plan) derivativeTracer() tracer {
-	t := tracer{slicing: &slicing{one: p.schedule}, budget: math.Inf(1)}
-	if p.loop != nil {
-		t.slicing = p.loop.slicing
-	}
+	t := tracer{slicing: p.slicing(), budget: math.Inf(1)}
 	if p.staysWhole(p.backend) || p.options.MaxMemory > 0 {
 		// Recomputing a step costs more than keeping a few megabytes.
 		t.budget = max(2*t.one.liveBytes(), 4<<20)
@@ -212,14 +223,11 @@ func (p *Plan) derivativeTracer() tracer {
 	return t
 }
 
-// derivative returns the function of the operands, the exponent if there is one, and the seeds.
-func (p *Plan) derivative(d transform.Derivation, scaled bool) transform.Func {
+// derivative returns the function of the operands and the seeds.
+func (p *Plan) derivative(d transform.Derivation) transform.Func {
 	t := p.derivativeTracer()
 	return func(args ...*graph.Value) ([]*graph.Value, error) {
 		operands, seeds := args[:len(p.operands)], args[len(p.operands):]
-		if scaled {
-			t.exponent, seeds = seeds[0], seeds[1:]
-		}
 		_, found, err := d.Differentiate(func(operands ...*graph.Value) ([]*graph.Value, error) {
 			result := t.trace(p.schedule, operands)
 			return []*graph.Value{result}, result.Err()
@@ -238,12 +246,16 @@ func (p *Plan) withRoomToDifferentiate() (*Plan, error) {
 	return p, p.refusal()
 }
 
-// Batch takes the members in turn, which keeps to the plan's memory.
 func (w wholePlan) Batch(in []*graph.Value, batched []bool) ([]*graph.Value, error) {
+	return inTurn(w, in, batched)
+}
+
+// inTurn applies op to one member of a batch after another, which keeps to a plan's memory.
+func inTurn(op graph.Op, in []*graph.Value, batched []bool) ([]*graph.Value, error) {
 	xs := transform.Map(transform.Pick(in, batched), func(v *graph.Value) *graph.Value { return transform.MoveAxis(v, v.Rank()-1, 0) })
 	var failure error
 	_, ys, err := control.Scan(func(_, x []*graph.Value) (_, y []*graph.Value) {
-		y, failure = graph.ApplyAll(w, transform.OrElse(transform.Place(x, batched), in)...)
+		y, failure = graph.ApplyAll(op, transform.OrElse(transform.Place(x, batched), in)...)
 		return nil, y
 	}, nil, xs)
 	return transform.Map(ys, func(v *graph.Value) *graph.Value { return transform.MoveAxis(v, 0, v.Rank()-1) }), cmp.Or(failure, err)

@@ -7,8 +7,10 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/tensor"
 )
 
 // worker computes slices in any order, and is fastest on consecutive ones.
@@ -16,9 +18,15 @@ type worker struct {
 	*sweep
 	frame   *lower.Frame
 	own     []unsafe.Pointer // the frame's inputs after the operands
-	shifts  []int64          // the exponent that each level's steps have taken out
 	at      int              // the slice that the frame's inputs point to
 	started bool
+
+	// If the sweep is scaled, scales has that of each tensor, and then that of 1.
+	scales []block.Scale
+	// These redo the slices that underflow may have changed, once there has been one.
+	walk      *walk[wide.Tensor]
+	unbounded *unbounded
+	backing   []*tensor.Tensor // of each of blocks
 
 	lock sync.Mutex // for what follows
 	task *task
@@ -35,19 +43,23 @@ func (s *sweep) hire(addresses []unsafe.Pointer) error {
 		return err
 	}
 	copy(frame.Inputs, addresses)
-	w := &worker{sweep: s, frame: frame, own: frame.Inputs[len(s.whole.operands):], shifts: make([]int64, len(s.labels)+1)}
-	w.own[inExponents] = unsafe.Pointer(&w.shifts[0])
+	w := &worker{sweep: s, frame: frame, own: frame.Inputs[len(s.whole.operands):]}
+	if s.scaled != nil {
+		w.scales = slices.Concat(s.scaled.scales, make([]block.Scale, len(s.body.steps)), []block.Scale{block.Unit})
+		w.own[inScales] = unsafe.Pointer(&w.scales[0])
+	}
 	spec := s.body.result
 	w.blocks = slices.Repeat([]block.Block{{Len: int(hostmem.Bytes(spec.Shape, 1)), DType: spec.DType, Memory: s.memory}}, s.depth())
 	for k := range w.blocks {
-		if w.blocks[k].Data = w.own[inResult]; len(s.team)+k > 0 || !s.direct() || s.to == lastInput {
-			t, err := lower.Empty(s.memory, spec.DType, spec.Shape)
-			if err != nil {
+		t := s.result
+		if len(s.team)+k > 0 || !s.direct() || s.to == lastInput {
+			if t, err = lower.Empty(s.memory, spec.DType, spec.Shape); err != nil {
 				frame.Free()
 				return err
 			}
-			w.blocks[k].Data, s.temporaries = array(t).Address(), append(s.temporaries, t)
+			s.temporaries = append(s.temporaries, t)
 		}
+		w.blocks[k].Data, w.backing = array(t).Address(), append(w.backing, t)
 	}
 	s.team = append(s.team, w)
 	return nil
@@ -67,7 +79,7 @@ func (w *worker) work(ctx context.Context, first int) error {
 
 func (w *worker) finish(ctx context.Context, t *task) (err error) {
 	for t != nil && len(t.left) > 0 && err == nil {
-		if err = w.compute(ctx, &w.blocks[w.height], t.left.First()); err == nil {
+		if err = w.compute(ctx, t.left.First()); err == nil {
 			err = w.commit(t)
 		}
 	}
@@ -106,22 +118,22 @@ func (w *worker) partialSums(n int) (height int) {
 	return min(height, len(w.blocks)-1)
 }
 
-// compute puts slice n in dst.
-func (w *worker) compute(ctx context.Context, dst *block.Block, n int) error {
-	turned := w.seek(n)
+// compute puts slice n on top of the stack.
+func (w *worker) compute(ctx context.Context, n int) error {
+	dst, turned := &w.blocks[w.height], w.seek(n)
 	if !w.started {
 		turned, w.started = len(w.labels)+1, true
 	}
-	clear(w.shifts[:turned])
 	w.own[inBlock] = dst.Data
-	err := w.frame.Run(ctx, w.starts[turned], w.store)
-	if w.to == scaledTensor {
-		dst.Exponent = 0
-		for _, shift := range w.shifts {
-			dst.Exponent += shift
-		}
+	if err := w.frame.Run(ctx, w.starts[turned], w.store); err != nil || w.scaled == nil {
+		return err
 	}
-	return err
+	scale := &w.scales[len(w.body.labels)-1]
+	dst.Exponent = scale.Exponent
+	if trusted, err := scale.Trusts(*dst); trusted || err != nil {
+		return err
+	}
+	return w.redo(ctx, n)
 }
 
 // seek points the inputs at slice n, and returns the number of wheels up to the

@@ -21,11 +21,15 @@ type Block struct {
 }
 
 // Add adds other, whose elements it may change, to b. Only floating-point blocks
-// may have different exponents.
+// may have different exponents, and they must then be in range.
 func (b *Block) Add(other *Block) error {
 	if b.Exponent != other.Exponent {
+		// The larger may be well below 1. This keeps every element that would be left if it were not.
 		exponent := max(b.Exponent, other.Exponent)
-		if err := cmp.Or(b.setExponent(exponent), other.setExponent(exponent)); err != nil {
+		if lower := min(b.Exponent, other.Exponent); lower > None/2 {
+			exponent = max(lower, exponent-FormatOf(b.DType).window)
+		}
+		if err := cmp.Or(b.SetExponent(exponent), other.SetExponent(exponent)); err != nil {
 			return err
 		}
 	}

@@ -77,36 +77,46 @@ func (r remote) ldexp(n int) error {
 	return nil
 }
 
-// magnitude waits for the greatest finite absolute value.
-func (r remote) magnitude() (_ int64, err error) {
-	const x, size, difference, finite, zero = 0, 1, 2, 3, 4
+// extent waits for the greatest and the least absolute value.
+func (r remote) extent() (e Extent, err error) {
+	if e.Top, err = r.extreme(device.Max, device.Abs); err != nil || e.Top == 0 {
+		return nothing, err
+	}
+	e.Bottom, err = r.extreme(device.Min, device.Rsqrt)
+	return e, err
+}
+
+// extreme reduces the absolute values, with a function of 0 for those that are 0 or not finite.
+func (r remote) extreme(reduce, ofZero device.Func) (_ float64, err error) {
+	const x, size, difference, counts, zero, neutral = 0, 1, 2, 3, 4, 5
 	m := device.Map{
-		Shape: r.shape, Strides: make([]int, len(r.shape)), Reduce: device.Max,
+		Shape: r.shape, Strides: make([]int, len(r.shape)), Reduce: reduce,
 		Operands: []device.Operand{{DType: r.dtype, Strides: r.strides}},
 		Terms: []device.Term{
 			{Func: device.Abs, Args: []int{x}, DType: r.dtype},
 			{Func: device.Sub, Args: []int{x, x}, DType: r.dtype},
-			{Func: device.Equal, Args: []int{difference, difference}, DType: tensor.Bool},
-			{Func: device.Cast, Args: []int{finite}, DType: r.dtype}, // 0 where it is selected
-			{Func: device.Select, Args: []int{finite, size, zero}, DType: r.dtype},
+			{Func: device.Less, Args: []int{difference, size}, DType: tensor.Bool},
+			{Func: device.Cast, Args: []int{counts}, DType: r.dtype}, // 0 where it is selected
+			{Func: ofZero, Args: []int{zero}, DType: r.dtype},
+			{Func: device.Select, Args: []int{counts, size, neutral}, DType: r.dtype},
 		},
 	}
 	for axis := range r.shape {
 		m.Reduced = append(m.Reduced, axis)
 	}
-	top, err := lower.Empty(r.memory, r.dtype, nil)
+	found, err := lower.Empty(r.memory, r.dtype, nil)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { err = cmp.Or(err, top.Free()) }()
-	if err := r.run(device.Max, m, (*strided.Array)(top).Address(), r.address); err != nil {
+	defer func() { err = cmp.Or(err, found.Free()) }()
+	if err := r.run(reduce, m, (*strided.Array)(found).Address(), r.address); err != nil {
 		return 0, err
 	}
-	got, err := device.Download(top)
+	got, err := device.Download(found)
 	if err != nil {
 		return 0, err
 	}
-	return (&Block{Data: (*strided.Array)(got).Data(), Len: 1, DType: r.dtype}).hostMagnitude(), nil
+	return (&Block{Data: (*strided.Array)(got).Data(), Len: 1, DType: r.dtype}).hostExtent().Top, nil
 }
 
 type prepared struct {

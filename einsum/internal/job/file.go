@@ -19,10 +19,11 @@ import (
 )
 
 // A file, of a checkpoint or of a shard, has the magic, the version, a Header, a Sum,
-// a State for each rank unless the job is finished, and the SHA-256 of all that.
+// a State for each rank unless the job is finished, and the SHA-256 of all that. Version 1
+// differs only in that no Sum is spread.
 const (
 	magic   = "tfx job\n"
-	version = 1
+	version = 2
 )
 
 var (
@@ -65,7 +66,7 @@ var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 // NewSum returns zeros. With gradients, whose terms are added in one long sequence,
 // they are of double precision.
 func (h *Header) NewSum() *Sum {
-	s := &Sum{scaled: h.Scaled}
+	s := &Sum{scaled: h.Scaled, spread: h.Scaled && h.Gradients}
 	for _, o := range h.Outputs {
 		if h.Gradients {
 			o.dtype = tensor.Promote(o.dtype, tensor.Float64)
@@ -182,8 +183,8 @@ func (f *File) verify(ctx context.Context) error {
 		return errors.New("it is cut short")
 	case err != nil:
 		return err
-	case v != version:
-		return fmt.Errorf("it is of version %d, and this tfx reads version %d", v, version)
+	case v < 1 || v > version:
+		return fmt.Errorf("it is of version %d, and this tfx reads versions 1 to %d", v, version)
 	}
 	checksum := sha256.New()
 	checksum.Write(start[:])

@@ -1,7 +1,9 @@
 package job
 
 import (
+	"fmt"
 	"io"
+	"math"
 
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/tensor"
@@ -18,34 +20,80 @@ func (r *Result) Write(w io.Writer) error {
 	return writeFile(w, r.Header, r.Sum, func(io.Writer) error { return nil })
 }
 
-// exponent is that of the value. Any suits a value of 0, which takes its largest gradient's.
-func (r *Result) exponent() int64 {
-	exponent := r.Sum.Terms[0].Exponent
-	if exponent == block.None {
-		for _, t := range r.Sum.Terms[1:] {
-			exponent = max(exponent, t.Exponent)
+// exponent returns the power of two to take out of all outputs. That is the value's, or if the
+// value is 0 the largest gradient's, unless another keeps more of them in range.
+func (r *Result) exponent() (int64, error) {
+	if !r.Sum.spread {
+		if exponent := r.Sum.Terms[0].Exponent; exponent != block.None {
+			return exponent, nil
 		}
+		return 0, nil
 	}
-	if exponent == block.None {
-		return 0
+	// From least on nothing overflows. Up to most each output's largest element is a normal
+	// number, and up to lossless every element is.
+	value, largest := int64(block.None), int64(block.None)
+	least, most, lossless := int64(math.MinInt64), int64(math.MaxInt64), int64(math.MaxInt64)
+	var high, low int // the outputs that set least and most
+	for i, t := range r.Sum.Terms {
+		top, bottom := t.Magnitudes()
+		if top == block.None {
+			continue
+		}
+		if largest = max(largest, top); i == 0 {
+			value = top
+		}
+		f := block.FormatOf(r.Outputs[i].dtype)
+		if bound := top - f.Highest + 1; bound > least {
+			least, high = bound, i
+		}
+		if bound := top - f.Lowest; bound < most {
+			most, low = bound, i
+		}
+		lossless = min(lossless, bottom-f.Lowest)
 	}
-	return exponent
+	switch {
+	case largest == block.None:
+		return 0, nil
+	case least > most:
+		return 0, r.tooFarApart(high, low)
+	case least <= lossless:
+		most = lossless
+	}
+	if value == block.None {
+		value = largest
+	}
+	return min(max(value, least), most), nil
+}
+
+func (r *Result) tooFarApart(high, low int) error {
+	name := func(i int) string {
+		if i == 0 {
+			return "the value"
+		}
+		return fmt.Sprint("the gradient for operand ", r.Outputs[i].Operand)
+	}
+	top, _ := r.Sum.Terms[high].Magnitudes()
+	other, _ := r.Sum.Terms[low].Magnitudes()
+	advice := "differentiate the logarithm of Plan.ApplyScaled for the operands that you need"
+	if r.Outputs[high].dtype.Real() == tensor.Float32 || r.Outputs[low].dtype.Real() == tensor.Float32 {
+		advice = "use double precision, or " + advice
+	}
+	return fmt.Errorf("einsum: %s is 2^%d times %s, so they cannot share an exponent; %s", name(high), top-other, name(low), advice)
 }
 
 // Tensors returns the value, and the gradient for each operand that has one. If they
 // are scaled, all are to be multiplied by 2^exponent.
 func (r *Result) Tensors() (value *tensor.Tensor, gradients []*tensor.Tensor, exponent int64, err error) {
-	exponent = r.exponent()
+	if exponent, err = r.exponent(); err != nil {
+		return nil, nil, 0, err
+	}
 	if r.Gradients {
 		gradients = make([]*tensor.Tensor, len(r.Operands))
 	}
 	for i, o := range r.Outputs {
 		t := r.Sum.Terms[i].Tensor
-		if i > 0 && r.Scaled {
-			// The sum keeps its own exponents, with which a shard is written.
-			if t, err = t.Clone(); err == nil {
-				ldexp(t, r.Sum.Terms[i].Exponent-exponent)
-			}
+		if r.Sum.spread {
+			t, err = r.Sum.Terms[i].Gather(exponent)
 		}
 		if err == nil && t.DType() != o.dtype {
 			t, err = t.Cast(o.dtype)

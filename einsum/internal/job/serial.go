@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tfx/tfx/einsum/internal/ranges"
+	"github.com/tfx/tfx/tensor"
 )
 
 // Unit computes unit n, and returns the function that adds it to a sum.
@@ -64,9 +65,9 @@ func (s *serial) Snapshot(use func(*State) error) (err error) {
 	if s.torn != nil {
 		return s.torn
 	}
-	state, exponents := &State{Left: s.left}, []int64{}
+	state, exponents := &State{Left: s.left, Arrays: s.sum.arrays()}, []int64{}
 	for _, t := range s.sum.Terms {
-		state.Arrays, exponents = append(state.Arrays, Bytes(t.Tensor)), append(exponents, t.Exponent)
+		exponents = append(exponents, t.Exponent)
 	}
 	if state.Detail, err = json.Marshal(exponents); err != nil {
 		return err
@@ -74,34 +75,30 @@ func (s *serial) Snapshot(use func(*State) error) (err error) {
 	return use(state)
 }
 
-func (s *serial) terms(state *State) (terms []Term, err error) {
-	var exponents []int64
-	if err := json.Unmarshal(state.Detail, &exponents); err != nil || len(exponents) == 0 {
-		return nil, err
-	}
-	if len(exponents) != len(s.sum.specs) || len(state.Arrays) != len(exponents) {
-		return nil, ErrState
-	}
-	for i, exponent := range exponents {
-		t, err := FromBytes(state.Arrays[i], s.sum.specs[i])
-		if err != nil {
-			return nil, err
-		}
-		terms = append(terms, Term{t, exponent})
-	}
-	return terms, nil
-}
-
-func (s *serial) Restore(state *State) (err error) {
+func (s *serial) Restore(state *State) error {
 	s.left = state.Left
-	s.sum.Terms, err = s.terms(state)
-	return err
+	return s.Fold(state, s.sum)
 }
 
 func (s *serial) Fold(state *State, sum *Sum) error {
-	terms, err := s.terms(state)
-	if err != nil {
+	var exponents []int64
+	if err := json.Unmarshal(state.Detail, &exponents); err != nil || len(exponents) == 0 {
 		return err
 	}
-	return sum.absorb(&Sum{Terms: terms})
+	spread, err := sum.isSpread(int64(len(state.Arrays)))
+	if err != nil || len(exponents) != len(sum.specs) {
+		return ErrState
+	}
+	terms, arrays := make([]Term, len(exponents)), state.Arrays
+	for i, spec := range sum.specs {
+		terms[i].Exponent = exponents[i]
+		if terms[i].Tensor, err = FromBytes(arrays[0], spec); err == nil && spread {
+			arrays = arrays[1:]
+			terms[i].Exponents, err = FromBytes(arrays[0], tensor.Spec{DType: tensor.Int64, Shape: spec.Shape})
+		}
+		if arrays = arrays[1:]; err != nil {
+			return err
+		}
+	}
+	return sum.absorb(&Sum{spread: spread, Terms: terms})
 }

@@ -5,21 +5,22 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
-// Term is a tensor on the host, times 2^Exponent.
-type Term struct {
-	Tensor   *tensor.Tensor
-	Exponent int64
-}
+// Term is a tensor on the host, times powers of two.
+type Term = wide.Array
 
 // Sum is the outputs of a job, added up over some of its slices.
 type Sum struct {
 	specs  []tensor.Spec
 	scaled bool
+	// spread is whether each element has its own exponent. Scaled gradients need that: beside
+	// a zero in an operand, a gradient can be any number of times the value.
+	spread bool
 	// Terms has a compact column-major tensor for each output, or is nil for zeros.
 	// If they are scaled, their elements are near 1 at most.
 	Terms []Term
@@ -32,11 +33,13 @@ func (s *Sum) allocate() error {
 	terms := make([]Term, len(s.specs))
 	for i, spec := range s.specs {
 		var err error
-		if terms[i].Tensor, err = tensor.Zeros(spec.DType, spec.Shape...); err != nil {
-			return err
-		}
-		if s.scaled {
+		if s.spread {
+			terms[i], err = wide.Zeros(spec.DType, spec.Shape)
+		} else if terms[i].Tensor, err = tensor.Zeros(spec.DType, spec.Shape...); s.scaled {
 			terms[i].Exponent = block.None
+		}
+		if err != nil {
+			return err
 		}
 	}
 	s.Terms = terms
@@ -53,7 +56,7 @@ func magnitude(t *tensor.Tensor) int64 {
 }
 
 // raise gives t at least the given exponent.
-func (t *Term) raise(exponent int64) {
+func raise(t *Term, exponent int64) {
 	if exponent > t.Exponent {
 		ldexp(t.Tensor, t.Exponent-exponent)
 		t.Exponent = exponent
@@ -62,6 +65,12 @@ func (t *Term) raise(exponent int64) {
 
 // Add adds a term, which it may change, to a view of output i.
 func (s *Sum) Add(i int, view func(*tensor.Tensor) *tensor.Tensor, term Term) (err error) {
+	if err := s.allocate(); err != nil {
+		return err
+	}
+	if s.spread {
+		return s.Terms[i].View(view).Add(term)
+	}
 	dtype, t := s.specs[i].DType, term.Tensor
 	if t.DType() != dtype {
 		t, err = t.Cast(dtype)
@@ -69,22 +78,17 @@ func (s *Sum) Add(i int, view func(*tensor.Tensor) *tensor.Tensor, term Term) (e
 	if err == nil && !array(t).IsColMajor() {
 		t, err = t.Clone()
 	}
-	if err == nil {
-		err = s.allocate()
-	}
 	if err != nil {
 		return err
 	}
 	sum := &s.Terms[i]
 	if s.scaled {
 		if m := magnitude(t); m != block.None {
-			sum.raise(term.Exponent + m)
+			raise(sum, term.Exponent+m)
 			ldexp(t, term.Exponent-sum.Exponent)
 		}
 	}
-	block.Runs(view(sum.Tensor), func(position int, b block.Block) {
-		_ = b.Add(&block.Block{Data: unsafe.Add(array(t).Data(), position*dtype.Size()), Len: b.Len, DType: dtype})
-	})
+	block.AddTo(view(sum.Tensor), t)
 	return nil
 }
 
@@ -93,7 +97,7 @@ func All(t *tensor.Tensor) *tensor.Tensor { return t }
 
 // absorb adds another sum, which it uses up.
 func (s *Sum) absorb(other *Sum) error {
-	if s.Terms == nil {
+	if s.Terms == nil && s.spread == other.spread {
 		s.Terms = other.Terms
 		return nil
 	}
@@ -107,7 +111,7 @@ func (s *Sum) absorb(other *Sum) error {
 
 // normalize puts the largest part of each scaled term in [0.5, 1).
 func (s *Sum) normalize() error {
-	if err := s.allocate(); err != nil || !s.scaled {
+	if err := s.allocate(); err != nil || !s.scaled || s.spread {
 		return err
 	}
 	for i, t := range s.Terms {
@@ -121,53 +125,88 @@ func (s *Sum) normalize() error {
 	return nil
 }
 
-// Write writes the number of terms, and each one's exponent and elements.
-func (s *Sum) Write(w io.Writer) error {
-	if err := writeInt(w, int64(len(s.Terms))); err != nil {
-		return err
-	}
+// arrays returns the elements of each term, each followed by its exponents if it is spread.
+func (s *Sum) arrays() (arrays [][]byte) {
 	for _, t := range s.Terms {
-		if err := writeInt(w, t.Exponent); err != nil {
-			return err
-		}
-		if _, err := w.Write(Bytes(t.Tensor)); err != nil {
-			return err
+		if arrays = append(arrays, Bytes(t.Tensor)); s.spread {
+			arrays = append(arrays, Bytes(t.Exponents))
 		}
 	}
-	return nil
+	return arrays
 }
 
-// AddFrom adds what Write wrote, with no second copy in memory.
+// Write writes the number of arrays, and for each term its exponent and its arrays.
+func (s *Sum) Write(w io.Writer) error {
+	arrays := s.arrays()
+	err := writeInt(w, int64(len(arrays)))
+	for i := 0; i < len(arrays) && err == nil; i++ {
+		if each := len(arrays) / len(s.Terms); i%each == 0 {
+			err = writeInt(w, s.Terms[i/each].Exponent)
+		}
+		if err == nil {
+			_, err = w.Write(arrays[i])
+		}
+	}
+	return err
+}
+
+// isSpread tells from the number of a stored sum's arrays whether it is spread. No sum of
+// version 1 is.
+func (s *Sum) isSpread(arrays int64) (bool, error) {
+	if n := int64(len(s.specs)); arrays == n || arrays == 2*n && s.spread {
+		return arrays > n, nil
+	}
+	return false, ErrState
+}
+
+// AddFrom adds what Write wrote. It holds a second copy of no term, or if s is spread of one at a time.
 func (s *Sum) AddFrom(r io.Reader) error {
 	n, err := readInt(r)
 	if err != nil || n == 0 {
 		return err
 	}
-	if n != int64(len(s.specs)) {
-		return ErrState
+	spread, err := s.isSpread(n)
+	if err != nil {
+		return err
 	}
-	read := (*Term).addFrom
-	if s.Terms == nil {
-		read = (*Term).setFrom
-	}
+	fresh := s.Terms == nil
 	err = s.allocate()
 	for i := 0; i < len(s.Terms) && err == nil; i++ {
 		var exponent int64
-		if exponent, err = readInt(r); err == nil {
-			err = read(&s.Terms[i], r, exponent)
+		switch exponent, err = readInt(r); {
+		case err != nil:
+		case s.spread:
+			err = s.addWhole(i, r, exponent, spread)
+		case fresh:
+			s.Terms[i].Exponent = exponent
+			_, err = io.ReadFull(r, Bytes(s.Terms[i].Tensor))
+		default:
+			err = addInPieces(&s.Terms[i], r, exponent)
 		}
 	}
 	return err
 }
 
-func (t *Term) setFrom(r io.Reader, exponent int64) error {
-	t.Exponent = exponent
-	_, err := io.ReadFull(r, Bytes(t.Tensor))
-	return err
+func (s *Sum) addWhole(i int, r io.Reader, exponent int64, spread bool) (err error) {
+	read := func(dtype tensor.DType) (*tensor.Tensor, error) {
+		t, err := tensor.Zeros(dtype, s.specs[i].Shape...)
+		if err == nil {
+			_, err = io.ReadFull(r, Bytes(t))
+		}
+		return t, err
+	}
+	term := Term{Exponent: exponent}
+	if term.Tensor, err = read(s.specs[i].DType); err == nil && spread {
+		term.Exponents, err = read(tensor.Int64)
+	}
+	if err != nil {
+		return err
+	}
+	return s.Add(i, All, term)
 }
 
-func (t *Term) addFrom(r io.Reader, exponent int64) error {
-	t.raise(exponent)
+func addInPieces(t *Term, r io.Reader, exponent int64) error {
+	raise(t, exponent)
 	dtype, rest := t.Tensor.DType(), Bytes(t.Tensor)
 	buffer := make([]byte, max(min(len(rest), 1<<18), 16))
 	for len(rest) > 0 {
@@ -175,8 +214,10 @@ func (t *Term) addFrom(r io.Reader, exponent int64) error {
 		if err != nil {
 			return err
 		}
-		b := block.Block{Data: unsafe.Pointer(&rest[0]), Len: n / dtype.Size(), DType: dtype, Exponent: t.Exponent}
-		_ = b.Add(&block.Block{Data: unsafe.Pointer(&buffer[0]), Len: b.Len, DType: dtype, Exponent: exponent})
+		sum := block.Block{Data: unsafe.Pointer(&rest[0]), Len: n / dtype.Size(), DType: dtype, Exponent: t.Exponent}
+		term := block.Block{Data: unsafe.Pointer(&buffer[0]), Len: sum.Len, DType: dtype, Exponent: exponent}
+		_ = term.SetExponent(sum.Exponent)
+		_ = sum.Add(&term)
 		rest = rest[n:]
 	}
 	return nil

@@ -1,0 +1,208 @@
+package einsum
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/graph/control"
+	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/tensor"
+)
+
+// noExponent is the exponent of zero, below any other.
+const noExponent = math.MinInt32
+
+// floating is a term times 2^exponent, with elements near 1 at most.
+type floating struct {
+	term
+	// exponent is a scalar, or has the term's shape.
+	exponent *graph.Value
+	// doubt is a bool scalar: whether some element so far was too small for a shared exponent.
+	doubt *graph.Value
+}
+
+// coreOps is the arithmetic of a walk that is exported, and so has only the core ops.
+type coreOps struct {
+	*schedule
+	spread bool // whether each element has its own exponent
+}
+
+func (*coreOps) err() error { return nil }
+
+// finiteSize returns the larger absolute part of each element, with 0 for one that is not finite.
+func finiteSize(v *graph.Value) *graph.Value {
+	size := func(part *graph.Value) *graph.Value {
+		part = part.Abs()
+		return part.Less(graph.Scalar(math.Inf(1))).Select(part, graph.Scalar(0))
+	}
+	if !v.DType().IsComplex() {
+		return size(v)
+	}
+	return size(v.Real()).Maximum(size(v.Imag()))
+}
+
+// ldexp multiplies by 2^n in two halves, since that alone may be out of range. The halves stop
+// short of 0 and infinity, which would make NaNs.
+func ldexp(v, n *graph.Value) *graph.Value {
+	reach := 2 * int(1-block.FormatOf(v.DType()).Lowest)
+	n = n.Clamp(graph.Scalar(-reach), graph.Scalar(reach))
+	half := n.Scale(0.5).Cast(tensor.Int64)
+	factor := func(n *graph.Value) *graph.Value { return graph.Scalar(2.0).Pow(n).Cast(v.DType().Real()) }
+	return v.Mul(factor(half)).Mul(factor(n.Sub(half)))
+}
+
+// normal rescales x. If it is a sum, then counts marks the elements that had terms other than 0.
+func (c *coreOps) normal(x floating, counts *graph.Value) *floating {
+	size := finiteSize(x.value)
+	top := size
+	if !c.spread {
+		top = size.Max()
+	}
+	usable := top.Greater(graph.Scalar(0))
+	power := usable.Select(top, graph.Scalar(1)).Log().Scale(math.Log2E).Cast(tensor.Int64)
+	x.value, x.exponent = ldexp(x.value, power.Neg()), usable.Select(x.exponent.Add(power), graph.Scalar(noExponent))
+	if !c.spread {
+		if counts == nil {
+			counts = size.Greater(graph.Scalar(0))
+		}
+		// No product of two elements above this underflows.
+		least := graph.Scalar(math.Sqrt(block.FormatOf(c.result.DType).Tiny))
+		x.doubt = x.doubt.Add(finiteSize(x.value).Less(least).Mul(counts).Max())
+	}
+	return &x
+}
+
+// load returns nil for a term that has no value.
+func (c *coreOps) load(x term) *floating {
+	if x.value == nil {
+		return nil
+	}
+	x.value = x.value.Cast(c.result.DType)
+	return c.normal(floating{x, graph.Scalar(0), graph.Scalar(false)}, nil)
+}
+
+func (c *coreOps) zeros(labels []int) *floating {
+	x := &floating{term{transform.Zeros(c.result.DType, graph.Sizes(c.shape(labels)...)), labels}, graph.Scalar(noExponent), graph.Scalar(false)}
+	if c.spread {
+		x.exponent = x.exponent.BroadcastInDim(c.shape(labels), nil)
+	}
+	return x
+}
+
+// aligned returns x with an axis for each of labels, of size 1 for those that it lacks.
+func (b *binding) aligned(x term, labels []int) *graph.Value {
+	shape := slices.Repeat([]int{1}, len(labels))
+	var own []int
+	for i, label := range labels {
+		if slices.Contains(x.labels, label) {
+			own, shape[i] = append(own, label), b.sizes[label]
+		}
+	}
+	return x.transposed(own).Reshape(shape...)
+}
+
+// each returns x with f of its term and of any exponents of its elements, on the given labels.
+func (c *coreOps) each(x *floating, labels []int, f func(term) *graph.Value) floating {
+	y := floating{term{f(x.term), labels}, x.exponent, x.doubt}
+	if c.spread {
+		y.exponent = f(term{x.exponent, x.labels})
+	}
+	return y
+}
+
+// repeated returns x with the given labels, which include its own.
+func (c *coreOps) repeated(x *floating, labels []int) floating {
+	return c.each(x, labels, func(t term) *graph.Value {
+		return c.aligned(t, labels).BroadcastInDim(c.shape(labels), ints.Range(len(labels)))
+	})
+}
+
+// add returns a sum with the labels of a, which include those of b.
+func (c *coreOps) add(a, other *floating, _ bool) *floating {
+	b := c.repeated(other, a.labels)
+	top := a.exponent.Maximum(b.exponent)
+	sum := ldexp(a.value, a.exponent.Sub(top)).Add(ldexp(b.value, b.exponent.Sub(top)))
+	counts := finiteSize(a.value).Maximum(finiteSize(b.value)).Greater(graph.Scalar(0))
+	x := c.normal(floating{term{sum, a.labels}, top, a.doubt.Add(b.doubt)}, counts)
+	if !c.spread {
+		// The terms may have cancelled, and the rest have underflowed before it was rescaled.
+		x.doubt = x.doubt.Add(finiteSize(sum).Less(graph.Scalar(block.FormatOf(c.result.DType).Tiny)).Mul(counts).Max())
+	}
+	return x
+}
+
+func (c *coreOps) contract(a, b *floating, labels []int) *floating {
+	if b == nil {
+		b = c.load(term{value: graph.Scalar(1)})
+	}
+	all := firstOfEach(slices.Concat(a.labels, b.labels))
+	labels = slices.DeleteFunc(slices.Clone(labels), func(label int) bool { return !slices.Contains(all, label) })
+	if !c.spread {
+		return c.normal(floating{term{c.schedule.contract(a.term, b.term, labels), labels}, a.exponent.Add(b.exponent), a.doubt.Add(b.doubt)}, nil)
+	}
+	// A scan over the terms needs no more memory than the tensors do.
+	summed := slices.DeleteFunc(all, func(label int) bool { return slices.Contains(labels, label) })
+	var xs []*graph.Value
+	for _, x := range []*floating{a, b} {
+		stack := c.each(x, nil, func(t term) *graph.Value {
+			v := c.aligned(t, slices.Concat(summed, labels))
+			shape, _ := v.Shape()
+			rest := shape[len(summed):]
+			return v.BroadcastInDim(slices.Concat(c.shape(summed), rest), ints.Range(len(shape))).Reshape(slices.Concat([]int{int(c.elements(summed))}, rest)...)
+		})
+		xs = append(xs, stack.value, stack.exponent)
+	}
+	return c.scan(0, []*floating{c.zeros(labels)}, []bool{false}, xs, func(x []*graph.Value) []*floating {
+		return []*floating{c.normal(floating{term{x[0].Mul(x[2]), labels}, x[1].Add(x[3]), a.doubt}, nil)}
+	})[0]
+}
+
+// scan adds what step gives for each position of xs to zeros, or stacks it along a label.
+func (c *coreOps) scan(label int, zeros []*floating, stacked []bool, xs []*graph.Value, step func(x []*graph.Value) []*floating) []*floating {
+	var init []*graph.Value
+	for i, x := range zeros {
+		if !stacked[i] {
+			init = append(init, x.value, x.exponent, x.doubt)
+		}
+	}
+	sums, stacks, err := control.Scan(func(sums, x []*graph.Value) (next, ys []*graph.Value) {
+		found := step(x)
+		for i, zero := range zeros {
+			y := c.repeated(cmp.Or(found[i], zero), zero.labels)
+			if stacked[i] {
+				ys = append(ys, y.value, y.exponent, y.doubt)
+				continue
+			}
+			sum := c.add(&floating{term{sums[0], zero.labels}, sums[1], sums[2]}, &y, true)
+			next, sums = append(next, sum.value, sum.exponent, sum.doubt), sums[3:]
+		}
+		return next, ys
+	}, init, xs)
+	results := make([]*floating, len(zeros))
+	for i, zero := range zeros {
+		switch {
+		case err != nil:
+			failed := firstOf(nil, err)
+			results[i] = &floating{term{failed, zero.labels}, failed, failed}
+		case stacked[i]:
+			results[i], stacks = c.joined(floating{term{stacks[0], append([]int{label}, zero.labels...)}, stacks[1], stacks[2].Max()}), stacks[3:]
+		default:
+			results[i], sums = &floating{term{sums[0], zero.labels}, sums[1], sums[2]}, sums[3:]
+		}
+	}
+	return results
+}
+
+// joined gives a stack one exponent in place of one for each layer, unless it is spread.
+func (c *coreOps) joined(x floating) *floating {
+	if c.spread {
+		return &x
+	}
+	counts, top := finiteSize(x.value).Greater(graph.Scalar(0)), x.exponent.Max()
+	x.value, x.exponent = ldexp(x.value, c.aligned(term{x.exponent.Sub(top), x.labels[:1]}, x.labels)), top
+	return c.normal(x, counts)
+}

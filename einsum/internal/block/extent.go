@@ -1,0 +1,110 @@
+package block
+
+import (
+	"math"
+	"runtime"
+
+	"github.com/tfx/tfx/tensor"
+)
+
+// Format is the limits of a floating-point dtype.
+type Format struct {
+	// Lowest and Highest are the magnitudes of the least and the greatest normal numbers.
+	Lowest, Highest int64
+	// Tiny is the least normal number, and Epsilon the relative error of one rounding.
+	Tiny, Epsilon float64
+	// window is how far from 0 a magnitude may be before a tensor is rescaled. The
+	// exponents in checkpoints depend on it.
+	window int64
+}
+
+var (
+	single = Format{Lowest: -125, Highest: 128, Tiny: 0x1p-126, Epsilon: 0x1p-24, window: 8}
+	double = Format{Lowest: -1021, Highest: 1024, Tiny: 0x1p-1022, Epsilon: 0x1p-53, window: 64}
+)
+
+// FormatOf returns the limits of a real or complex dtype.
+func FormatOf(dtype tensor.DType) *Format {
+	if dtype == tensor.Float32 || dtype == tensor.Complex64 {
+		return &single
+	}
+	return &double
+}
+
+// Extent is the greatest and the least absolute value of the real and imaginary parts of
+// some elements, leaving out 0, infinities and NaN. If none is left, they are 0 and +Inf.
+type Extent struct{ Top, Bottom float64 }
+
+var nothing = Extent{0, math.Inf(1)}
+
+// Magnitudes returns for each end the least m for which it is below 2^m, or None.
+func (e Extent) Magnitudes() (top, bottom int64) { return magnitude(e.Top), magnitude(e.Bottom) }
+
+func magnitude(x float64) int64 {
+	if x == 0 || x > math.MaxFloat64 {
+		return None
+	}
+	_, m := math.Frexp(x)
+	return int64(m)
+}
+
+// ExtentOf returns the extent of a floating-point tensor, or one that holds any elements of
+// an integer or bool one. On a device, it waits.
+func ExtentOf(t *tensor.Tensor) (Extent, error) {
+	switch dtype := t.DType(); {
+	case dtype == tensor.Bool:
+		return Extent{1, 1}, nil
+	case !dtype.Real().IsFloat():
+		return Extent{math.Ldexp(1, 8*dtype.Size()-1), 1}, nil
+	}
+	if r, ok := remoteOf(t); ok {
+		defer runtime.KeepAlive(t)
+		return r.extent()
+	}
+	all := nothing
+	Runs(t, func(_ int, b Block) {
+		e := b.hostExtent()
+		all = Extent{max(all.Top, e.Top), min(all.Bottom, e.Bottom)}
+	})
+	return all, nil
+}
+
+// Magnitude returns the least m for which the finite real and imaginary parts of
+// a floating-point tensor are all below 2^m, or None.
+func Magnitude(t *tensor.Tensor) (int64, error) {
+	e, err := ExtentOf(t)
+	return magnitude(e.Top), err
+}
+
+func (b *Block) extent() (Extent, error) {
+	if b.Memory != nil {
+		return b.remote().extent()
+	}
+	return b.hostExtent(), nil
+}
+
+func (b *Block) hostExtent() (e Extent) {
+	if b.DType == tensor.Float32 || b.DType == tensor.Complex64 {
+		top, bottom := extremes(view[uint32](b), 1<<23)
+		e = Extent{float64(math.Float32frombits(top)), float64(math.Float32frombits(bottom))}
+	} else {
+		top, bottom := extremes(view[uint64](b), 1<<52)
+		e = Extent{math.Float64frombits(top), math.Float64frombits(bottom)}
+	}
+	if e.Top == 0 {
+		return nothing
+	}
+	return e
+}
+
+// extremes returns the greatest finite absolute value or 0, and the least that is not 0, as
+// bits. The exponent field counts in steps of unit. Adding one wraps infinities and NaNs round
+// to below all finite numbers, as taking 1 away wraps 0 to above them, which saves branches.
+func extremes[T uint32 | uint64](bits []T, unit T) (top, bottom T) {
+	unit <<= 1
+	top, bottom = unit, ^T(0)
+	for _, x := range bits {
+		top, bottom = max(top, x<<1+unit), min(bottom, x<<1-1)
+	}
+	return (top - unit) >> 1, (bottom + 1) >> 1
+}

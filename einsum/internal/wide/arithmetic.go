@@ -1,0 +1,146 @@
+package wide
+
+import (
+	"context"
+	"math"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/tensor"
+)
+
+// one is the missing factor of a sum.
+var one = &Tensor{array: Array{Tensor: tensor.Scalar(true)}, span: span{1, 1}}
+
+// fits reports whether all magnitudes of s are those of normal numbers, with 2^exponent taken out.
+func (s span) fits(dtype tensor.DType, exponent int64) bool {
+	f := block.FormatOf(dtype)
+	return s.empty() || f.Lowest <= s.bottom-exponent && s.top-exponent < f.Highest
+}
+
+// middle returns the exponent that leaves as much room above s as below.
+func (s span) middle() int64 {
+	if s.empty() {
+		return 0
+	}
+	return (s.top + s.bottom) >> 1
+}
+
+// dtypes returns those in which a and b can be combined, the cheapest first.
+func (e *Engine) dtypes(a, b *Tensor) [2]tensor.DType {
+	dtype := e.dtype
+	// An integer operand is already allowed for.
+	for _, t := range [...]*Tensor{a, b} {
+		if t.dtype().Real() == tensor.Float64 {
+			dtype = double(dtype)
+		}
+	}
+	return [...]tensor.DType{dtype, double(dtype)}
+}
+
+// Contract returns the product of a and b, summed over all but the given labels. If b is nil,
+// it sums a.
+func (e *Engine) Contract(ctx context.Context, a, b *Tensor, labels []int) (*Tensor, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if b == nil {
+		b = one
+	} else if b.elements() > a.elements() {
+		a, b = b, a
+	}
+	p, shape := newProblem(a, b, labels)
+	c := &Tensor{labels: labels, shape: shape}
+	// This spans every product and partial sum, unless terms cancel.
+	terms := noSpan
+	if !a.span.empty() && !b.span.empty() {
+		_, carries := math.Frexp(2 * count(p.Summed))
+		terms = span{a.span.top + b.span.top + int64(carries), a.span.bottom + b.span.bottom - 1}
+	}
+	for _, dtype := range e.dtypes(a, b) {
+		// Rescaling copies a tensor, so it is tried on neither, on the smaller, and on both.
+		own, middle := a.array.Exponent, a.span.middle()
+		for _, exponents := range [...][2]int64{{own, b.array.Exponent}, {own, terms.middle() - own}, {middle, terms.middle() - middle}} {
+			if b == one {
+				exponents[1] = 0
+			}
+			c.array.Exponent = exponents[0] + exponents[1]
+			if a.span.fits(dtype, exponents[0]) && b.span.fits(dtype, exponents[1]) && terms.fits(dtype, c.array.Exponent) {
+				return c, e.contractGathered(ctx, c, a, b, dtype, exponents)
+			}
+		}
+	}
+	return c, e.contractSpread(ctx, c, a, b)
+}
+
+// contractGathered computes c with the back end's kernels, from a and b with the given exponents.
+func (e *Engine) contractGathered(ctx context.Context, c, a, b *Tensor, dtype tensor.DType, exponents [2]int64) (err error) {
+	if a, err = e.gathered(ctx, a, dtype, exponents[0]); err != nil {
+		return err
+	}
+	var factor *tensor.Tensor
+	if b != one {
+		if b, err = e.gathered(ctx, b, dtype, exponents[1]); err != nil {
+			return err
+		}
+		factor = b.array.Tensor
+	}
+	p, _ := newProblem(a, b, c.labels)
+	if c.array.Tensor, err = e.dot(ctx, p, dtype, c.shape, a.array.Tensor, factor); err != nil {
+		return err
+	}
+	return c.measure()
+}
+
+// Add returns the sum of tensors that have the same labels. If it is one of a long
+// sequence, it is in double precision.
+func (e *Engine) Add(ctx context.Context, a, b *Tensor, long bool) (sum *Tensor, err error) {
+	sum = &Tensor{labels: a.labels, shape: a.shape}
+	terms, dtypes := a.span.union(b.span), e.dtypes(a, b)
+	if terms.top++; long {
+		dtypes[0] = dtypes[1]
+	}
+	for _, dtype := range dtypes {
+		for _, sum.array.Exponent = range [...]int64{a.array.Exponent, terms.middle()} {
+			if terms.fits(dtype, sum.array.Exponent) {
+				return sum, e.addGathered(ctx, sum, a, b, dtype)
+			}
+		}
+	}
+	if sum.array, err = Zeros(e.dtype, a.shape); err != nil {
+		return nil, err
+	}
+	for _, t := range [...]*Tensor{a, b} {
+		term, err := Fetch(t, a.labels, a.shape)
+		if err == nil {
+			err = sum.array.Add(term)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	sum.span.top, sum.span.bottom = sum.array.Magnitudes()
+	return sum, nil
+}
+
+func (e *Engine) addGathered(ctx context.Context, sum, a, b *Tensor, dtype tensor.DType) (err error) {
+	var terms [2]*tensor.Tensor
+	for i, t := range [...]*Tensor{a, b} {
+		if t, err = e.gathered(ctx, t, dtype, sum.array.Exponent); err != nil {
+			return err
+		}
+		if terms[i] = t.along(sum.labels, sum.shape).Tensor; t.dtype() != dtype {
+			if terms[i], err = e.cast(ctx, terms[i], dtype); err != nil {
+				return err
+			}
+		}
+	}
+	if sum.array.Tensor, err = lower.Empty(e.backend, dtype, sum.shape); err != nil {
+		return err
+	}
+	if err := e.elementwise(ctx, device.Add, sum.array.Tensor, terms[0], terms[1]); err != nil {
+		return err
+	}
+	return sum.measure()
+}

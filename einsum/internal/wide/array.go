@@ -1,0 +1,138 @@
+// Package wide is arithmetic on tensors whose exponents have no bounds, so that nothing
+// overflows or underflows.
+//
+// A tensor has one exponent for as long as its elements are close enough in magnitude, and
+// the back end's kernels then work on it. Past that, single precision becomes double, and
+// past the range of double precision each element has its own exponent, on the host.
+package wide
+
+import (
+	"unsafe"
+
+	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/tensor"
+)
+
+// Array stands for the elements of Tensor, each times 2^Exponent.
+type Array struct {
+	Tensor   *tensor.Tensor
+	Exponent int64
+	// Exponents, if not nil, has an int64 for each element, which adds to Exponent. The
+	// array is then spread: it is on the host, in double precision.
+	Exponents *tensor.Tensor
+}
+
+func layout(t *tensor.Tensor) *strided.Array { return (*strided.Array)(t) }
+
+func view(t *tensor.Tensor, shape, strides []int) *tensor.Tensor {
+	return (*tensor.Tensor)(layout(t).At(0, layout(t).DType(), shape, strides))
+}
+
+// double returns the dtype of double precision that is real or complex like dtype.
+func double(dtype tensor.DType) tensor.DType { return tensor.Promote(dtype, tensor.Float64) }
+
+// newSpread returns a compact column-major array with arbitrary contents.
+func newSpread(dtype tensor.DType, shape []int) (a Array, err error) {
+	if a.Tensor, err = lower.Empty(nil, double(dtype), shape); err == nil {
+		a.Exponents, err = lower.Empty(nil, tensor.Int64, shape)
+	}
+	return a, err
+}
+
+func elements[T any](t *tensor.Tensor) []T { return unsafe.Slice((*T)(layout(t).Data()), t.Len()) }
+
+func cellsOf[T mantissa](a Array) cells[T] {
+	if a.Exponents == nil {
+		return cells[T]{layout(a.Tensor).Data(), unsafe.Pointer(new(int64))}
+	}
+	return cells[T]{layout(a.Tensor).Data(), layout(a.Exponents).Data()}
+}
+
+// Zeros returns a spread array of zeros, which is compact and column-major.
+func Zeros(dtype tensor.DType, shape []int) (a Array, err error) {
+	if a, err = newSpread(dtype, shape); err != nil {
+		return a, err
+	}
+	clear(unsafe.Slice((*byte)(layout(a.Tensor).Data()), a.Tensor.Len()*a.Tensor.DType().Size()))
+	exponents := elements[int64](a.Exponents)
+	for i := range exponents {
+		exponents[i] = block.None
+	}
+	return a, nil
+}
+
+// View returns the array whose tensors are the given view of a's.
+func (a Array) View(of func(*tensor.Tensor) *tensor.Tensor) Array {
+	if a.Tensor = of(a.Tensor); a.Exponents != nil {
+		a.Exponents = of(a.Exponents)
+	}
+	return a
+}
+
+// Add adds a host array of the same shape, in place, to a view of one from Zeros. A real
+// array gets the real parts of a complex one.
+func (a Array) Add(term Array) (err error) {
+	if dtype := a.Tensor.DType(); term.Tensor.DType() != dtype {
+		if term.Tensor, err = term.Tensor.Cast(dtype); err != nil {
+			return err
+		}
+	}
+	if a.Tensor.DType().IsComplex() {
+		addSpread[complex128](a, term)
+	} else {
+		addSpread[float64](a, term)
+	}
+	return nil
+}
+
+func addSpread[T mantissa](sum, term Array) {
+	var exponentStrides []int
+	if term.Exponents != nil {
+		exponentStrides = layout(term.Exponents).Strides()
+	}
+	to, from := cellsOf[T](sum), cellsOf[T](term)
+	axes := loops(layout(sum.Tensor).Shape(), layout(term.Tensor).Strides(), exponentStrides, layout(sum.Tensor).Strides())
+	eachRun(axes, func(base offset, table []offset) {
+		for _, o := range table {
+			m, e := to.mantissa(base.c+o.c), to.exponent(base.c+o.c)
+			n, f := normal(*from.mantissa(base.a + o.a), *from.exponent(base.b + o.b)+term.Exponent)
+			if *m != 0 {
+				n, f = plus(*m, *e, n, f)
+			}
+			*m, *e = n, f
+		}
+	})
+}
+
+// Magnitudes returns the greatest and the least exponents of an array from Zeros, leaving
+// out those of 0, infinities and NaN. If there are no others, top is block.None.
+func (a Array) Magnitudes() (top, bottom int64) {
+	s := noSpan
+	for _, e := range elements[int64](a.Exponents) {
+		s = s.with(e)
+	}
+	return s.top, s.bottom
+}
+
+// Gather returns the elements of a compact column-major spread array, divided by 2^exponent.
+func (a Array) Gather(exponent int64) (*tensor.Tensor, error) {
+	t, err := lower.Empty(nil, a.Tensor.DType(), layout(a.Tensor).Shape())
+	if err != nil {
+		return nil, err
+	}
+	if t.DType().IsComplex() {
+		gather[complex128](t, a, exponent)
+	} else {
+		gather[float64](t, a, exponent)
+	}
+	return t, nil
+}
+
+func gather[T mantissa](dst *tensor.Tensor, a Array, exponent int64) {
+	to, exponents := elements[T](dst), elements[int64](a.Exponents)
+	for i, m := range elements[T](a.Tensor) {
+		to[i] = ldexp(m, exponents[i]+a.Exponent-exponent)
+	}
+}

@@ -1,0 +1,116 @@
+package wide
+
+import (
+	"slices"
+
+	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/einsum/internal/block"
+	"github.com/tfx/tfx/tensor"
+)
+
+// Tensor is an array whose axes have distinct labels. It never changes.
+type Tensor struct {
+	// If it is spread, array is compact and column-major, and its numbers are normal.
+	array  Array
+	labels []int
+	shape  []int // the array has size 1 along the axes that repeat an element
+	span   span  // which may be wider than the elements are
+}
+
+// New returns t, of any built-in dtype, with a label on each axis. Its elements lie within extent.
+func New(t *tensor.Tensor, labels []int, extent block.Extent) *Tensor {
+	w := &Tensor{array: Array{Tensor: Distinct(t)}, labels: labels, shape: layout(t).Shape()}
+	w.setExtent(extent)
+	return w
+}
+
+// Distinct returns the view of t that has size 1 along the axes that repeat an element.
+func Distinct(t *tensor.Tensor) *tensor.Tensor {
+	strides := layout(t).Strides()
+	if !slices.Contains(strides, 0) {
+		return t
+	}
+	shape := slices.Clone(layout(t).Shape())
+	for i, stride := range strides {
+		if stride == 0 {
+			shape[i] = 1
+		}
+	}
+	return view(t, shape, strides)
+}
+
+// measure finds the span of a tensor that is not spread.
+func (t *Tensor) measure() error {
+	extent, err := block.ExtentOf(t.array.Tensor)
+	t.setExtent(extent)
+	return err
+}
+
+func (t *Tensor) setExtent(extent block.Extent) {
+	if top, bottom := extent.Magnitudes(); top == block.None {
+		t.span, t.array.Exponent = noSpan, 0
+	} else {
+		t.span = span{top + t.array.Exponent, bottom + t.array.Exponent}
+	}
+}
+
+// Labels returns the label of each axis. The caller must not change them.
+func (t *Tensor) Labels() []int { return t.labels }
+
+// Magnitude returns the least m for which the finite real and imaginary parts of the result
+// of some arithmetic are all below 2^m, or block.None.
+func (t *Tensor) Magnitude() int64 { return t.span.top }
+
+func (t *Tensor) spread() bool { return t.array.Exponents != nil }
+
+func (t *Tensor) dtype() tensor.DType { return t.array.Tensor.DType() }
+
+func (t *Tensor) elements() int { return t.array.Tensor.Len() }
+
+// with returns the same tensor in another array.
+func (t *Tensor) with(a Array) *Tensor {
+	other := *t
+	other.array = a
+	return &other
+}
+
+// stride is 0 for a label that t lacks.
+func (t *Tensor) stride(label int) int {
+	if axis := slices.Index(t.labels, label); axis >= 0 && layout(t.array.Tensor).Shape()[axis] > 1 {
+		return layout(t.array.Tensor).Strides()[axis]
+	}
+	return 0
+}
+
+// along returns the array with the given axes, which repeats t along those that it lacks.
+func (t *Tensor) along(labels, shape []int) Array {
+	strides := make([]int, len(labels))
+	for i, label := range labels {
+		strides[i] = t.stride(label)
+	}
+	return t.array.View(func(x *tensor.Tensor) *tensor.Tensor { return view(x, shape, strides) })
+}
+
+// newProblem returns the loops of a contraction into a column-major result, and its shape.
+func newProblem(a, b *Tensor, labels []int) (p dotgeneral.Problem, shape []int) {
+	axis := func(label int) dotgeneral.Axis {
+		t := a
+		if !slices.Contains(a.labels, label) {
+			t = b
+		}
+		return dotgeneral.Axis{Size: t.shape[slices.Index(t.labels, label)], A: a.stride(label), B: b.stride(label)}
+	}
+	p.Kept, shape = make([]dotgeneral.Axis, len(labels)), make([]int, len(labels))
+	stride := 1
+	for i, label := range labels {
+		p.Kept[i] = axis(label)
+		p.Kept[i].C, shape[i] = stride, p.Kept[i].Size
+		stride *= shape[i]
+	}
+	for i, label := range slices.Concat(a.labels, b.labels) {
+		if !slices.Contains(labels, label) && (i < len(a.labels) || !slices.Contains(a.labels, label)) {
+			p.Summed = append(p.Summed, axis(label))
+		}
+	}
+	return p, shape
+}

@@ -1,0 +1,197 @@
+package einsum
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum/internal/wide"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/tensor"
+)
+
+// scaledGradient is the graph.Op of any derivative of the mantissa of a scaled contraction.
+// It gives the wanted gradients of the closed network of a [walk], differentiated along some
+// directions and divided by a power of two. Its own derivatives are such ops again.
+//
+// Its inputs are the exponent of that power, and then layers: the operands and the cotangent,
+// and a tangent of each of those for each direction. Zeros are left out.
+type scaledGradient struct {
+	plan    *Plan
+	present [][]bool // by layer and operand
+	wanted  []bool
+}
+
+// gradientsOf applies a scaledGradient. It returns nil for what is not wanted.
+func (p *Plan) gradientsOf(exponent *graph.Value, layers [][]*graph.Value, wanted []bool) ([]*graph.Value, error) {
+	op, in := scaledGradient{plan: p, wanted: wanted}, []*graph.Value{exponent}
+	for _, layer := range layers {
+		op.present, in = append(op.present, transform.Present(layer)), append(in, transform.Pick(layer, transform.Present(layer))...)
+	}
+	out, err := graph.ApplyAll(op, in...)
+	if err != nil {
+		return nil, err
+	}
+	return transform.Place(out, wanted), nil
+}
+
+// layersOf spreads the inputs that follow the exponent over layers, among zero values.
+func layersOf[T any](present [][]bool, in []T) [][]T {
+	layers, in := make([][]T, len(present)), in[1:]
+	for k, marks := range present {
+		layers[k] = make([]T, len(marks))
+		for i := range marks {
+			if marks[i] {
+				layers[k][i], in = in[0], in[1:]
+			}
+		}
+	}
+	return layers
+}
+
+func (scaledGradient) Name() string { return "einsum_scaled_gradient" }
+
+func (g scaledGradient) Attrs() []graph.Attr {
+	return append(wholePlan{g.plan, true}.Attrs(), graph.Attr{Name: "given", Value: g.present}, graph.Attr{Name: "wanted", Value: g.wanted})
+}
+
+// shapeOf returns the shape of an operand, or past the last that of the result.
+func (p *Plan) shapeOf(operand int) []int {
+	if operand < len(p.operands) {
+		return p.operands[operand].Shape
+	}
+	return p.schedule.result.Shape
+}
+
+// dtype is that of all outputs. Slices are added in one long sequence, so in double precision.
+func (g scaledGradient) dtype() tensor.DType {
+	if g.plan.loop != nil {
+		return tensor.Promote(g.plan.schedule.result.DType, tensor.Float64)
+	}
+	return g.plan.schedule.result.DType
+}
+
+func (g scaledGradient) Infer(in []graph.Meta) (out []graph.Meta, err error) {
+	if len(in) != 1+transform.Count(slices.Concat(g.present...)) {
+		return nil, transform.ErrInputs
+	}
+	for k, layer := range layersOf(g.present, in) {
+		for i, m := range layer {
+			if g.present[k][i] && !m.Admits(tensor.Spec{DType: m.DType, Shape: g.plan.shapeOf(i)}) {
+				return nil, fmt.Errorf("%w: the plan is for other operands", ErrOperand)
+			}
+		}
+	}
+	for i, wanted := range g.wanted {
+		if wanted {
+			out = append(out, graph.MetaOf(tensor.Spec{DType: g.dtype(), Shape: g.plan.shapeOf(i)}))
+		}
+	}
+	return out, nil
+}
+
+func (g scaledGradient) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	p, err := g.plan.on(ctx, backend)
+	if err == nil {
+		p, err = p.withRoomToDifferentiate()
+	}
+	if err != nil {
+		return nil, err
+	}
+	k, gradients := p.walker(), make([]*tensor.Tensor, len(g.wanted))
+	for i, wanted := range g.wanted {
+		if wanted {
+			if gradients[i], err = k.engine.Zeros(ctx, g.dtype(), p.shapeOf(i)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if !p.schedule.empty() {
+		err = g.fill(ctx, p, gradients, in)
+	}
+	return transform.Pick(gradients, g.wanted), err
+}
+
+// fill adds to the gradients, which are zero.
+func (g scaledGradient) fill(ctx context.Context, p *Plan, gradients, in []*tensor.Tensor) error {
+	power, err := device.Download(in[0])
+	if err != nil {
+		return err
+	}
+	exponent, err := power.At()
+	if err != nil {
+		return err
+	}
+	layers := make([][]measured, len(g.present))
+	for k, layer := range layersOf(g.present, in) {
+		if layers[k], err = p.schedule.measureAll(ctx, layer); err != nil {
+			return err
+		}
+	}
+	w, u := p.walker().newWalk(ctx, p.schedule.newPosition(), layers, g.wanted)
+	w.budget = p.derivativeTracer().budget
+	w.emit = func(operand int, term *wide.Tensor) {
+		part, labels := w.at.part(gradients[operand], p.schedule.axesOf(operand))
+		u.failure = u.Store(ctx, part, labels, term, exponent.(int64), p.loop != nil)
+	}
+	return w.all()
+}
+
+// along returns the layers with which to differentiate layer k in a direction. The op is
+// linear in every layer but the first.
+func along(layers [][]*graph.Value, k int, direction []*graph.Value) [][]*graph.Value {
+	if k == 0 {
+		return append(slices.Clip(layers), direction)
+	}
+	return slices.Replace(slices.Clone(layers), k, k+1, direction)
+}
+
+func (g scaledGradient) JVP(in, _, tangents []*graph.Value) ([]*graph.Value, error) {
+	sums, layers := make([]*graph.Value, transform.Count(g.wanted)), layersOf(g.present, in)
+	for k, direction := range layersOf(g.present, tangents) {
+		if !slices.Contains(transform.Present(direction), true) {
+			continue
+		}
+		found, err := g.plan.gradientsOf(in[0], along(layers, k, direction), g.wanted)
+		if err != nil {
+			return nil, err
+		}
+		for i, v := range transform.Pick(found, g.wanted) {
+			sums[i] = transform.Plus(sums[i], v)
+		}
+	}
+	return sums, nil
+}
+
+// VJP uses that mixed derivatives are symmetric: the cotangents are one more direction.
+func (g scaledGradient) VJP(in, _, cotangents []*graph.Value, wanted []bool) ([]*graph.Value, error) {
+	results, layers := []*graph.Value{nil}, layersOf(g.present, in)
+	direction := transform.Place(conjugates(cotangents), g.wanted)
+	for k, wanted := range layersOf(g.present, wanted) {
+		found := make([]*graph.Value, len(wanted))
+		if slices.Contains(wanted, true) {
+			var err error
+			if found, err = g.plan.gradientsOf(in[0], along(layers, k, direction), wanted); err != nil {
+				return nil, err
+			}
+		}
+		results = append(results, conjugates(transform.Pick(found, g.present[k]))...)
+	}
+	return results, nil
+}
+
+// conjugates turns the transpose of a derivative into its adjoint. It keeps nil.
+func conjugates(values []*graph.Value) []*graph.Value {
+	return transform.Map(values, func(v *graph.Value) *graph.Value {
+		if v == nil || !v.DType().IsComplex() {
+			return v
+		}
+		return v.Conj()
+	})
+}
+
+func (g scaledGradient) Batch(in []*graph.Value, batched []bool) ([]*graph.Value, error) {
+	return inTurn(g, in, batched)
+}
