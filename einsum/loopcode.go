@@ -116,7 +116,7 @@ func (c *loopCode) addBalancer(b *lower.Builder, id int, result, scales lower.Ar
 		y = inputs[1]
 		labels = distinct(slices.Concat(labels, s.labels[y]))
 	}
-	k := block.Balancer{Len: int(s.elements(s.labels[id])), DType: s.result.DType, Device: c.memory}
+	k := block.Balancer{Len: int(s.elements(s.labels[id])), DType: s.result.DType, Threads: threads(b.Backend), Device: c.memory}
 	k.Terms = s.elements(labels) / float64(k.Len)
 	of := func(id int) lower.Array { return scales.Slice(0, id, 1, 1) }
 	b.Call(fmt.Sprint(k.Len, k.Terms), k, result, of(id), of(x), of(y))

@@ -66,17 +66,18 @@ func allReach[T float32 | float64](parts []T, n int, least float64) bool {
 // in place if that is not in range. Its operands are Scales on the host: the result's, which
 // it sets, and those of the step's two inputs.
 type Balancer struct {
-	Len    int
-	Terms  float64 // of the sum in each element
-	DType  tensor.DType
-	Device device.Memory // or nil for the host
+	Len     int
+	Terms   float64 // of the sum in each element
+	DType   tensor.DType
+	Threads int
+	Device  device.Memory // or nil for the host
 }
 
 // Run implements device.Kernel.
 func (k Balancer) Run(_ context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) error {
 	x, y, f := (*Scale)(operands[1]), (*Scale)(operands[2]), FormatOf(k.DType)
 	b := Block{Data: dst, Len: k.Len, DType: k.DType, Memory: k.Device}
-	extent, err := b.extent()
+	extent, err := b.Extent(k.Threads)
 	s := Scale{Exponent: x.Exponent + y.Exponent, Extent: extent}
 	if x.Doubt != 0 || y.Doubt != 0 || x.Bottom*y.Bottom < f.Tiny {
 		// Each term has the errors of its factors, and may itself underflow.

@@ -3,7 +3,10 @@ package block
 import (
 	"math"
 	"runtime"
+	"unsafe"
 
+	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -37,6 +40,8 @@ type Extent struct{ Top, Bottom float64 }
 
 var nothing = Extent{0, math.Inf(1)}
 
+func (e Extent) union(f Extent) Extent { return Extent{max(e.Top, f.Top), min(e.Bottom, f.Bottom)} }
+
 // Magnitudes returns for each end the least m for which it is below 2^m, or None.
 func (e Extent) Magnitudes() (top, bottom int64) { return magnitude(e.Top), magnitude(e.Bottom) }
 
@@ -61,11 +66,11 @@ func ExtentOf(t *tensor.Tensor) (Extent, error) {
 		defer runtime.KeepAlive(t)
 		return r.extent()
 	}
+	if a := (*strided.Array)(t); a.IsColMajor() || a.IsRowMajor() {
+		return (&Block{Data: a.Data(), Len: a.Len(), DType: t.DType()}).hostExtent(), nil
+	}
 	all := nothing
-	Runs(t, func(_ int, b Block) {
-		e := b.hostExtent()
-		all = Extent{max(all.Top, e.Top), min(all.Bottom, e.Bottom)}
-	})
+	Runs(t, func(_ int, b Block) { all = all.union(b.hostExtent()) })
 	return all, nil
 }
 
@@ -76,11 +81,39 @@ func Magnitude(t *tensor.Tensor) (int64, error) {
 	return magnitude(e.Top), err
 }
 
-func (b *Block) extent() (Extent, error) {
+// elementsPerThread is the least that is worth another thread's look.
+const elementsPerThread = 1 << 15
+
+// Extent returns that of b's elements, found on up to the given number of the host's threads.
+// On a device, it waits.
+func (b *Block) Extent(threads int) (Extent, error) {
 	if b.Memory != nil {
 		return b.remote().extent()
 	}
-	return b.hostExtent(), nil
+	if threads = min(threads, b.Len/elementsPerThread); threads <= 1 {
+		return b.hostExtent(), nil
+	}
+	s := &survey{*b, make([]Extent, threads)}
+	pool.Run(s, threads, threads)
+	all := nothing
+	for _, e := range s.parts {
+		all = all.union(e)
+	}
+	return all, nil
+}
+
+// survey finds the extents of equal parts of a block.
+type survey struct {
+	whole Block
+	parts []Extent
+}
+
+// Do implements pool.Job.
+func (s *survey) Do(_, task int) {
+	b := s.whole
+	from, to := b.Len*task/len(s.parts), b.Len*(task+1)/len(s.parts)
+	b.Data, b.Len = unsafe.Add(b.Data, from*b.DType.Size()), to-from
+	s.parts[task] = b.hostExtent()
 }
 
 func (b *Block) hostExtent() (e Extent) {
@@ -103,7 +136,14 @@ func (b *Block) hostExtent() (e Extent) {
 func extremes[T uint32 | uint64](bits []T, unit T) (top, bottom T) {
 	unit <<= 1
 	top, bottom = unit, ^T(0)
-	for _, x := range bits {
+	i := 0
+	for ; i+4 <= len(bits); i += 4 {
+		four := (*[4]T)(bits[i : i+4])
+		w, x, y, z := four[0]<<1, four[1]<<1, four[2]<<1, four[3]<<1
+		top = max(top, max(max(w+unit, x+unit), max(y+unit, z+unit)))
+		bottom = min(bottom, min(min(w-1, x-1), min(y-1, z-1)))
+	}
+	for _, x := range bits[i:] {
 		top, bottom = max(top, x<<1+unit), min(bottom, x<<1-1)
 	}
 	return (top - unit) >> 1, (bottom + 1) >> 1

@@ -23,7 +23,7 @@ func InRange(magnitude int64, dtype tensor.DType) bool {
 
 // Balance rescales b if it is not in range. On a device, it waits to find that out.
 func (b *Block) Balance() error {
-	extent, err := b.extent()
+	extent, err := b.Extent(1)
 	switch m := magnitude(extent.Top); {
 	case err != nil:
 		return err

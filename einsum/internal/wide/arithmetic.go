@@ -1,10 +1,13 @@
 package wide
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"runtime"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
@@ -30,7 +33,6 @@ func (s span) middle() int64 {
 // dtypes returns those in which a and b can be combined, the cheapest first.
 func (e *Engine) dtypes(a, b *Tensor) [2]tensor.DType {
 	dtype := e.dtype
-	// An integer operand is already allowed for.
 	for _, t := range [...]*Tensor{a, b} {
 		if t.dtype().Real() == tensor.Float64 {
 			dtype = double(dtype)
@@ -67,7 +69,7 @@ func (e *Engine) Contract(ctx context.Context, a, b *Tensor, labels []int) (*Ten
 			}
 			c.array.Exponent = exponents[0] + exponents[1]
 			if a.span.fits(dtype, exponents[0]) && b.span.fits(dtype, exponents[1]) && terms.fits(dtype, c.array.Exponent) {
-				return c, e.contractGathered(ctx, c, a, b, dtype, exponents)
+				return c, e.contractGathered(ctx, p, c, a, b, dtype, exponents)
 			}
 		}
 	}
@@ -75,22 +77,24 @@ func (e *Engine) Contract(ctx context.Context, a, b *Tensor, labels []int) (*Ten
 }
 
 // contractGathered computes c with the back end's kernels, from a and b with the given exponents.
-func (e *Engine) contractGathered(ctx context.Context, c, a, b *Tensor, dtype tensor.DType, exponents [2]int64) (err error) {
-	if a, err = e.gathered(ctx, a, dtype, exponents[0]); err != nil {
+func (e *Engine) contractGathered(ctx context.Context, p dotgeneral.Problem, c, a, b *Tensor, dtype tensor.DType, exponents [2]int64) error {
+	x, errX := e.gathered(ctx, a, dtype, exponents[0])
+	y, errY := e.gathered(ctx, b, dtype, exponents[1])
+	err := cmp.Or(errX, errY)
+	if err != nil {
 		return err
 	}
-	var factor *tensor.Tensor
-	if b != one {
-		if b, err = e.gathered(ctx, b, dtype, exponents[1]); err != nil {
-			return err
-		}
-		factor = b.array.Tensor
+	if x != a || y != b {
+		p, _ = newProblem(x, y, c.labels) // a copy has other strides
 	}
-	p, _ := newProblem(a, b, c.labels)
-	if c.array.Tensor, err = e.dot(ctx, p, dtype, c.shape, a.array.Tensor, factor); err != nil {
+	factor := y.array.Tensor
+	if b == one {
+		factor = nil
+	}
+	if c.array.Tensor, err = e.dot(ctx, p, dtype, c.shape, x.array.Tensor, factor); err != nil {
 		return err
 	}
-	return c.measure()
+	return e.measure(c)
 }
 
 // Add returns the sum of tensors that have the same labels. If it is one of a long
@@ -142,5 +146,14 @@ func (e *Engine) addGathered(ctx context.Context, sum, a, b *Tensor, dtype tenso
 	if err := e.elementwise(ctx, device.Add, sum.array.Tensor, terms[0], terms[1]); err != nil {
 		return err
 	}
-	return sum.measure()
+	return e.measure(sum)
+}
+
+// measure finds the span of a result of the back end's.
+func (e *Engine) measure(t *Tensor) error {
+	defer runtime.KeepAlive(t)
+	b := block.Block{Data: layout(t.array.Tensor).Address(), Len: t.elements(), DType: t.dtype(), Memory: lower.MemoryOf(e.backend)}
+	extent, err := b.Extent(e.threads)
+	t.setExtent(extent)
+	return err
 }

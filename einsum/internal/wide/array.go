@@ -94,7 +94,7 @@ func addSpread[T mantissa](sum, term Array) {
 	}
 	to, from := cellsOf[T](sum), cellsOf[T](term)
 	axes := loops(layout(sum.Tensor).Shape(), layout(term.Tensor).Strides(), exponentStrides, layout(sum.Tensor).Strides())
-	eachRun(axes, func(base offset, table []offset) {
+	eachRun(1, axes, func(base offset, table []offset) {
 		for _, o := range table {
 			m, e := to.mantissa(base.c+o.c), to.exponent(base.c+o.c)
 			n, f := normal(*from.mantissa(base.a + o.a), *from.exponent(base.b + o.b)+term.Exponent)

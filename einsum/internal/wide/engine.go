@@ -20,7 +20,7 @@ import (
 type Engine struct {
 	backend device.Backend
 	dtype   tensor.DType // the least in which anything is computed
-	threads int          // for spread tensors
+	threads int          // of the host
 	kernels *cache.Cache[device.Kernel]
 }
 

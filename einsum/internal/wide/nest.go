@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/pool"
 )
 
 // maxRun is the most positions in a run. The buffers for one stay in the first-level cache.
@@ -58,16 +59,32 @@ func (n *nest) run(i int) (base offset, table []offset) {
 	return base, table
 }
 
-// eachRun visits all runs of the loops, in order.
-func eachRun(axes []dotgeneral.Axis, visit func(base offset, table []offset)) {
+// eachRun visits all runs of the loops, on up to the given number of threads.
+func eachRun(threads int, axes []dotgeneral.Axis, visit func(base offset, table []offset)) {
 	if count(axes) == 0 {
 		return
 	}
 	n := newNest(dotgeneral.Problem{Kept: axes}.Fuse().Kept)
-	for i := range n.runs {
-		visit(n.run(i))
-	}
+	n.share(threads, count(axes), func(from, to int) {
+		for i := from; i < to; i++ {
+			visit(n.run(i))
+		}
+	})
 }
+
+// termsPerThread is the least work that is worth another thread.
+const termsPerThread = 1 << 14
+
+// share calls do on ranges of the runs, side by side if their number of terms is worth that.
+func (n *nest) share(threads int, terms float64, do func(from, to int)) {
+	tasks := int(min(float64(n.runs), float64(8*threads), 1+terms/termsPerThread))
+	pool.Run(job(func(task int) { do(n.runs*task/tasks, n.runs*(task+1)/tasks) }), tasks, threads)
+}
+
+type job func(task int)
+
+// Do implements pool.Job.
+func (j job) Do(_, task int) { j(task) }
 
 // count returns the number of positions of the loops.
 func count(axes []dotgeneral.Axis) float64 {

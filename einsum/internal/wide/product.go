@@ -6,11 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/einsum/internal/block"
-	"github.com/tfx/tfx/internal/pool"
 )
-
-// termsPerThread is the least work that is worth another thread.
-const termsPerThread = 1 << 14
 
 // contractSpread computes c with an exponent for each element.
 func (e *Engine) contractSpread(ctx context.Context, c, a, b *Tensor) (err error) {
@@ -34,7 +30,6 @@ type product[T mantissa] struct {
 	kept, summed *nest
 	// rough is whether c holds a rough product, most of whose elements can be kept.
 	rough bool
-	tasks int
 
 	lock sync.Mutex
 	span span // of the elements so far
@@ -54,17 +49,16 @@ func multiply[T mantissa](ctx context.Context, e *Engine, c, a, b *Tensor) (err 
 	}
 	p = p.Fuse()
 	m.c, m.kept, m.summed = cellsOf[T](c.array), newNest(p.Kept), newNest(p.Summed)
-	m.tasks = int(min(float64(m.kept.runs), float64(8*e.threads), 1+terms/termsPerThread))
-	pool.Run(m, m.tasks, e.threads)
+	m.kept.share(e.threads, terms, m.fill)
 	c.span = m.span
 	return ctx.Err()
 }
 
-// Do implements pool.Job.
-func (p *product[T]) Do(_, task int) {
+// fill sets the elements of a range of runs.
+func (p *product[T]) fill(from, to int) {
 	found := noSpan
 	var left []offset
-	for i := p.kept.runs * task / p.tasks; i < p.kept.runs*(task+1)/p.tasks && p.ctx.Err() == nil; i++ {
+	for i := from; i < to && p.ctx.Err() == nil; i++ {
 		base, table := p.kept.run(i)
 		if p.rough {
 			left = keepRough(p.c, base, table, left[:0], &found)

@@ -72,7 +72,7 @@ func over(axes []dotgeneral.Axis, stride func(dotgeneral.Axis) int, first, secon
 // line. It is 0 where the tensor has only zeros.
 func (l line) raise(axes []dotgeneral.Axis, stride func(dotgeneral.Axis) int, t *Tensor, less line) {
 	exponents := elements[int64](t.array.Exponents)
-	eachRun(over(axes, stride, l, less), func(base offset, table []offset) {
+	eachRun(1, over(axes, stride, l, less), func(base offset, table []offset) {
 		tops, others, exponents := l.exponents[base.a:], less.exponents[base.b:], exponents[base.c:]
 		for _, o := range table {
 			tops[o.a] = max(tops[o.a], exponents[o.c]-others[o.b])
@@ -92,7 +92,7 @@ func factor[T mantissa](e *Engine, loops []dotgeneral.Axis, t *Tensor, first, se
 		return nil, err
 	}
 	to, from := elements[T](dst), cellsOf[T](t.array)
-	eachRun(loops, func(base offset, table []offset) {
+	eachRun(e.threads, loops, func(base offset, table []offset) {
 		for _, o := range table {
 			i := base.c + o.c
 			n := *from.exponent(i) - first.exponents[base.a+o.a] - second.exponents[base.b+o.b] + ceiling
@@ -140,7 +140,7 @@ func roughProduct[T mantissa](ctx context.Context, e *Engine, p dotgeneral.Probl
 		return c, err
 	}
 	exponents := elements[int64](c.Exponents)
-	eachRun(over(axes, inC, rows, cols), func(base offset, table []offset) {
+	eachRun(e.threads, over(axes, inC, rows, cols), func(base offset, table []offset) {
 		for _, o := range table {
 			exponents[base.c+o.c] = rows.exponents[base.a+o.a] + cols.exponents[base.b+o.b] - 2*ceiling
 		}

@@ -39,13 +39,6 @@ func Distinct(t *tensor.Tensor) *tensor.Tensor {
 	return view(t, shape, strides)
 }
 
-// measure finds the span of a tensor that is not spread.
-func (t *Tensor) measure() error {
-	extent, err := block.ExtentOf(t.array.Tensor)
-	t.setExtent(extent)
-	return err
-}
-
 func (t *Tensor) setExtent(extent block.Extent) {
 	if top, bottom := extent.Magnitudes(); top == block.None {
 		t.span, t.array.Exponent = noSpan, 0
@@ -107,8 +100,13 @@ func newProblem(a, b *Tensor, labels []int) (p dotgeneral.Problem, shape []int) 
 		p.Kept[i].C, shape[i] = stride, p.Kept[i].Size
 		stride *= shape[i]
 	}
-	for i, label := range slices.Concat(a.labels, b.labels) {
-		if !slices.Contains(labels, label) && (i < len(a.labels) || !slices.Contains(a.labels, label)) {
+	for _, label := range a.labels {
+		if !slices.Contains(labels, label) {
+			p.Summed = append(p.Summed, axis(label))
+		}
+	}
+	for _, label := range b.labels {
+		if !slices.Contains(labels, label) && !slices.Contains(a.labels, label) {
 			p.Summed = append(p.Summed, axis(label))
 		}
 	}
