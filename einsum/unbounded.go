@@ -43,7 +43,7 @@ func (u *unbounded) do(operation func() (*wide.Tensor, error)) (t *wide.Tensor) 
 
 func (u *unbounded) err() error { return u.failure }
 
-// position has the value of each sliced label, and unfixed for the others.
+// position has the value of each sliced label, and unfixed for the others. Nil fixes none.
 type position []int
 
 const unfixed = -1
@@ -62,16 +62,31 @@ func (at position) seek(wheels []slicedLabel, n int) (turned int) {
 	return turned
 }
 
+func (at position) fixes(label int) bool { return at != nil && at[label] != unfixed }
+
+// keepsWhole reports whether axes have distinct labels, none of which is fixed.
+func (at position) keepsWhole(axes []int) bool {
+	for axis, label := range axes {
+		if label == unit || at.fixes(label) || slices.Contains(axes[:axis], label) {
+			return false
+		}
+	}
+	return true
+}
+
 // part returns the view of t, whose axes have the given labels, at a position. It has one
 // axis for each label that is not fixed.
 func (at position) part(t *tensor.Tensor, axes []int) (_ *tensor.Tensor, labels []int) {
+	if at.keepsWhole(axes) {
+		return t, axes
+	}
 	var offset int
-	var shape, strides []int
+	labels, shape, strides := make([]int, 0, len(axes)), make([]int, 0, len(axes)), make([]int, 0, len(axes))
 	for axis, label := range axes {
 		stride := array(t).Strides()[axis]
 		switch seen := slices.Index(labels, label); {
 		case label == unit:
-		case at != nil && at[label] != unfixed:
+		case at.fixes(label):
 			offset += at[label] * stride
 		case seen >= 0:
 			strides[seen] += stride

@@ -239,7 +239,11 @@ func (p *Plan) derivative(d transform.Derivation) transform.Func {
 // withRoomToDifferentiate returns p, with more slices if it needs most of the memory.
 func (p *Plan) withRoomToDifferentiate() (*Plan, error) {
 	const factor = 12
-	intermediates := p.need() - p.schedule.resultBytes()
+	peak := p.peak
+	if peak == 0 { // as in a plan that was moved to another back end
+		peak = p.need()
+	}
+	intermediates := peak - p.schedule.resultBytes()
 	if short, ok := errors.AsType[*tensor.MemoryError](lower.Check(p.backend, factor*intermediates)); ok {
 		return p.Fit(context.Background(), max(short.Available-p.schedule.resultBytes(), 0)*(1-1.0/factor))
 	}

@@ -144,7 +144,10 @@ func (e *Engine) Store(ctx context.Context, dst *tensor.Tensor, labels []int, t 
 		return err
 	}
 	shape := layout(dst).Shape()
-	src := t.along(labels, shape).Tensor
+	src := t.array.Tensor
+	if !slices.Equal(labels, t.labels) || !slices.Equal(shape, layout(src).Shape()) {
+		src = t.along(labels, shape).Tensor
+	}
 	if !add {
 		return e.elementwise(ctx, device.Cast, dst, src)
 	}

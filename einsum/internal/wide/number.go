@@ -53,7 +53,10 @@ func ldexp[T mantissa](m T, n int64) T {
 // normal returns the normal form of m times 2^e.
 func normal[T mantissa](m T, e int64) (T, int64) {
 	part := largerPart(m)
-	if part == 0 || part>>52 == 0x7ff {
+	switch shift := int64(part>>52) - 1022; {
+	case -1022 < shift && shift <= 1022:
+		return times(m, power(-shift)), e + shift
+	case part == 0 || part>>52 == 0x7ff:
 		return m, block.None
 	}
 	_, shift := math.Frexp(math.Float64frombits(part))
