@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/job"
 	"github.com/tfx/tfx/einsum/internal/ranges"
 	"github.com/tfx/tfx/internal/hostmem"
@@ -30,6 +31,7 @@ type sweepState struct {
 	Later    ranges.Set   `json:"later"`
 	Stacks   []savedStack `json:"stacks"` // of each worker
 	Stored   bool         `json:"stored"`
+	Span     block.Span   `json:"span"`
 }
 
 type savedStack struct {
@@ -94,7 +96,7 @@ func (s *sweepWork) Finish(sum *job.Sum) (err error) {
 	if err == nil {
 		term.Tensor, err = device.Download(s.result)
 	}
-	sum.Terms = []job.Term{term}
+	sum.Terms, sum.Span = []job.Term{term}, s.span()
 	return err
 }
 
@@ -152,7 +154,7 @@ func (s *sweepWork) Snapshot(use func(*job.State) error) (err error) {
 }
 
 func (s *sweepWork) state() (_ *job.State, err error) {
-	d := sweepState{Assigned: s.assigned, Split: s.split, Later: s.later}
+	d := sweepState{Assigned: s.assigned, Split: s.split, Later: s.later, Span: s.span()}
 	for _, t := range s.tasks {
 		d.Tasks = append(d.Tasks, t.left)
 	}
@@ -179,6 +181,7 @@ func (s *sweepWork) state() (_ *job.State, err error) {
 
 // detail reads a state, and checks all that could lead outside the sweep's memory.
 func (s *sweepWork) detail(state *job.State) (d sweepState, err error) {
+	d.Span = block.NoSpan // which version 1 lacks
 	if err := json.Unmarshal(state.Detail, &d); err != nil {
 		return d, err
 	}
@@ -206,7 +209,7 @@ func (s *sweepWork) Restore(state *job.State) error {
 	if len(d.Stacks) != s.workers {
 		return job.ErrState
 	}
-	s.assigned, s.split, s.later = d.Assigned, d.Split, d.Later
+	s.assigned, s.split, s.later, s.team[0].span = d.Assigned, d.Split, d.Later, d.Span
 	for _, left := range d.Tasks {
 		s.tasks = append(s.tasks, newTask(left))
 	}
@@ -237,6 +240,7 @@ func (s *sweepWork) Fold(state *job.State, sum *job.Sum) error {
 		return err
 	}
 	arrays := state.Arrays
+	sum.Span = sum.Span.Union(d.Span)
 	for _, stack := range d.Stacks {
 		for _, exponent := range stack.Exponents {
 			t, err := job.FromBytes(arrays[0], s.body.result)

@@ -24,11 +24,26 @@ func TestPlanOfVersion1(t *testing.T) {
 	}
 }
 
+func matrix(rows int, data ...float64) *tensor.Tensor {
+	return must(tensor.FromRowMajor(data, rows, len(data)/rows))
+}
+
+func checkSampleGradients(t *testing.T, o *einsum.Outcome) {
+	t.Helper()
+	for i, want := range []*tensor.Tensor{matrix(2, 7, 8, 16, 17), matrix(2, 1, 10, 22, 100, 1000, 2200), matrix(3, 401, 4010, 502, 5020, 603, 6030)} {
+		if got := ldexp(append([]*tensor.Tensor{o.Value}, o.Gradients...)[i], o.Exponent); !equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
+// The shards are of the same job as the checkpoint below, with j sliced.
+func TestShardsOfVersions1And2WithGradients(t *testing.T) {
+	checkSampleGradients(t, must(einsum.Merge(t.Context(), "testdata/shard-v1-gradients-1of2.tfx", "testdata/shard-v2-gradients-2of2.tfx")))
+}
+
 // The checkpoint is of a scaled job with gradients, stopped on two threads in mid-run.
 func TestCheckpointOfVersion1WithGradients(t *testing.T) {
-	matrix := func(rows int, data ...float64) *tensor.Tensor {
-		return must(tensor.FromRowMajor(data, rows, len(data)/rows))
-	}
 	a, b := matrix(2, 1, 2, 3, 4, 5, 6), matrix(3, 1, 0, 0, 1, 2, 2)
 	var done []int
 	job := einsum.Job{
@@ -37,11 +52,7 @@ func TestCheckpointOfVersion1WithGradients(t *testing.T) {
 	}
 	must(0, os.WriteFile(job.Checkpoint, must(os.ReadFile("testdata/checkpoint-v1-gradients.tfx")), 0o600))
 	o := must(job.Run(t.Context(), must(job.Plan(t.Context(), must(einsum.Parse("ij,jk->ik")), einsum.Specs(a, b), einsum.Options{})), a, b))
-	for i, want := range []*tensor.Tensor{matrix(2, 7, 8, 16, 17), matrix(2, 1, 10, 22, 100, 1000, 2200), matrix(3, 401, 4010, 502, 5020, 603, 6030)} {
-		if got := ldexp(append([]*tensor.Tensor{o.Value}, o.Gradients...)[i], o.Exponent); !equal(got, want) {
-			t.Errorf("got %v, want %v", got, want)
-		}
-	}
+	checkSampleGradients(t, o)
 	if done[0] == 0 || done[0] == done[len(done)-1] {
 		t.Errorf("it did not resume in mid-run: %v", done)
 	}

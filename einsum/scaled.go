@@ -80,7 +80,7 @@ func (b *binding) balance(ctx context.Context, operands []*tensor.Tensor) (_ *ba
 	for i, x := range in.given {
 		dtype, scale := x.tensor.DType(), block.Scale{Extent: x.extent}
 		// Any narrower dtype is well within the range of the result's.
-		if m, _ := x.extent.Magnitudes(); dtype.Real() == b.result.DType.Real() && m != block.None && !block.InRange(m, dtype) {
+		if m := x.extent.Span(0).Top; dtype.Real() == b.result.DType.Real() && m != block.None && !block.InRange(m, dtype) {
 			if in.tensors[i], err = x.rescaled(-m); err != nil {
 				return nil, fmt.Errorf("einsum: rescaling operand %d: %w", i, err)
 			}
@@ -121,6 +121,15 @@ func (m measured) rescaled(n int64) (*tensor.Tensor, error) {
 // sibling returns another view that starts where t does.
 func sibling(t *tensor.Tensor, shape, strides []int) *tensor.Tensor {
 	return (*tensor.Tensor)(array(t).At(0, array(t).DType(), shape, strides))
+}
+
+// span returns that of the slices so far.
+func (s *sweep) span() block.Span {
+	all := block.NoSpan
+	for _, w := range s.team {
+		all = all.Union(w.span)
+	}
+	return all
 }
 
 // normalize gives the blocks of the result one exponent, which it returns, or

@@ -68,7 +68,9 @@ func (c *loopCode) run(ctx context.Context, inputs []*tensor.Tensor, scaled *bal
 		err = s.team[0].frame.Run(ctx, c.copyOut, c.end)
 	}
 	if err == nil && c.to == scaledTensor {
-		exponent, err = s.normalize(s.team[0])
+		if exponent, err = s.normalize(s.team[0]); err == nil {
+			err = s.span().CheckSum(s.result, exponent+scaled.shift)
+		}
 	}
 	if err != nil || c.to == overlapping {
 		s.dropResult()

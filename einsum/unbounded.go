@@ -197,8 +197,8 @@ func (w *worker) redo(ctx context.Context, n int) error {
 		w.walk = nil
 		return err
 	}
-	dst, spec, exponent := &w.blocks[w.height], w.body.result, t.Magnitude()
-	if dst.Exponent = exponent - w.scaled.shift; exponent == block.None {
+	dst, spec, exponent := &w.blocks[w.height], w.body.result, t.Span().Top
+	if dst.Exponent, w.latest = exponent-w.scaled.shift, t.Span(); w.latest.Empty() {
 		dst.Exponent = block.None
 	}
 	return w.unbounded.Store(ctx, sibling(w.backing[w.height], spec.Shape, strided.ColMajor(spec.Shape)), w.body.output, t, exponent, false)

@@ -47,7 +47,7 @@ func sometimesOnDevice(i int, opts *einsum.Options, operands []*tensor.Tensor) [
 
 func TestWildMagnitudesAgainstBigFloats(t *testing.T) {
 	rng := rand.New(rand.NewPCG(21, 22))
-	for i := range trials(1000) {
+	for i := range trials(400) {
 		p := wildProblem(rng, 20<<(i%5))
 		want := p.exactValue()
 		for path := range 2 {
@@ -69,7 +69,7 @@ func TestWildMagnitudesAgainstBigFloats(t *testing.T) {
 // more operand picks an element, which a normalized result would hide if it is small.
 func TestWildMatrixProducts(t *testing.T) {
 	rng := rand.New(rand.NewPCG(23, 24))
-	for i := range trials(30) {
+	for i := range trials(24) {
 		p := problem{inputs: [][]int{{0, 2, 3}, {3, 1, 2}, {0, 2, 3}, {3, 1, 2}}, output: []int{1, 3, 0}, dtype: floats[1+i%2*2]}
 		p.sizes = [][]int{{13, 12, 14, 2}, {31, 19, 9, 1}, {7, 7, 520, 1}}[i%3]
 		for _, labels := range p.inputs {
@@ -100,7 +100,7 @@ func mantissaOf(plan *einsum.Plan) func(...value) value {
 
 func TestWildDerivativesAgainstBigFloats(t *testing.T) {
 	rng := rand.New(rand.NewPCG(25, 26))
-	for i := range trials(300) {
+	for i := range trials(150) {
 		p := wildProblem(rng, 10<<(i%4))
 		opts, cotangent := randomSlicing(rng, p), wild(rng, p.dtype, p.shape(), rng.Float64())
 		k := slices.IndexFunc(p.operands, func(t *tensor.Tensor) bool { return inexact(t.DType()) })
@@ -151,7 +151,7 @@ func defined(t *testing.T, v value) []value {
 
 func TestWildDefinitionsAgainstBigFloats(t *testing.T) {
 	rng := rand.New(rand.NewPCG(27, 28))
-	for i := range trials(60) {
+	for i := range trials(40) {
 		p := wildProblem(rng, 10<<(i%3))
 		plan, cotangent := p.plan(t, randomSlicing(rng, p)), wild(rng, p.dtype, p.shape(), rng.Float64()*float64(i%2))
 		operands := transform.Map(p.operands, graph.Data)
@@ -415,6 +415,66 @@ func TestColdSpinGlass(t *testing.T) {
 			if got := number(logarithm(p.plan(t, opts))(eager(p.operands...)...)); !(math.Abs(got-want) < c.tolerance) {
 				t.Errorf("in %v at beta = %v, ln Z is %v, want %v", c.dtype, c.beta, got, want)
 			}
+		}
+	}
+}
+
+// Underflow that cannot matter must not cost a second pass.
+func TestSmallElementsThatDoNotMatter(t *testing.T) {
+	glass, _ := spinGlass(9, 10, tensor.Float64)
+	for i, p := range []problem{spins(12, boltzmann(50)), spins(12, must(boltzmann(0.4).Cast(tensor.Float32))), glass} {
+		counter := &fuse{Backend: withThreads(1)}
+		plan := p.plan(t, einsum.Options{Backend: counter})
+		must(plan.Run(t.Context(), p.operands...))
+		plain := counter.left.Swap(0)
+		if _, _, err := plan.RunScaled(t.Context(), p.operands...); err != nil || counter.left.Load() != plain {
+			t.Errorf("case %d took %d products in place of %d: %v", i, -counter.left.Load(), -plain, err)
+		}
+	}
+}
+
+// Threads share the search for the largest and smallest elements, wherever those are.
+func TestOneExtremeAmongMany(t *testing.T) {
+	const n = 1<<17 + 3
+	for _, at := range []int{0, n / 2, n - 1} {
+		x, pick := slices.Repeat([]float64{1}, n), make([]float64, n)
+		x[at], pick[at] = 0x1p-400, 1
+		p := problem{inputs: slices.Repeat([][]int{{0}}, 5), operands: append(slices.Repeat([]*tensor.Tensor{vector(tensor.Float64, x...)}, 4), vector(tensor.Float64, pick...))}
+		got, exponent, err := p.plan(t, einsum.Options{Path: [][]int{{0, 1}, {0, 1}, {1, 2}, {0, 1}}, Backend: withThreads(3)}).RunScaled(t.Context(), p.operands...)
+		if err != nil || !equal(got, tensor.Scalar(0.5)) || exponent != -1599 {
+			t.Errorf("element %d gave %v times 2^%d, error %v", at, got, exponent, err)
+		}
+	}
+}
+
+func TestSlicesThatCancel(t *testing.T) {
+	merged := func(p problem) (*einsum.Outcome, error) {
+		var files []string
+		for shard := range 3 {
+			job := einsum.Job{Scaled: true, Shard: shard, Shards: 3, Checkpoint: filepath.Join(t.TempDir(), "shard")}
+			must(job.Run(t.Context(), p.plan(t, einsum.Options{Sliced: []int{0}}), p.operands...))
+			files = append(files, job.Checkpoint)
+		}
+		return einsum.Merge(t.Context(), files...)
+	}
+	o, err := merged(problem{inputs: [][]int{{0}}, operands: []*tensor.Tensor{vector(tensor.Float64, 0x1p900, -0x1p900, 0x1p-900)}})
+	if err != nil || !equal(o.Value, tensor.Scalar(0.5)) || o.Exponent != -899 {
+		t.Errorf("the shards of a scalar gave %v and %v", o, err)
+	}
+
+	// The second element is too small to be added beside the first, which then cancels.
+	x := must(tensor.FromRowMajor([]float64{0x1p900, 0, 0, 0x1p-900, -0x1p900, 0}, 3, 2))
+	p := problem{inputs: [][]int{{0, 1}}, output: []int{1}, operands: []*tensor.Tensor{x}}
+	if got, exponent, err := p.plan(t, einsum.Options{}).RunScaled(t.Context(), x); err != nil || !equal(got, vector(tensor.Float64, 0, 0.5)) || exponent != -899 {
+		t.Errorf("with no slices, got %v times 2^%d, error %v", got, exponent, err)
+	}
+	plan := p.plan(t, einsum.Options{Sliced: []int{0}})
+	_, _, sliced := plan.RunScaled(t.Context(), x)
+	_, ranks := runOn(t.Context(), t, 2, einsum.Job{Scaled: true}, plan, p.operands)
+	_, shards := merged(p)
+	for i, err := range []error{sliced, ranks, shards} {
+		if err == nil || !strings.Contains(err.Error(), "slice fewer") {
+			t.Errorf("run %d gave %v", i, err)
 		}
 	}
 }

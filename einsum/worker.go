@@ -34,6 +34,8 @@ type worker struct {
 	// for the block of that number. The next slice is computed on top of it.
 	blocks                []block.Block
 	height, added, number int
+	// span is that of the slices that have been added, and latest that of the one on top.
+	span, latest block.Span
 }
 
 // hire adds a worker, whose code has the given inputs.
@@ -43,7 +45,7 @@ func (s *sweep) hire(addresses []unsafe.Pointer) error {
 		return err
 	}
 	copy(frame.Inputs, addresses)
-	w := &worker{sweep: s, frame: frame, own: frame.Inputs[len(s.whole.operands):]}
+	w := &worker{sweep: s, frame: frame, own: frame.Inputs[len(s.whole.operands):], span: block.NoSpan, latest: block.NoSpan}
 	if s.scaled != nil {
 		w.scales = slices.Concat(s.scaled.scales, make([]block.Scale, len(s.body.steps)), []block.Scale{block.Unit})
 		w.own[inScales] = unsafe.Pointer(&w.scales[0])
@@ -92,7 +94,7 @@ func (w *worker) commit(t *task) error {
 	defer w.lock.Unlock()
 	w.task, w.number = t, t.left.First()/w.terms
 	t.left.DropFirst()
-	w.added++
+	w.added, w.span = w.added+1, w.span.Union(w.latest)
 	last := len(t.left) == 0 || t.left.First() >= (w.number+1)*w.terms
 	keep := 1
 	if !last {
@@ -129,7 +131,7 @@ func (w *worker) compute(ctx context.Context, n int) error {
 		return err
 	}
 	scale := &w.scales[len(w.body.labels)-1]
-	dst.Exponent = scale.Exponent
+	dst.Exponent, w.latest = scale.Exponent, scale.Span(scale.Exponent+w.scaled.shift)
 	if trusted, err := scale.Trusts(*dst); trusted || err != nil {
 		return err
 	}

@@ -42,9 +42,7 @@ var nothing = Extent{0, math.Inf(1)}
 
 func (e Extent) union(f Extent) Extent { return Extent{max(e.Top, f.Top), min(e.Bottom, f.Bottom)} }
 
-// Magnitudes returns for each end the least m for which it is below 2^m, or None.
-func (e Extent) Magnitudes() (top, bottom int64) { return magnitude(e.Top), magnitude(e.Bottom) }
-
+// magnitude returns the least m for which x is below 2^m, or None.
 func magnitude(x float64) int64 {
 	if x == 0 || x > math.MaxFloat64 {
 		return None

@@ -76,7 +76,7 @@ func (j *Job) resume(ctx context.Context, f *File) (h handout, err error) {
 	if how := f.differs(&j.Header); how != "" {
 		return h, fmt.Errorf("it is from another job, with %s", how)
 	}
-	if err := j.earlier.AddFrom(f.rest); err != nil {
+	if err := j.earlier.addFrom(f.rest, f.version); err != nil {
 		return h, err
 	}
 	h.Finished, h.Restore = len(f.Workers) == 0, slices.Equal(f.Workers, j.Workers)

@@ -14,13 +14,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 
 // A file, of a checkpoint or of a shard, has the magic, the version, a Header, a Sum,
 // a State for each rank unless the job is finished, and the SHA-256 of all that. Version 1
-// differs only in that no Sum is spread.
+// differs only in that no Sum is spread or has a Span.
 const (
 	magic   = "tfx job\n"
 	version = 2
@@ -66,7 +67,7 @@ var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 // NewSum returns zeros. With gradients, whose terms are added in one long sequence,
 // they are of double precision.
 func (h *Header) NewSum() *Sum {
-	s := &Sum{scaled: h.Scaled, spread: h.Scaled && h.Gradients}
+	s := &Sum{scaled: h.Scaled, spread: h.Scaled && h.Gradients, Span: block.NoSpan}
 	for _, o := range h.Outputs {
 		if h.Gradients {
 			o.dtype = tensor.Promote(o.dtype, tensor.Float64)
@@ -127,9 +128,10 @@ func readSeal(name string) (s seal, err error) {
 // File is a file whose checksum is right, and whose header has been read.
 type File struct {
 	Header
-	seal seal
-	file *os.File
-	rest *io.LimitedReader
+	version uint64
+	seal    seal
+	file    *os.File
+	rest    *io.LimitedReader
 }
 
 // Refuse returns the error for a file that cannot be used.
@@ -186,6 +188,7 @@ func (f *File) verify(ctx context.Context) error {
 	case v < 1 || v > version:
 		return fmt.Errorf("it is of version %d, and this tfx reads versions 1 to %d", v, version)
 	}
+	f.version = v
 	checksum := sha256.New()
 	checksum.Write(start[:])
 	for left := body; left > 0; left -= maxMessage {

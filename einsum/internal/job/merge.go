@@ -119,7 +119,7 @@ func (s *shard) addTo(ctx context.Context, sum *Sum) error {
 	if f.key() != s.job || f.Shard != s.number || len(f.Workers) > 0 {
 		return Refuse(s.name, errors.New("it changed during the merge"))
 	}
-	if err := sum.AddFrom(f.rest); err != nil {
+	if err := sum.addFrom(f.rest, f.version); err != nil {
 		return Refuse(s.name, err)
 	}
 	return nil

@@ -24,10 +24,7 @@ func (r *Result) Write(w io.Writer) error {
 // value is 0 the largest gradient's, unless another keeps more of them in range.
 func (r *Result) exponent() (int64, error) {
 	if !r.Sum.spread {
-		if exponent := r.Sum.Terms[0].Exponent; exponent != block.None {
-			return exponent, nil
-		}
-		return 0, nil
+		return r.valueExponent()
 	}
 	// From least on nothing overflows. Up to most each output's largest element is a normal
 	// number, and up to lossless every element is.
@@ -35,10 +32,11 @@ func (r *Result) exponent() (int64, error) {
 	least, most, lossless := int64(math.MinInt64), int64(math.MaxInt64), int64(math.MaxInt64)
 	var high, low int // the outputs that set least and most
 	for i, t := range r.Sum.Terms {
-		top, bottom := t.Magnitudes()
-		if top == block.None {
+		span := t.Span()
+		if span.Empty() {
 			continue
 		}
+		top, bottom := span.Top, span.Bottom
 		if largest = max(largest, top); i == 0 {
 			value = top
 		}
@@ -65,6 +63,18 @@ func (r *Result) exponent() (int64, error) {
 	return min(max(value, least), most), nil
 }
 
+func (r *Result) valueExponent() (exponent int64, err error) {
+	value := r.Sum.Terms[0]
+	// The other shards may outweigh what this one has lost.
+	if r.Scaled && r.Shards == 0 {
+		err = r.Sum.Span.CheckSum(value.Tensor, value.Exponent)
+	}
+	if value.Exponent == block.None {
+		return 0, err
+	}
+	return value.Exponent, err
+}
+
 func (r *Result) tooFarApart(high, low int) error {
 	name := func(i int) string {
 		if i == 0 {
@@ -72,13 +82,12 @@ func (r *Result) tooFarApart(high, low int) error {
 		}
 		return fmt.Sprint("the gradient for operand ", r.Outputs[i].Operand)
 	}
-	top, _ := r.Sum.Terms[high].Magnitudes()
-	other, _ := r.Sum.Terms[low].Magnitudes()
+	ratio := r.Sum.Terms[high].Span().Top - r.Sum.Terms[low].Span().Top
 	advice := "differentiate the logarithm of Plan.ApplyScaled for the operands that you need"
 	if r.Outputs[high].dtype.Real() == tensor.Float32 || r.Outputs[low].dtype.Real() == tensor.Float32 {
 		advice = "use double precision, or " + advice
 	}
-	return fmt.Errorf("einsum: %s is 2^%d times %s, so they cannot share an exponent; %s", name(high), top-other, name(low), advice)
+	return fmt.Errorf("einsum: %s is 2^%d times %s, so they cannot share an exponent; %s", name(high), ratio, name(low), advice)
 }
 
 // Tensors returns the value, and the gradient for each operand that has one. If they

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/ranges"
 	"github.com/tfx/tfx/tensor"
 )
@@ -100,5 +101,5 @@ func (s *serial) Fold(state *State, sum *Sum) error {
 			return err
 		}
 	}
-	return sum.absorb(&Sum{spread: spread, Terms: terms})
+	return sum.absorb(&Sum{spread: spread, Terms: terms, Span: block.NoSpan})
 }

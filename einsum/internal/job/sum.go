@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"io"
 	"unsafe"
 
@@ -24,6 +25,8 @@ type Sum struct {
 	// Terms has a compact column-major tensor for each output, or is nil for zeros.
 	// If they are scaled, their elements are near 1 at most.
 	Terms []Term
+	// Span is that of the slices of a scaled sum that is not spread.
+	Span block.Span
 }
 
 func (s *Sum) allocate() error {
@@ -88,8 +91,10 @@ func (s *Sum) Add(i int, view func(*tensor.Tensor) *tensor.Tensor, term Term) (e
 			ldexp(t, term.Exponent-sum.Exponent)
 		}
 	}
-	block.AddTo(view(sum.Tensor), t)
-	return nil
+	if block.AddTo(view(sum.Tensor), t); t.Len() < sum.Tensor.Len() {
+		return nil
+	}
+	return s.normalize()
 }
 
 // All is the view of all of a tensor.
@@ -97,7 +102,7 @@ func All(t *tensor.Tensor) *tensor.Tensor { return t }
 
 // absorb adds another sum, which it uses up.
 func (s *Sum) absorb(other *Sum) error {
-	if s.Terms == nil && s.spread == other.spread {
+	if s.Span = s.Span.Union(other.Span); s.Terms == nil && s.spread == other.spread {
 		s.Terms = other.Terms
 		return nil
 	}
@@ -109,7 +114,8 @@ func (s *Sum) absorb(other *Sum) error {
 	return nil
 }
 
-// normalize puts the largest part of each scaled term in [0.5, 1).
+// normalize puts the largest part of each scaled term in [0.5, 1). It follows each addition to
+// a whole term, in which the largest may have cancelled.
 func (s *Sum) normalize() error {
 	if err := s.allocate(); err != nil || !s.scaled || s.spread {
 		return err
@@ -135,10 +141,10 @@ func (s *Sum) arrays() (arrays [][]byte) {
 	return arrays
 }
 
-// Write writes the number of arrays, and for each term its exponent and its arrays.
+// Write writes the span, the number of arrays, and for each term its exponent and its arrays.
 func (s *Sum) Write(w io.Writer) error {
 	arrays := s.arrays()
-	err := writeInt(w, int64(len(arrays)))
+	err := cmp.Or(writeInt(w, s.Span.Top), writeInt(w, s.Span.Bottom), writeInt(w, int64(len(arrays))))
 	for i := 0; i < len(arrays) && err == nil; i++ {
 		if each := len(arrays) / len(s.Terms); i%each == 0 {
 			err = writeInt(w, s.Terms[i/each].Exponent)
@@ -160,7 +166,17 @@ func (s *Sum) isSpread(arrays int64) (bool, error) {
 }
 
 // AddFrom adds what Write wrote. It holds a second copy of no term, or if s is spread of one at a time.
-func (s *Sum) AddFrom(r io.Reader) error {
+func (s *Sum) AddFrom(r io.Reader) error { return s.addFrom(r, version) }
+
+func (s *Sum) addFrom(r io.Reader, version uint64) error {
+	if version > 1 {
+		top, errTop := readInt(r)
+		bottom, err := readInt(r)
+		if err := cmp.Or(errTop, err); err != nil {
+			return err
+		}
+		s.Span = s.Span.Union(block.Span{Top: top, Bottom: bottom})
+	}
 	n, err := readInt(r)
 	if err != nil || n == 0 {
 		return err
@@ -184,7 +200,10 @@ func (s *Sum) AddFrom(r io.Reader) error {
 			err = addInPieces(&s.Terms[i], r, exponent)
 		}
 	}
-	return err
+	if err != nil || fresh {
+		return err
+	}
+	return s.normalize()
 }
 
 func (s *Sum) addWhole(i int, r io.Reader, exponent int64, spread bool) (err error) {

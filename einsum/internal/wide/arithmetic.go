@@ -14,21 +14,7 @@ import (
 )
 
 // one is the missing factor of a sum.
-var one = &Tensor{array: Array{Tensor: tensor.Scalar(true)}, span: span{1, 1}}
-
-// fits reports whether all magnitudes of s are those of normal numbers, with 2^exponent taken out.
-func (s span) fits(dtype tensor.DType, exponent int64) bool {
-	f := block.FormatOf(dtype)
-	return s.empty() || f.Lowest <= s.bottom-exponent && s.top-exponent < f.Highest
-}
-
-// middle returns the exponent that leaves as much room above s as below.
-func (s span) middle() int64 {
-	if s.empty() {
-		return 0
-	}
-	return (s.top + s.bottom) >> 1
-}
+var one = &Tensor{array: Array{Tensor: tensor.Scalar(true)}, span: block.Span{Top: 1, Bottom: 1}}
 
 // dtypes returns those in which a and b can be combined, the cheapest first.
 func (e *Engine) dtypes(a, b *Tensor) [2]tensor.DType {
@@ -55,20 +41,20 @@ func (e *Engine) Contract(ctx context.Context, a, b *Tensor, labels []int) (*Ten
 	p, shape := newProblem(a, b, labels)
 	c := &Tensor{labels: labels, shape: shape}
 	// This spans every product and partial sum, unless terms cancel.
-	terms := noSpan
-	if !a.span.empty() && !b.span.empty() {
+	terms := block.NoSpan
+	if !a.span.Empty() && !b.span.Empty() {
 		_, carries := math.Frexp(2 * count(p.Summed))
-		terms = span{a.span.top + b.span.top + int64(carries), a.span.bottom + b.span.bottom - 1}
+		terms = block.Span{Top: a.span.Top + b.span.Top + int64(carries), Bottom: a.span.Bottom + b.span.Bottom - 1}
 	}
 	for _, dtype := range e.dtypes(a, b) {
 		// Rescaling copies a tensor, so it is tried on neither, on the smaller, and on both.
-		own, middle := a.array.Exponent, a.span.middle()
-		for _, exponents := range [...][2]int64{{own, b.array.Exponent}, {own, terms.middle() - own}, {middle, terms.middle() - middle}} {
+		own, middle := a.array.Exponent, a.span.Middle()
+		for _, exponents := range [...][2]int64{{own, b.array.Exponent}, {own, terms.Middle() - own}, {middle, terms.Middle() - middle}} {
 			if b == one {
 				exponents[1] = 0
 			}
 			c.array.Exponent = exponents[0] + exponents[1]
-			if a.span.fits(dtype, exponents[0]) && b.span.fits(dtype, exponents[1]) && terms.fits(dtype, c.array.Exponent) {
+			if a.span.Fits(dtype, exponents[0]) && b.span.Fits(dtype, exponents[1]) && terms.Fits(dtype, c.array.Exponent) {
 				return c, e.contractGathered(ctx, p, c, a, b, dtype, exponents)
 			}
 		}
@@ -101,13 +87,13 @@ func (e *Engine) contractGathered(ctx context.Context, p dotgeneral.Problem, c, 
 // sequence, it is in double precision.
 func (e *Engine) Add(ctx context.Context, a, b *Tensor, long bool) (sum *Tensor, err error) {
 	sum = &Tensor{labels: a.labels, shape: a.shape}
-	terms, dtypes := a.span.union(b.span), e.dtypes(a, b)
-	if terms.top++; long {
+	terms, dtypes := a.span.Union(b.span), e.dtypes(a, b)
+	if terms.Top++; long {
 		dtypes[0] = dtypes[1]
 	}
 	for _, dtype := range dtypes {
-		for _, sum.array.Exponent = range [...]int64{a.array.Exponent, terms.middle()} {
-			if terms.fits(dtype, sum.array.Exponent) {
+		for _, sum.array.Exponent = range [...]int64{a.array.Exponent, terms.Middle()} {
+			if terms.Fits(dtype, sum.array.Exponent) {
 				return sum, e.addGathered(ctx, sum, a, b, dtype)
 			}
 		}
@@ -124,7 +110,7 @@ func (e *Engine) Add(ctx context.Context, a, b *Tensor, long bool) (sum *Tensor,
 			return nil, err
 		}
 	}
-	sum.span.top, sum.span.bottom = sum.array.Magnitudes()
+	sum.span = sum.array.Span()
 	return sum, nil
 }
 

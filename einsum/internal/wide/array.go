@@ -106,14 +106,13 @@ func addSpread[T mantissa](sum, term Array) {
 	})
 }
 
-// Magnitudes returns the greatest and the least exponents of an array from Zeros, leaving
-// out those of 0, infinities and NaN. If there are no others, top is block.None.
-func (a Array) Magnitudes() (top, bottom int64) {
-	s := noSpan
+// Span returns that of the elements of an array from Zeros.
+func (a Array) Span() block.Span {
+	s := block.NoSpan
 	for _, e := range elements[int64](a.Exponents) {
-		s = s.with(e)
+		s = s.With(e)
 	}
-	return s.top, s.bottom
+	return s
 }
 
 // Gather returns the elements of a compact column-major spread array, divided by 2^exponent.

@@ -103,7 +103,7 @@ func (e *Engine) gathered(ctx context.Context, t *Tensor, dtype tensor.DType, ex
 		}
 	case t.array.Exponent == exponent:
 		return t, nil
-	case !t.span.empty():
+	case !t.span.Empty():
 		if a.Tensor, err = e.cast(ctx, a.Tensor, tensor.Promote(t.dtype(), dtype)); err == nil {
 			err = block.Ldexp(a.Tensor, t.array.Exponent-exponent)
 		}

@@ -77,20 +77,3 @@ func (c cells[T]) mantissa(i int) *T {
 }
 
 func (c cells[T]) exponent(i int) *int64 { return (*int64)(unsafe.Add(c.exponents, 8*i)) }
-
-// span is the greatest and the least of some magnitudes. If there are none, top is block.None.
-type span struct{ top, bottom int64 }
-
-var noSpan = span{block.None, -block.None}
-
-func (s span) empty() bool { return s.top < blank }
-
-func (s span) union(t span) span { return span{max(s.top, t.top), min(s.bottom, t.bottom)} }
-
-// with returns the span that also has the exponent of a normal number.
-func (s span) with(e int64) span {
-	if e < blank {
-		return s
-	}
-	return span{max(s.top, e), min(s.bottom, e)}
-}

@@ -32,13 +32,13 @@ type product[T mantissa] struct {
 	rough bool
 
 	lock sync.Mutex
-	span span // of the elements so far
+	span block.Span // of the elements so far
 }
 
 func multiply[T mantissa](ctx context.Context, e *Engine, c, a, b *Tensor) (err error) {
 	p, _ := newProblem(a, b, c.labels)
 	terms := count(p.Kept) * count(p.Summed)
-	m := &product[T]{ctx: ctx, a: cellsOf[T](a.array), b: cellsOf[T](b.array), span: noSpan}
+	m := &product[T]{ctx: ctx, a: cellsOf[T](a.array), b: cellsOf[T](b.array), span: block.NoSpan}
 	if m.rough = worthRoughing(p, a, b); m.rough {
 		c.array, err = roughProduct[T](ctx, e, p, c.shape, a, b)
 	} else {
@@ -56,7 +56,7 @@ func multiply[T mantissa](ctx context.Context, e *Engine, c, a, b *Tensor) (err 
 
 // fill sets the elements of a range of runs.
 func (p *product[T]) fill(from, to int) {
-	found := noSpan
+	found := block.NoSpan
 	var left []offset
 	for i := from; i < to && p.ctx.Err() == nil; i++ {
 		base, table := p.kept.run(i)
@@ -65,17 +65,17 @@ func (p *product[T]) fill(from, to int) {
 			table = left
 		}
 		if len(table) > 0 {
-			found = found.union(p.compute(base, table))
+			found = found.Union(p.compute(base, table))
 		}
 	}
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	p.span = p.span.union(found)
+	p.span = p.span.Union(found)
 }
 
 // compute sets a run of elements. It finds the largest term of each, and adds all of them
 // relative to that.
-func (p *product[T]) compute(base offset, table []offset) span {
+func (p *product[T]) compute(base offset, table []offset) block.Span {
 	var topsRoom [maxRun]int64
 	var sumsRoom [maxRun]T
 	tops, sums := topsRoom[:len(table)], sumsRoom[:len(table)]
@@ -84,7 +84,7 @@ func (p *product[T]) compute(base offset, table []offset) span {
 	}
 	p.eachTerm(base, func(a, b cells[T]) { raiseTops(tops, table, a, b) })
 	p.eachTerm(base, func(a, b cells[T]) { addTerms(sums, tops, table, a, b) })
-	found, c := noSpan, p.c.from(base.c)
+	found, c := block.NoSpan, p.c.from(base.c)
 	for i, o := range table {
 		m, e := sums[i], tops[i]
 		// A sum that is far from 1 has cancelled, so that the terms that were too small for
@@ -96,7 +96,7 @@ func (p *product[T]) compute(base offset, table []offset) span {
 		} else {
 			m, e = p.inSequence(offset{a: base.a + o.a, b: base.b + o.b})
 		}
-		*c.mantissa(o.c), *c.exponent(o.c), found = m, e, found.with(e)
+		*c.mantissa(o.c), *c.exponent(o.c), found = m, e, found.With(e)
 	}
 	return found
 }

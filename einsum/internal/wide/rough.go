@@ -150,13 +150,13 @@ func roughProduct[T mantissa](ctx context.Context, e *Engine, p dotgeneral.Probl
 
 // keepRough makes the sure elements in a run of a rough product normal, and widens found by
 // them. It appends the others to left.
-func keepRough[T mantissa](c cells[T], base offset, table, left []offset, found *span) []offset {
+func keepRough[T mantissa](c cells[T], base offset, table, left []offset, found *block.Span) []offset {
 	c, all := c.from(base.c), *found
 	for _, o := range table {
 		m, e := c.mantissa(o.c), c.exponent(o.c)
 		if shift := int64(largerPart(*m)>>52) - 1022; sure < shift && shift <= 1022 {
 			*m, *e = times(*m, power(-shift)), *e+shift
-			all = all.with(*e)
+			all = all.With(*e)
 		} else {
 			left = append(left, o)
 		}

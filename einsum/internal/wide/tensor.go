@@ -13,8 +13,8 @@ type Tensor struct {
 	// If it is spread, array is compact and column-major, and its numbers are normal.
 	array  Array
 	labels []int
-	shape  []int // the array has size 1 along the axes that repeat an element
-	span   span  // which may be wider than the elements are
+	shape  []int      // the array has size 1 along the axes that repeat an element
+	span   block.Span // which may be wider than the elements are
 }
 
 // New returns t, of any built-in dtype, with a label on each axis. Its elements lie within extent.
@@ -40,19 +40,16 @@ func Distinct(t *tensor.Tensor) *tensor.Tensor {
 }
 
 func (t *Tensor) setExtent(extent block.Extent) {
-	if top, bottom := extent.Magnitudes(); top == block.None {
-		t.span, t.array.Exponent = noSpan, 0
-	} else {
-		t.span = span{top + t.array.Exponent, bottom + t.array.Exponent}
+	if t.span = extent.Span(t.array.Exponent); t.span.Empty() {
+		t.array.Exponent = 0
 	}
 }
 
 // Labels returns the label of each axis. The caller must not change them.
 func (t *Tensor) Labels() []int { return t.labels }
 
-// Magnitude returns the least m for which the finite real and imaginary parts of the result
-// of some arithmetic are all below 2^m, or block.None.
-func (t *Tensor) Magnitude() int64 { return t.span.top }
+// Span returns that of the elements, which is exact if t is the result of some arithmetic.
+func (t *Tensor) Span() block.Span { return t.span }
 
 func (t *Tensor) spread() bool { return t.array.Exponents != nil }
 
