@@ -66,6 +66,14 @@ func einsumCases() []Case {
 				b.output(b.plan("->", "", one).ApplyScaled(one.Mul(graph.Scalar(x))))
 			}
 		}},
+		{"scaled einsum whose small elements count", normwise, func(b *builder) {
+			x, y := b.input(vector(tensor.Float64, 1, 1e-200)), b.input(vector(tensor.Float64, 2e-200, 1))
+			for _, sliced := range []string{"", "i"} {
+				mantissa, exponent := b.plan("i,i,i,i->", sliced, x, x, y, y).ApplyScaled(x, x, y, y)
+				b.output(mantissa, exponent)
+				b.derivatives(mantissa, x, y)
+			}
+		}},
 		{"gradient of a scaled einsum", normwise, func(b *builder) {
 			m := matrices(b, tensor.Float64)
 			mantissa, _ := b.plan(chain, "j", m...).ApplyScaled(m...)
