@@ -45,35 +45,49 @@ func finiteSize(v *graph.Value) *graph.Value {
 	return size(v.Real()).Maximum(size(v.Imag()))
 }
 
-// ldexp multiplies by 2^n in two halves, since that alone may be out of range. The halves stop
-// short of 0 and infinity, which would make NaNs.
-func ldexp(v, n *graph.Value) *graph.Value {
-	reach := 2 * int(1-block.FormatOf(v.DType()).Lowest)
+// powerOfTwo returns 2^n in the precision of a dtype, or the nearest power that is a normal
+// number, and its exponent. A factor of 0 or infinity would make NaNs.
+func powerOfTwo(n *graph.Value, dtype tensor.DType) (power, exponent *graph.Value) {
+	reach := int(1 - block.FormatOf(dtype).Lowest)
 	n = n.Clamp(graph.Scalar(-reach), graph.Scalar(reach))
-	half := n.Scale(0.5).Cast(tensor.Int64)
-	factor := func(n *graph.Value) *graph.Value { return graph.Scalar(2.0).Pow(n).Cast(v.DType().Real()) }
-	return v.Mul(factor(half)).Mul(factor(n.Sub(half)))
+	return graph.Scalar(2.0).Pow(n).Cast(dtype.Real()), n
 }
 
-// normal rescales x. If it is a sum, then counts marks the elements that had terms other than 0.
-func (c *coreOps) normal(x floating, counts *graph.Value) *floating {
+// ldexp multiplies by 2^n in two parts, which take a number near 1 past any range.
+func ldexp(v, n *graph.Value) *graph.Value {
+	first, part := powerOfTwo(n, v.DType())
+	rest, _ := powerOfTwo(n.Sub(part), v.DType())
+	return v.Mul(first).Mul(rest)
+}
+
+// beside returns the value of a term that is to be added to larger ones, with their exponent.
+func beside(value, exponent, top *graph.Value) *graph.Value {
+	factor, _ := powerOfTwo(exponent.Sub(top), value.DType())
+	return value.Mul(factor)
+}
+
+// normal rescales x.
+func (c *coreOps) normal(x floating) *floating {
 	size := finiteSize(x.value)
 	top := size
 	if !c.spread {
 		top = size.Max()
 	}
 	usable := top.Greater(graph.Scalar(0))
-	power := usable.Select(top, graph.Scalar(1)).Log().Scale(math.Log2E).Cast(tensor.Int64)
-	x.value, x.exponent = ldexp(x.value, power.Neg()), usable.Select(x.exponent.Add(power), graph.Scalar(noExponent))
-	if !c.spread {
-		if counts == nil {
-			counts = size.Greater(graph.Scalar(0))
-		}
-		// No product of two elements above this underflows.
-		least := graph.Scalar(math.Sqrt(block.FormatOf(c.result.DType).Tiny))
-		x.doubt = x.doubt.Add(finiteSize(x.value).Less(least).Mul(counts).Max())
-	}
+	factor, n := powerOfTwo(usable.Select(top, graph.Scalar(1)).Log().Scale(-math.Log2E).Cast(tensor.Int64), top.DType())
+	x.value, x.exponent = x.value.Mul(factor), usable.Select(x.exponent.Sub(n), graph.Scalar(noExponent))
+	x.doubt = c.doubting(x.doubt, size.Mul(factor), size)
 	return &x
+}
+
+// doubting adds to a doubt whether some size, where the one before was not 0, is so small that
+// the product of two such could underflow.
+func (c *coreOps) doubting(doubt, size, before *graph.Value) *graph.Value {
+	if c.spread {
+		return doubt
+	}
+	least := graph.Scalar(math.Sqrt(block.FormatOf(c.result.DType).Tiny))
+	return doubt.Add(size.Less(least).Mul(before.Greater(graph.Scalar(0))).Max())
 }
 
 // load returns nil for a term that has no value.
@@ -82,7 +96,7 @@ func (c *coreOps) load(x term) *floating {
 		return nil
 	}
 	x.value = x.value.Cast(c.result.DType)
-	return c.normal(floating{x, graph.Scalar(0), graph.Scalar(false)}, nil)
+	return c.normal(floating{x, graph.Scalar(0), graph.Scalar(false)})
 }
 
 func (c *coreOps) zeros(labels []int) *floating {
@@ -125,15 +139,13 @@ func (c *coreOps) repeated(x *floating, labels []int) floating {
 func (c *coreOps) add(a, other *floating, _ bool) *floating {
 	b := c.repeated(other, a.labels)
 	top := a.exponent.Maximum(b.exponent)
-	sum := ldexp(a.value, a.exponent.Sub(top)).Add(ldexp(b.value, b.exponent.Sub(top)))
-	counts := finiteSize(a.value).Maximum(finiteSize(b.value)).Greater(graph.Scalar(0))
-	x := c.normal(floating{term{sum, a.labels}, top, a.doubt.Add(b.doubt)}, counts)
-	if !c.spread {
-		// The terms may have cancelled, and the rest have underflowed before it was rescaled.
-		x.doubt = x.doubt.Add(finiteSize(sum).Less(graph.Scalar(block.FormatOf(c.result.DType).Tiny)).Mul(counts).Max())
-	}
-	return x
+	sum := beside(a.value, a.exponent, top).Add(beside(b.value, b.exponent, top))
+	doubt := c.doubting(a.doubt.Add(b.doubt), finiteSize(sum), finiteSize(a.value).Add(finiteSize(b.value)))
+	return c.normal(floating{term{sum, a.labels}, top, doubt})
 }
+
+// fewTerms is the most terms of a sum that are all held at once.
+const fewTerms = 4
 
 func (c *coreOps) contract(a, b *floating, labels []int) *floating {
 	if b == nil {
@@ -142,9 +154,8 @@ func (c *coreOps) contract(a, b *floating, labels []int) *floating {
 	all := firstOfEach(slices.Concat(a.labels, b.labels))
 	labels = slices.DeleteFunc(slices.Clone(labels), func(label int) bool { return !slices.Contains(all, label) })
 	if !c.spread {
-		return c.normal(floating{term{c.schedule.contract(a.term, b.term, labels), labels}, a.exponent.Add(b.exponent), a.doubt.Add(b.doubt)}, nil)
+		return c.normal(floating{term{c.schedule.contract(a.term, b.term, labels), labels}, a.exponent.Add(b.exponent), a.doubt.Add(b.doubt)})
 	}
-	// A scan over the terms needs no more memory than the tensors do.
 	summed := slices.DeleteFunc(all, func(label int) bool { return slices.Contains(labels, label) })
 	var xs []*graph.Value
 	for _, x := range []*floating{a, b} {
@@ -156,9 +167,18 @@ func (c *coreOps) contract(a, b *floating, labels []int) *floating {
 		})
 		xs = append(xs, stack.value, stack.exponent)
 	}
-	return c.scan(0, []*floating{c.zeros(labels)}, []bool{false}, xs, func(x []*graph.Value) []*floating {
-		return []*floating{c.normal(floating{term{x[0].Mul(x[2]), labels}, x[1].Add(x[3]), a.doubt}, nil)}
-	})[0]
+	product := func(x []*graph.Value) floating {
+		return floating{term{x[0].Mul(x[2]), labels}, x[1].Add(x[3]), a.doubt}
+	}
+	if c.elements(summed) > fewTerms {
+		return c.scan(0, []*floating{c.zeros(labels)}, []bool{false}, xs, func(x []*graph.Value) []*floating {
+			return []*floating{c.normal(product(x))}
+		})[0]
+	}
+	x := product(xs)
+	top := x.exponent.MaxAxes(0)
+	x.value, x.exponent = beside(x.value, x.exponent, top).SumAxes(0), top
+	return c.normal(x)
 }
 
 // scan adds what step gives for each position of xs to zeros, or stacks it along a label.
@@ -202,7 +222,7 @@ func (c *coreOps) joined(x floating) *floating {
 	if c.spread {
 		return &x
 	}
-	counts, top := finiteSize(x.value).Greater(graph.Scalar(0)), x.exponent.Max()
-	x.value, x.exponent = ldexp(x.value, c.aligned(term{x.exponent.Sub(top), x.labels[:1]}, x.labels)), top
-	return c.normal(x, counts)
+	top := x.exponent.Max()
+	value := beside(x.value, c.aligned(term{x.exponent, x.labels[:1]}, x.labels), top)
+	return &floating{term{value, x.labels}, top, c.doubting(x.doubt, finiteSize(value), finiteSize(x.value))}
 }

@@ -84,7 +84,10 @@ type Outcome struct {
 	// Gradients, if they were asked for, has one for each real or complex operand, and
 	// nil for any other.
 	Gradients []*tensor.Tensor
-	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent.
+	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent. That
+	// is the value's exponent, unless another keeps more of the gradients in range. If none
+	// can hold the largest element of each, the job fails, except that a shard only lacks
+	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
 

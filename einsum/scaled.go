@@ -20,9 +20,12 @@ import (
 // rescaled by powers of two, which is exact. If underflow may still have changed a
 // slice's result, that slice is computed again, with an exponent for each element
 // on the steps that need one. Only the mantissa itself is limited by the dtype: an
-// element that is below the largest by more than the dtype's range is 0.
+// element that is below the largest by more than the dtype's range is 0. Slices are
+// added in that form, so it is an error if their largest elements cancel and leave
+// such small ones.
 //
-// An operand that must be rescaled is copied. On a device, each step waits for its
+// An operand that must be rescaled is copied, and a slice that is computed again takes
+// several times its share of [Plan.PeakMemory]. On a device, each step waits for its
 // largest and smallest elements.
 func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (mantissa *tensor.Tensor, exponent int, err error) {
 	if err := p.check(operands); err != nil {

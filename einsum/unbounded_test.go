@@ -192,7 +192,7 @@ func TestWildJobsAgainstBigFloats(t *testing.T) {
 			if cancel(); errors.Is(err, context.Canceled) {
 				_, err = runOn(t.Context(), t, 1+rng.IntN(2), job, plan, p.operands)
 			}
-			if files = append(files, job.Checkpoint); err != nil && !strings.Contains(err.Error(), "share an exponent") {
+			if files = append(files, job.Checkpoint); err != nil {
 				t.Fatalf("case %d: %v", i, err)
 			}
 		}
@@ -359,6 +359,21 @@ func TestGradientsFarFromTheValue(t *testing.T) {
 	}
 	if _, err := run(x, y, y, y, y); err == nil || !strings.Contains(err.Error(), "operand 0 is 2^333 times the value") || !strings.Contains(err.Error(), "double precision") {
 		t.Errorf("got %v", err)
+	}
+
+	// Here only the second shard's gradient is too far from its value.
+	p := problem{inputs: slices.Repeat([][]int{{0, 1}}, 5), operands: slices.Repeat([]*tensor.Tensor{matrix(2, 1, 0, 0x1p-1000, 1)}, 5)}
+	p.operands[0] = matrix(2, 1, 0, 1, 0)
+	var files []string
+	for shard := range 2 {
+		o := must(einsum.Job{Scaled: true, Cotangent: tensor.Scalar(1.0), Shard: shard, Shards: 2}.Run(t.Context(), p.plan(t, einsum.Options{Sliced: []int{0}}), p.operands...))
+		files = append(files, filepath.Join(t.TempDir(), "shard"))
+		if must(0, o.SaveShard(t.Context(), files[shard])); (o.Gradients == nil) != (shard == 1) {
+			t.Errorf("shard %d gave %v", shard, o)
+		}
+	}
+	if o := must(einsum.Merge(t.Context(), files...)); !equal(ldexp(o.Gradients[0], o.Exponent), matrix(2, 1, 0, 0, 1)) {
+		t.Errorf("the shards add up to %v", o)
 	}
 }
 

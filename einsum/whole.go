@@ -29,7 +29,7 @@ func (p *Plan) Apply(operands ...*graph.Value) *graph.Value {
 // ApplyScaled is [Plan.RunScaled] for eager or traced values. The exponent is an int64
 // scalar, and derivatives pass through the mantissa alone. So the logarithm of a
 // result that would overflow, mantissa.Log().Add(exponent.Scale(math.Ln2)), has the
-// right gradient.
+// right gradient. Derivatives of any order are computed with unbounded exponents too.
 func (p *Plan) ApplyScaled(operands ...*graph.Value) (mantissa, exponent *graph.Value) {
 	operands, err := p.admit(operands)
 	if err == nil {

@@ -20,9 +20,9 @@ func (r *Result) Write(w io.Writer) error {
 	return writeFile(w, r.Header, r.Sum, func(io.Writer) error { return nil })
 }
 
-// exponent returns the power of two to take out of all outputs. That is the value's, or if the
+// exponent returns the power of two to take out of the outputs. That is the value's, or if the
 // value is 0 the largest gradient's, unless another keeps more of them in range.
-func (r *Result) exponent() (int64, error) {
+func (r *Result) exponent(outputs []Output) (int64, error) {
 	if !r.Sum.spread {
 		return r.valueExponent()
 	}
@@ -31,8 +31,8 @@ func (r *Result) exponent() (int64, error) {
 	value, largest := int64(block.None), int64(block.None)
 	least, most, lossless := int64(math.MinInt64), int64(math.MaxInt64), int64(math.MaxInt64)
 	var high, low int // the outputs that set least and most
-	for i, t := range r.Sum.Terms {
-		span := t.Span()
+	for i, o := range outputs {
+		span := r.Sum.Terms[i].Span()
 		if span.Empty() {
 			continue
 		}
@@ -40,7 +40,7 @@ func (r *Result) exponent() (int64, error) {
 		if largest = max(largest, top); i == 0 {
 			value = top
 		}
-		f := block.FormatOf(r.Outputs[i].dtype)
+		f := block.FormatOf(o.dtype)
 		if bound := top - f.Highest + 1; bound > least {
 			least, high = bound, i
 		}
@@ -91,15 +91,22 @@ func (r *Result) tooFarApart(high, low int) error {
 }
 
 // Tensors returns the value, and the gradient for each operand that has one. If they
-// are scaled, all are to be multiplied by 2^exponent.
+// are scaled, all are to be multiplied by 2^exponent. If they cannot share one, that is an error,
+// except that a shard then gives its value alone.
 func (r *Result) Tensors() (value *tensor.Tensor, gradients []*tensor.Tensor, exponent int64, err error) {
-	if exponent, err = r.exponent(); err != nil {
+	outputs := r.Outputs
+	if exponent, err = r.exponent(outputs); err != nil && r.Shards > 0 {
+		// The other shards may bring them closer.
+		outputs = outputs[:1]
+		exponent, err = r.exponent(outputs)
+	}
+	if err != nil {
 		return nil, nil, 0, err
 	}
-	if r.Gradients {
+	if len(outputs) > 1 {
 		gradients = make([]*tensor.Tensor, len(r.Operands))
 	}
-	for i, o := range r.Outputs {
+	for i, o := range outputs {
 		t := r.Sum.Terms[i].Tensor
 		if r.Sum.spread {
 			t, err = r.Sum.Terms[i].Gather(exponent)

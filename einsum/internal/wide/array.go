@@ -98,10 +98,11 @@ func addSpread[T mantissa](sum, term Array) {
 		for _, o := range table {
 			m, e := to.mantissa(base.c+o.c), to.exponent(base.c+o.c)
 			n, f := normal(*from.mantissa(base.a + o.a), *from.exponent(base.b + o.b)+term.Exponent)
-			if *m != 0 {
-				n, f = plus(*m, *e, n, f)
+			if *m == 0 {
+				*m, *e = *m+n, f // so that 0 and -0 give 0
+			} else {
+				*m, *e = plus(*m, *e, n, f)
 			}
-			*m, *e = n, f
 		}
 	})
 }
