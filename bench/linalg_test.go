@@ -28,15 +28,7 @@ func BenchmarkFactor(b *testing.B) {
 					if op.name == "eigh" {
 						a = a.Add(a.Transpose(1, 0).Conj())
 					}
-					least := time.Duration(1<<63 - 1)
-					for b.Loop() {
-						start := time.Now()
-						if err := op.call(a).Err(); err != nil {
-							b.Fatal(err)
-						}
-						least = min(least, time.Since(start))
-					}
-					b.ReportMetric(1e3*least.Seconds(), "least-ms")
+					timeLeast(b, func() *graph.Value { return op.call(a) })
 				})
 			}
 		}
@@ -56,4 +48,41 @@ func BenchmarkLanczos(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkSolve times a random system, with one right-hand side and with n.
+func BenchmarkSolve(b *testing.B) {
+	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64, tensor.Complex128} {
+		for _, size := range [][2]int{{4, 1}, {32, 1}, {32, 32}, {128, 1}, {512, 1}, {512, 512}} {
+			b.Run(fmt.Sprintf("%v/%dx%d", dtype, size[0], size[1]), func(b *testing.B) {
+				a, rhs := graph.Eager(nil, random(b, dtype, size[0], size[0])), graph.Eager(nil, random(b, dtype, size[:]...)).Sin()
+				timeLeast(b, func() *graph.Value { return linalg.Solve(a, rhs) })
+			})
+		}
+	}
+}
+
+// BenchmarkExpm times the exponential of a random matrix.
+func BenchmarkExpm(b *testing.B) {
+	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64, tensor.Complex128} {
+		for _, n := range []int{4, 32, 256} {
+			b.Run(fmt.Sprintf("%v/%d", dtype, n), func(b *testing.B) {
+				a := graph.Eager(nil, random(b, dtype, n, n))
+				timeLeast(b, func() *graph.Value { return linalg.Expm(a) })
+			})
+		}
+	}
+}
+
+// timeLeast runs the benchmark's loop, and reports the fastest call too.
+func timeLeast(b *testing.B, call func() *graph.Value) {
+	least := time.Duration(1<<63 - 1)
+	for b.Loop() {
+		start := time.Now()
+		if err := call().Err(); err != nil {
+			b.Fatal(err)
+		}
+		least = min(least, time.Since(start))
+	}
+	b.ReportMetric(1e3*least.Seconds(), "least-ms")
 }
