@@ -26,6 +26,9 @@ type Factorization struct {
 	// those called real have its real dtype.
 	DType tensor.DType
 	M, N  int
+	// Unchecked lets a Solve skip its checks of the condition, and fail only on a zero
+	// pivot or an overflow.
+	Unchecked bool
 
 	_ struct{} // so that literals name their fields, and more can be added
 }
@@ -44,9 +47,10 @@ const (
 	Eigh
 	// EighByMagnitude is like Eigh, in order of descending magnitude.
 	EighByMagnitude
-	// Solve takes A (M×M) and B (M×N), and gives A⁻¹B or fails with [ErrSingular].
+	// Solve takes A (M×M) and B (M×N), and gives A⁻¹B. It fails with [ErrSingular] if A is
+	// singular to working precision, however its rows and columns are scaled.
 	Solve
-	// MatrixExp takes A (M×M) and gives its exponential.
+	// MatrixExp takes A (M×M) and gives its exponential, or fails with [ErrIllConditioned].
 	MatrixExp
 	// Norm takes A (M×N) and gives its real Frobenius norm.
 	Norm
@@ -58,6 +62,7 @@ const (
 
 // Errors of a [Factorizer].
 var (
-	ErrNotFinite = errors.New("the input holds NaN or an infinity, or its norm overflows")
-	ErrSingular  = errors.New("the matrix is singular")
+	ErrNotFinite      = errors.New("the input holds NaN or an infinity, or its norm overflows")
+	ErrSingular       = errors.New("the matrix is singular")
+	ErrIllConditioned = errors.New("the result is too sensitive to rounding errors")
 )

@@ -9,7 +9,10 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Expm returns the exponential of a square matrix, by scaling and squaring.
+// Expm returns the exponential of a square matrix, by balancing, scaling and squaring.
+// The matrix may be badly scaled or stiff, and the diagonal of a triangular one is exact.
+// It fails with [ErrIllConditioned] if rounding errors would change the result by over a
+// millionth in double precision, to which it turns when single precision is not enough.
 func Expm(a *graph.Value) *graph.Value { return applyToMatrix(expm{}, 1, a)[0] }
 
 type expm struct{}
@@ -47,7 +50,7 @@ func (frechet) Infer(in []graph.Meta) ([]graph.Meta, error) {
 }
 
 func (frechet) Expand(_ context.Context, in []value) ([]value, error) {
-	// A large E would add squarings, and lose accuracy.
+	// A large E would add squarings, and a small one might underflow.
 	size := orOne(graph.Apply(norm{}, in[1]))
 	return []value{upperRight(graph.Apply(expm{}, triangle(in[0], in[1].Div(size))), in[0].Dim(0)).Mul(size)}, nil
 }

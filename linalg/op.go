@@ -23,8 +23,11 @@ type value = *graph.Value
 var (
 	// ErrNotFinite is matched by the error for NaN or an infinity in the input.
 	ErrNotFinite = device.ErrNotFinite
-	// ErrSingular is matched by the error for solving with a singular matrix.
+	// ErrSingular is matched by the error for solving with a matrix that is singular to
+	// working precision.
 	ErrSingular = device.ErrSingular
+	// ErrIllConditioned is matched by the error for an exponential that rounding errors would spoil.
+	ErrIllConditioned = device.ErrIllConditioned
 )
 
 // applyToMatrix returns the n outputs of op on the matrix a, or n failures.
@@ -124,6 +127,11 @@ func factorizerOf(backend device.Backend) (device.Factorizer, error) {
 // factorize evaluates op by running a factorization on each of a batch. The last input
 // has the factorization's sizes.
 func factorize(ctx context.Context, backend device.Backend, op graph.Op, kind device.FactorKind, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	return factorizeAs(ctx, backend, op, device.Factorization{Kind: kind}, in)
+}
+
+// factorizeAs is factorize for a task with options. It fills in the dtype and the sizes.
+func factorizeAs(ctx context.Context, backend device.Backend, op graph.Op, f device.Factorization, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	factorizer, err := factorizerOf(backend)
 	if err != nil {
 		return nil, err
@@ -151,7 +159,8 @@ func factorize(ctx context.Context, backend device.Backend, op graph.Op, kind de
 	for _, n := range last.Shape()[2:] {
 		count *= n
 	}
-	f, pointers := device.Factorization{Kind: kind, DType: last.DType(), M: last.Dim(0), N: last.Dim(1)}, make([]unsafe.Pointer, len(all))
+	f.DType, f.M, f.N = last.DType(), last.Dim(0), last.Dim(1)
+	pointers := make([]unsafe.Pointer, len(all))
 	for h := 0; h < count && all[0].Len() > 0; h++ {
 		for i, t := range all {
 			pointers[i] = unsafe.Add(address(t), t.Len()/count*h*t.DType().Size())

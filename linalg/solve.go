@@ -12,8 +12,11 @@ import (
 )
 
 // Solve returns the x for which a·x = b, where a is square and b is a vector or a matrix.
-// Their dtypes are promoted. It uses Gaussian elimination with partial pivoting, and fails
-// with [ErrSingular] if a pivot is zero or x overflows.
+// Their dtypes are promoted. It uses Gaussian elimination with partial pivoting. If a is
+// badly scaled or ill-conditioned, it rescales the rows and columns and refines x.
+//
+// It fails with [ErrSingular] if a is singular to working precision even after rescaling,
+// or if x overflows.
 func Solve(a, b *graph.Value) *graph.Value {
 	if a.Rank() != 2 || b.Rank() != 1 && b.Rank() != 2 {
 		return graph.Fail(solve{}.Name(), fmt.Errorf("%w: it takes a matrix, and a vector or a matrix; use ad.Vmap for a batch", tensor.ErrShape), a, b)
@@ -21,17 +24,21 @@ func Solve(a, b *graph.Value) *graph.Value {
 	if dtype := tensor.Promote(a.DType(), b.DType()); dtype.Valid() && a.DType() != b.DType() {
 		a, b = a.Convert(dtype), b.Convert(dtype)
 	}
+	op := solve{checked: true}
 	if b.Rank() == 1 {
-		return graph.Apply(solve{}, a, asColumn(b)).ReshapeSym(b.Dim(0))
+		return graph.Apply(op, a, asColumn(b)).ReshapeSym(b.Dim(0))
 	}
-	return graph.Apply(solve{}, a, b)
+	return graph.Apply(op, a, b)
 }
 
-type solve struct{}
+// solve is plain elimination unless it is checked. That suits a triangular matrix, and a
+// rule that has its own way with small pivots. The rules of a checked solve are checked too:
+// the estimate of the condition costs little beside the elimination, and says when to refine.
+type solve struct{ checked bool }
 
 func (solve) Name() string { return "solve" }
 
-func (solve) Attrs() []graph.Attr { return nil }
+func (op solve) Attrs() []graph.Attr { return []graph.Attr{{Name: "checked", Value: op.checked}} }
 
 func (solve) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	a, err := inferSquare(in, 2)
@@ -49,7 +56,7 @@ func (solve) Infer(in []graph.Meta) ([]graph.Meta, error) {
 }
 
 func (op solve) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	return factorize(ctx, backend, op, device.Solve, in)
+	return factorizeAs(ctx, backend, op, device.Factorization{Kind: device.Solve, Unchecked: !op.checked}, in)
 }
 
 func (op solve) JVP(in, out, tangents []value) ([]value, error) {

@@ -4,6 +4,9 @@
 // panel at a time, so that half of the work is in matrix products. Divide and conquer
 // then solves that in float64, whatever the dtype. Matrices are first scaled by a
 // power of two to a norm near 1, so nothing later guards against overflow.
+//
+// Linear systems and exponentials take a short path while an estimate of their error
+// allows it, and are otherwise rescaled, and refined or checked.
 package factor
 
 import (
@@ -78,7 +81,7 @@ func (s *solver[T, R]) run(f device.Factorization, results, operands []unsafe.Po
 		}
 	case device.Solve:
 		if k > 0 {
-			s.solve(compact[T](results[0], m, n), compact[T](operands[0], m, m), compact[T](operands[1], m, n))
+			s.solve(compact[T](results[0], m, n), compact[T](operands[0], m, m), compact[T](operands[1], m, n), f.Unchecked)
 		}
 	case device.MatrixExp:
 		if m > 0 {

@@ -57,6 +57,11 @@ func compact[T scalar](p unsafe.Pointer, rows, cols int) matrix[T] {
 
 func column[T scalar](x []T) matrix[T] { return matrix[T]{x, len(x), 1, len(x)} }
 
+// newCompact returns zeros with no padding, so that its data are its elements.
+func newCompact[T scalar](w *work, rows, cols int) matrix[T] {
+	return matrix[T]{zeros[T](w, rows*cols), rows, cols, rows}
+}
+
 // lineStart and lineEnd round a position down and up to a cache line. Vectors are
 // padded with zeros to those bounds, so that the kernels load whole, aligned lines.
 func lineStart[T scalar](i int) int { return i &^ (scratch.Align/int(unsafe.Sizeof(T(0))) - 1) }

@@ -1,147 +1,169 @@
 package factor
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/tfx/tfx/device"
 )
 
-// eliminationWidth is how many columns are eliminated between matrix products.
-const eliminationWidth = 32
+var (
+	errSingular = fmt.Errorf("%w to working precision; regularize it, or solve by least squares with an SVD", device.ErrSingular)
+	errOverflow = fmt.Errorf("%w, or too small beside the right-hand side: the solution overflows", device.ErrSingular)
+)
 
-// solve sets X = A⁻¹B by Gaussian elimination with partial pivoting.
-func (s *solver[T, R]) solve(x, a, b matrix[T]) {
-	s.finiteNorm(a.data)
+// Up to evenSpread, in binary orders, the scales of rows or columns do not matter. From
+// wideSpread on, they may hide the true condition.
+const evenSpread, wideSpread = 6, 24
+
+// conditionLimits returns the condition numbers up to which a matrix is taken as it is, and
+// up to which its solutions need no refinement.
+func conditionLimits[R float]() (unscaled, unrefined float64) {
+	if isSingle[R]() {
+		return 1 << 10, 1 << 10
+	}
+	return 1 << 16, 1 << 24
+}
+
+// solve sets X = A⁻¹B.
+func (s *solver[T, R]) solve(x, a, b matrix[T], unchecked bool) {
+	// Within this many binary orders of 1, an estimate of the condition stays in range.
+	const moderate = 30
+	norm := s.finiteNorm(a.data)
 	s.finiteNorm(b.data)
-	n := a.rows
-	both := newMatrix[T](s.work, n, n+b.cols)
-	both.copyFrom(a)
-	right := both.slice(0, n, n, both.cols)
-	right.copyFrom(b)
-	row, pivots := uninit[T](s.work, both.cols), uninit[int](s.work, n)
-	for k0 := 0; k0 < n; k0 += eliminationWidth {
-		s.poll()
-		s.eliminate(both, k0, min(k0+eliminationWidth, n), row, pivots)
-	}
-	for k1 := n; k1 > 0; k1 -= eliminationWidth {
-		s.poll()
-		k0 := max(k1-eliminationWidth, 0)
-		for k := k1 - 1; k >= k0; k-- {
-			for j := range right.cols {
-				*right.at(k, j) /= *both.at(k, k)
-			}
-			s.subtractRow(right, k, k0, k, both.col(k), row)
+	if unchecked {
+		f := s.eliminate(a, b.cols)
+		if f.deficient {
+			fail(errSingular)
 		}
-		s.multiply(right.slice(0, k0, 0, right.cols), both.slice(0, k0, k0, k1), right.slice(k0, k1, 0, right.cols), subtract)
+		x.copyFrom(b)
+		if f.apply(x); !s.finite(x) {
+			fail(errOverflow)
+		}
+		return
 	}
-	x.copyFrom(right)
-	if !(s.norm(x.data) <= math.MaxFloat64) {
-		fail(device.ErrSingular)
-	}
-}
-
-// eliminate clears columns k0 to k1 below the diagonal, but leaves the multipliers there.
-func (s *solver[T, R]) eliminate(a matrix[T], k0, k1 int, row []T, pivots []int) {
-	n := a.rows
-	swap := func(first, last, j0, j1 int) {
-		for j := j0; j < j1; j++ {
-			for k, x := first, a.col(j); k < last; k++ {
-				x[k], x[pivots[k]] = x[pivots[k]], x[k]
+	sys := system[T, R]{solver: s, a: a, sides: b.cols}
+	if e := exponent(norm); -moderate < e && e < moderate {
+		if sys.factorize(); sys.wellConditioned() {
+			x.copyFrom(b)
+			if sys.factors.apply(x); s.finite(x) {
+				return
 			}
 		}
 	}
-	for k := k0; k < k1; k++ {
-		x, largest := a.col(k), 0.0
-		for i, p := range parts[T, R](x[k:]) {
-			if size := math.Abs(float64(p)); size > largest {
-				pivots[k], largest = k+i*sizeOf[R]()/sizeOf[T](), size
-			}
-		}
-		if largest == 0 {
-			fail(device.ErrSingular)
-		}
-		swap(k, k+1, k0, k1)
-		for i := k + 1; i < n; i++ {
-			x[i] /= x[k]
-		}
-		s.subtractRow(a.slice(0, n, k+1, k1), k, k+1, n, x, row)
-	}
-	swap(k0, k1, k1, a.cols)
-	rest := a.slice(0, n, k1, a.cols)
-	for k := k0; k < k1; k++ {
-		s.subtractRow(rest, k, k+1, k1, a.col(k), row)
-	}
-	s.multiply(rest.slice(k1, n, 0, rest.cols), a.slice(k1, n, k0, k1), rest.slice(k0, k1, 0, rest.cols), subtract)
-}
-
-// subtractRow subtracts row k of a, times their multipliers, from rows i0 to i1.
-func (s *solver[T, R]) subtractRow(a matrix[T], k, i0, i1 int, multipliers, row []T) {
-	if i0 < i1 {
-		for j := range a.cols {
-			row[j] = -*a.at(k, j)
-		}
-		s.outer(a.slice(i0, i1, 0, a.cols), multipliers[i0:], row)
+	sys.equilibrate()
+	if sys.solve(x, b); !s.finite(x) {
+		fail(errOverflow)
 	}
 }
 
-// exp squares the Padé approximant of degree 13 to the exponential of a scaled-down A
-// (Higham, 2005).
-func (s *solver[T, R]) exp(result, a matrix[T]) {
-	// largestNorm is the most at which the approximant is exact in double precision.
-	const degree, largestNorm = 13, 5.37
-	n := a.rows
-	fresh := func() matrix[T] { return matrix[T]{zeros[T](s.work, n*n), n, n, n} }
-	product := func(x, y matrix[T]) matrix[T] {
-		z := fresh()
-		s.multiply(z, x, y, 0)
-		return z
-	}
-	_, squarings := math.Frexp(min(s.finiteNorm(a.data), s.columnNorm(a)) / largestNorm)
-	squarings = max(squarings, 0)
-	x := fresh()
-	s.addScaled(x.data, fromReal[T, R](math.Ldexp(1, -squarings)), a.data)
+func (s *solver[T, R]) finite(x matrix[T]) bool { return s.norm(x.data) <= math.MaxFloat64 }
 
-	coefficients := [degree + 1]float64{1}
-	for k := range degree {
-		coefficients[k+1] = coefficients[k] * float64(degree-k) / float64((2*degree-k)*(k+1))
-	}
-	x2 := product(x, x)
-	x4 := product(x2, x2)
-	x6 := product(x4, x2)
-	// series returns the sum of c[2k]·x^2k.
-	series := func(c []float64) matrix[T] {
-		low, high := fresh(), fresh()
-		for k, power := range []matrix[T]{x2, x4, x6} {
-			s.addScaled(low.data, fromReal[T, R](c[2*k+2]), power.data)
-			s.addScaled(high.data, fromReal[T, R](c[2*k+8]), power.data)
-		}
-		for i := range n {
-			*low.at(i, i) += fromReal[T, R](c[0])
-		}
-		s.multiply(low, x6, high, add)
-		return low
-	}
-	even, odd := series(coefficients[:]), product(x, series(coefficients[1:]))
-	copy(x2.data, even.data)
-	s.addScaled(even.data, 1, odd.data)
-	s.addScaled(x2.data, -1, odd.data)
-	s.solve(x, x2, even)
-	for range squarings {
-		s.poll()
-		s.multiply(x2, x, x, 0)
-		x, x2 = x2, x
-	}
-	result.copyFrom(x)
+// system is a matrix that is ready to be solved with.
+type system[T scalar, R float] struct {
+	*solver[T, R]
+	a     matrix[T] // compact, and already scaled
+	by    scaling
+	sides int
+
+	factors *triangles[T, R]
+	// condition is an estimate of the root mean square of the singular values over the least.
+	condition float64
 }
 
-// columnNorm returns a bound on the 1-norm: the largest sum of the parts of a column.
-func (s *solver[T, R]) columnNorm(a matrix[T]) (norm float64) {
-	for j := range a.cols {
-		var sum float64
-		for _, p := range parts[T, R](a.col(j)) {
-			sum += math.Abs(float64(p))
-		}
-		norm = max(norm, sum)
+// factorize sets the factors and the condition. A step of inverse iteration finds the least
+// singular value, and the better the farther it lies below the rest.
+func (sys *system[T, R]) factorize() {
+	norm := sys.norm(sys.a.data)
+	sys.factors, sys.condition = sys.stableFactors(sys.a, norm, sys.sides), math.Inf(1)
+	if sys.factors.deficient {
+		return
 	}
-	return norm
+	x := sys.probe()
+	sys.factors.apply(x)
+	size := sys.norm(x.data)
+	if estimate := sys.factors.adjointGain(x.data) / size * norm / math.Sqrt(float64(x.rows)); estimate > 0 {
+		sys.condition = estimate
+	}
+}
+
+// probe returns a column that is orthogonal to nothing in particular.
+func (sys *system[T, R]) probe() matrix[T] {
+	x := uninit[T](sys.work, sys.a.rows)
+	var random noise
+	for i, p := 0, parts[T, R](x); i < len(p); i++ {
+		p[i] = R(random.next())
+	}
+	return column(x)
+}
+
+func (sys *system[T, R]) wellConditioned() bool {
+	unscaled, _ := conditionLimits[R]()
+	return sys.condition <= unscaled
+}
+
+func (sys *system[T, R]) singular() bool { return sys.condition*precision[R]() > 0.25 }
+
+// equilibrate scales the rows and columns, and fails if the matrix is singular even so.
+func (sys *system[T, R]) equilibrate() {
+	const attempts = 6
+	given, n := sys.a, sys.a.rows
+	by := scaling{uninit[int](sys.work, n), zeros[int](sys.work, n)}
+	fitRows[T, R](by, given)
+	fitColumns[T, R](by, given)
+	sys.by, sys.a = by, newCompact[T](sys.work, n, n)
+	if sys.factors != nil && !sys.singular() && by.spread() <= evenSpread {
+		clear(by.rows)
+		clear(by.cols)
+		sys.a = given
+		return
+	}
+	// Where there are zeros, the largest elements are a poor guide to the scaling, and may
+	// be all that makes the condition bad.
+	uneven := by.spread() > wideSpread
+	for attempt := 1; ; attempt++ {
+		rescale[T, R](sys.a, given, by)
+		sys.factorize()
+		suspect := sys.singular() || uneven && !sys.wellConditioned()
+		if !suspect || attempt == attempts || !sys.factors.perronColumns(by, sys.a) {
+			break
+		}
+		fitRows[T, R](by, given)
+	}
+	if sys.singular() {
+		fail(errSingular)
+	}
+}
+
+// solve sets X = A⁻¹B for the matrix as it was given.
+func (sys *system[T, R]) solve(x, b matrix[T]) {
+	// The factors of a singular matrix may be those of a neighbor that is not. Refinement
+	// then fails on most right-hand sides, but B need not be one of them.
+	if sys.condition*precision[R]() > 1e-3 {
+		probe := sys.probe()
+		sys.refine(newCompact[T](sys.work, probe.rows, 1), probe, nil)
+	}
+	right := scaling{sys.by.rows, uninit[int](sys.work, b.cols)}
+	fitColumns[T, R](right, b)
+	// The columns are kept large, so that their small elements stay in range.
+	least, most := 480, 980
+	if isSingle[R]() {
+		least, most = 50, 120
+	}
+	for j, e := range right.cols {
+		right.cols[j] = min(max(-e, least), most) + e
+	}
+	scaled := newCompact[T](sys.work, b.rows, b.cols)
+	rescale[T, R](scaled, b, right)
+	switch _, unrefined := conditionLimits[R](); {
+	case sys.by.spread() > evenSpread:
+		sys.refine(x, scaled, sys.by.cols)
+	case sys.condition > unrefined:
+		sys.refine(x, scaled, nil)
+	default:
+		x.copyFrom(scaled)
+		sys.factors.apply(x)
+	}
+	negate(right.cols)
+	rescale[T, R](x, x, scaling{sys.by.cols, right.cols})
 }

@@ -1,0 +1,212 @@
+package factor
+
+// eliminationWidth is how many columns are eliminated between matrix products.
+const eliminationWidth = 32
+
+// triangles is a factorization PA = LU of a square matrix, or else A = QU.
+type triangles[T scalar, R float] struct {
+	*solver[T, R]
+	// lu has U, and below it L without its diagonal of ones.
+	lu     matrix[T]
+	pivots []int // row k was swapped with row pivots[k]
+	// deficient reports that a pivot was zero, and has been replaced by a small number.
+	deficient bool
+	// q, if it has any data, takes the place of P and L. product is memory for multiplying by it.
+	q       matrix[T]
+	product []T
+	row     []T
+}
+
+// eliminate factorizes A by Gaussian elimination with partial pivoting. Up to the given
+// number of right-hand sides can then be solved for at once.
+func (s *solver[T, R]) eliminate(a matrix[T], sides int) *triangles[T, R] {
+	n := a.rows
+	f := &triangles[T, R]{solver: s, lu: newMatrix[T](s.work, n, n), pivots: uninit[int](s.work, n), row: uninit[T](s.work, max(n, sides))}
+	f.lu.copyFrom(a)
+	for k0 := 0; k0 < n; k0 += eliminationWidth {
+		s.poll()
+		k1 := min(k0+eliminationWidth, n)
+		f.eliminatePanel(k0, k1)
+		f.swap(f.lu.slice(0, n, 0, k0), k0, k1)
+		rest := f.lu.slice(0, n, k1, n)
+		f.swap(rest, k0, k1)
+		f.forward(rest, k0, k1)
+	}
+	return f
+}
+
+// eliminatePanel clears columns k0 to k1 below the diagonal, but leaves the multipliers there.
+func (f *triangles[T, R]) eliminatePanel(k0, k1 int) {
+	a, n := f.lu, f.lu.rows
+	for k := k0; k < k1; k++ {
+		x, at, largest := a.col(k), 0, R(0)
+		for i, p := range parts[T, R](x[k:]) {
+			if p > largest || -p > largest {
+				at, largest = i, max(p, -p)
+			}
+		}
+		if largest == 0 {
+			x[k], f.deficient = fromReal[T, R](precision[R]()), true
+		}
+		f.pivots[k] = k + at*sizeOf[R]()/sizeOf[T]()
+		f.swap(a.slice(0, n, k0, k1), k, k+1)
+		f.divide(x[k+1:], x[k])
+		f.subtractRow(a.slice(0, n, k+1, k1), k, k+1, n, x)
+	}
+}
+
+// divide divides x by d.
+func (f *triangles[T, R]) divide(x []T, d T) {
+	if !isComplex[T, R]() {
+		for i := range x {
+			x[i] /= d
+		}
+		return
+	}
+	// Complex division is slow. Scaling first keeps the reciprocal in range.
+	unit := unitScale[R](magnitude[T, R](&d))
+	f.scale(x, x, unit)
+	d = 1 / (d * fromReal[T, R](unit))
+	for i := range x {
+		x[i] *= d
+	}
+}
+
+// swap applies the exchanges of steps k0 to k1 to the rows of b.
+func (f *triangles[T, R]) swap(b matrix[T], k0, k1 int) {
+	for j := range b.cols {
+		x := b.col(j)
+		for k, p := range f.pivots[k0:k1] {
+			x[k0+k], x[p] = x[p], x[k0+k]
+		}
+	}
+}
+
+// subtractRow subtracts row k of a, times their multipliers, from rows i0 to i1.
+func (f *triangles[T, R]) subtractRow(a matrix[T], k, i0, i1 int, multipliers []T) {
+	if i0 < i1 {
+		for j := range a.cols {
+			f.row[j] = -*a.at(k, j)
+		}
+		f.outer(a.slice(i0, i1, 0, a.cols), multipliers[i0:], f.row)
+	}
+}
+
+// subtractBlock subtracts rows k0 to k1 of b, times that block of the factors, from rows i0 to i1.
+func (f *triangles[T, R]) subtractBlock(b matrix[T], k0, k1, i0, i1 int) {
+	// A product packs the block, which a few columns do not repay.
+	const fewColumns = 4
+	block := f.lu.slice(i0, i1, k0, k1)
+	if b.cols > fewColumns {
+		f.multiply(b.slice(i0, i1, 0, b.cols), block, b.slice(k0, k1, 0, b.cols), subtract)
+		return
+	}
+	for j := 0; j < b.cols && i0 < i1; j++ {
+		f.scale(f.row, b.col(j)[k0:k1], -1)
+		f.combine(b.col(j)[i0:], block, f.row)
+	}
+}
+
+// substitutionWidth is how many rows are substituted one at a time.
+const substitutionWidth = 8
+
+// forward applies steps k0 to k1 of the elimination to b, whose rows have been exchanged.
+func (f *triangles[T, R]) forward(b matrix[T], k0, k1 int) {
+	f.solveLower(b, k0, k1)
+	f.subtractBlock(b, k0, k1, k1, b.rows)
+}
+
+// solveLower divides rows k0 to k1 of b by that diagonal block of L.
+func (f *triangles[T, R]) solveLower(b matrix[T], k0, k1 int) {
+	if middle := halve(k0, k1); middle < k1 {
+		f.solveLower(b, k0, middle)
+		f.subtractBlock(b, k0, middle, middle, k1)
+		f.solveLower(b, middle, k1)
+		return
+	}
+	for k := k0; k < k1; k++ {
+		f.subtractRow(b, k, k+1, k1, f.lu.col(k))
+	}
+}
+
+// solveUpper divides rows k0 to k1 of b by that diagonal block of U.
+func (f *triangles[T, R]) solveUpper(b matrix[T], k0, k1 int) {
+	if middle := halve(k0, k1); middle < k1 {
+		f.solveUpper(b, middle, k1)
+		f.subtractBlock(b, middle, k1, k0, middle)
+		f.solveUpper(b, k0, middle)
+		return
+	}
+	for k := k1 - 1; k >= k0; k-- {
+		row := f.row[:b.cols]
+		for j := range row {
+			row[j] = *b.at(k, j)
+		}
+		f.divide(row, *f.lu.at(k, k))
+		for j, x := range row {
+			*b.at(k, j), row[j] = x, -x
+		}
+		if k > k0 {
+			f.outer(b.slice(k0, k, 0, b.cols), f.lu.col(k)[k0:], row)
+		}
+	}
+}
+
+// halve returns where to split a substitution, or k1 if it is short enough.
+func halve(k0, k1 int) int {
+	if k1-k0 <= substitutionWidth {
+		return k1
+	}
+	return k0 + (k1-k0+substitutionWidth)/(2*substitutionWidth)*substitutionWidth
+}
+
+// apply sets B to A⁻¹B.
+func (f *triangles[T, R]) apply(b matrix[T]) {
+	n := b.rows
+	f.poll()
+	if f.q.data != nil {
+		product := matrix[T]{f.product, n, b.cols, n}
+		f.multiply(product, f.q, b, adjointA)
+		b.copyFrom(product)
+	} else {
+		f.swap(b, 0, n)
+		f.solveLower(b, 0, n)
+	}
+	f.solveUpper(b, 0, n)
+}
+
+// adjointGain returns ‖A⁻ᴴx‖, and destroys x. Neither P nor Q changes that norm.
+func (f *triangles[T, R]) adjointGain(x []T) float64 {
+	n := len(x)
+	for k := range n {
+		u := f.lu.col(k)
+		if k > 0 {
+			x[k] -= f.dot(u[:k], x[:k])
+		}
+		storeConjugate[T, R](&f.one[0], &u[k])
+		x[k] /= f.one[0]
+	}
+	for k := n - 2; k >= 0 && f.q.data == nil; k-- {
+		x[k] -= f.dot(f.lu.col(k)[k+1:], x[k+1:])
+	}
+	return f.norm(x)
+}
+
+// stableFactors is eliminate for a matrix of the given norm. On the rare matrices whose
+// elements grow under elimination, it uses reflections.
+func (s *solver[T, R]) stableFactors(a matrix[T], norm float64, sides int) *triangles[T, R] {
+	f, n := s.eliminate(a, sides), a.rows
+	// The multipliers, which are at most √2, share their memory with U.
+	if s.norm(f.lu.data) <= float64(n)*(2+4*norm) {
+		return f
+	}
+	f.q, f.lu, f.product = newCompact[T](s.work, n, n), newCompact[T](s.work, n, n), uninit[T](s.work, n*max(n, sides))
+	s.qr(f.q, f.lu, a)
+	f.deficient = false
+	for k := range n {
+		if pivot := f.lu.at(k, k); *pivot == 0 {
+			*pivot, f.deficient = fromReal[T, R](precision[R]()), true
+		}
+	}
+	return f
+}
