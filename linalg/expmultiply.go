@@ -13,9 +13,6 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// ErrNotConverged is matched by the error of an [ExpmMultiply] that runs out of products.
-var ErrNotConverged = errors.New("not converged")
-
 var errOverflow = errors.New("the result overflows")
 
 // ExpmOptions configure [ExpmMultiply]. The zero value gives the defaults.
@@ -24,8 +21,10 @@ type ExpmOptions struct {
 	Vectors int
 	// MaxProducts is the most times that the operator is applied. The default is 100,000.
 	MaxProducts int
-	// Tolerance bounds the estimated error, relative to the norm of the result. The default
-	// is 1e-12, or 1e-5 in single precision.
+	// Tolerance is the error to aim for, relative to the norm of the result. The default is
+	// 1e-12, or 1e-5 in single precision. Rounding may keep a result from it. That is an error
+	// if the result is off by more than both Tolerance and 1e-9, or 1e-3 in single precision.
+	// A Hermitian operator is allowed ε‖tA‖, as from rounding t, up to 1e-6.
 	Tolerance float64
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
@@ -34,6 +33,10 @@ type ExpmOptions struct {
 // ExpmMultiply returns exp(t·A)·v for an eager v of any shape, which becomes complex if t
 // is. The operator need not be Hermitian. It uses Arnoldi's method, in as many steps of
 // time as the tolerance needs, and has no derivative.
+//
+// Where errors may have grown faster than the result, as they can if A is badly scaled or
+// far from normal, it evolves v again with other rounding errors. It fails with
+// [ErrNotConverged] if the results differ, or if it runs out of products.
 func ExpmMultiply(ctx context.Context, a Operator, t complex128, v *graph.Value, opts ExpmOptions) (*graph.Value, error) {
 	v, err := expmMultiply(ctx, a, t, v, opts)
 	if err != nil {
@@ -58,68 +61,79 @@ func expmMultiply(ctx context.Context, a Operator, t complex128, v value, opts E
 		return nil, err
 	}
 	defer k.free()
+	if t == 0 {
+		return v, nil
+	}
 	opts.Tolerance = k.tolerance(opts.Tolerance)
-	for left := 1.0; left > 0 && t != 0; {
-		var covered float64
-		if v, covered, err = k.advance(ctx, v, t, left, opts); left < 1 && errors.Is(err, ErrNotFinite) {
-			return nil, errOverflow
-		} else if err != nil {
+	e := &evolution{krylov: k, ExpmOptions: opts, t: t}
+	if err := e.run(ctx, v); err != nil {
+		return nil, err
+	}
+	if !(e.errorBound() <= max(opts.Tolerance, e.allowance()/10, e.inherent())) {
+		if e, err = e.confirm(ctx, v); err != nil {
 			return nil, err
 		}
-		left -= covered
 	}
-	size, err := read[float64](Norm(v), tensor.Float64)
-	if err == nil && t != 0 && !(size[0] <= math.MaxFloat64) {
-		err = errOverflow
-	}
-	return v, err
+	return e.result()
 }
 
-// advance returns exp(f·t·A)·v and f, for as large a fraction f up to left as one Krylov space allows.
-func (k *krylov) advance(ctx context.Context, v value, t complex128, left float64, opts ExpmOptions) (value, float64, error) {
-	k.size = 0
-	start, err := k.extend(ctx, v)
-	if err != nil || k.newest == nil {
-		return v, left, err
+// allowance returns the relative error that rounding may always cause.
+func (e *evolution) allowance() float64 {
+	if e.spec.DType.Real() == tensor.Float32 {
+		return 1e-3
 	}
-	// leak is the first term of the series of the error, which is cheap to follow.
-	var hessenberg [][]complex128
-	for leak, fraction := 1.0, left; ; {
-		n := len(hessenberg)
-		if k.newest != nil && n < opts.Vectors {
-			if k.products == opts.MaxProducts {
-				return nil, 0, fmt.Errorf("%w after %d products, at %.3g of t", ErrNotConverged, k.products, 1-left)
-			}
-			column, err := k.grow(ctx)
-			if err != nil {
-				return nil, 0, err
-			}
-			hessenberg, n = append(hessenberg, column), n+1
-			if leak *= cmplx.Abs(t*column[n]) * left / float64(n); leak > opts.Tolerance*left && n < opts.Vectors && n%8 != 0 {
-				continue
-			}
-		}
-		// With one more row and an empty column, the last weight estimates the error.
-		weights := Expm(small(append(hessenberg[:n:n], nil), n+1).ScaleComplex(t*complex(fraction, 0))).Slice(1, 0, 1, 1)
-		w, err := read[complex128](weights, tensor.Complex128)
-		if err != nil {
-			return nil, 0, err
-		}
-		var size float64
-		for _, x := range w[:n] {
-			size = math.Hypot(size, cmplx.Abs(x))
-		}
-		switch finite := size <= math.MaxFloat64; {
-		case finite && cmplx.Abs(w[n]) <= opts.Tolerance*fraction*size:
-			v, err := k.vector(weights.Slice(0, 0, n, 1).ScaleComplex(start[0]))
-			return v, fraction, err
-		case k.newest == nil:
-			return nil, 0, errOverflow
-		case n < opts.Vectors:
-		case left-fraction == left:
-			return nil, 0, fmt.Errorf("%w: the steps of time have shrunk to nothing", ErrNotConverged)
-		default:
-			fraction *= 0.7
-		}
+	return 1e-9
+}
+
+// inherent returns the relative error that comes with rounding t, if the operator is
+// Hermitian and that error is tolerable.
+func (e *evolution) inherent() float64 {
+	if e.general {
+		return 0
 	}
+	return min(4*epsilon(e.spec.DType)*e.reach, 1e-6)
+}
+
+// confirm evolves v again, with care and with other rounding errors, until two results agree.
+func (e *evolution) confirm(ctx context.Context, v value) (*evolution, error) {
+	operator, t, tolerance, factor := e.operator, e.t, e.Tolerance, 1.0
+	e.krylov.operator = func(v value) value { return operator(v.Scale(factor)) }
+	var difference float64
+	for range 2 {
+		factor *= offRounding
+		again := &evolution{krylov: e.krylov, ExpmOptions: e.ExpmOptions, t: t / complex(factor, 0), thorough: true}
+		// With few vectors, a much lower tolerance would take very many steps.
+		again.Tolerance *= max(1e-3, math.Pow(0.5, float64(e.Vectors-1)))
+		err := again.run(ctx, v)
+		if err == nil {
+			difference, err = again.distance(e)
+		}
+		if err != nil || difference <= max(tolerance, e.allowance(), again.inherent()) {
+			return again, err
+		}
+		e = again
+	}
+	return nil, fmt.Errorf("%w: rounding errors change the result by %.1g of its norm; "+
+		"scale the components to like sizes, use double precision or Expm, or raise Tolerance", ErrNotConverged, difference)
+}
+
+// distance returns how far another result is from e's, relative to that.
+func (e *evolution) distance(other *evolution) (float64, error) {
+	if max(e.logNorm, other.logNorm) < logUnderflow && (!e.general || e.rate <= 0) {
+		return 0, nil
+	}
+	return normOf(e.direction.Sub(other.direction.Scale(math.Exp(other.logNorm - e.logNorm))))
+}
+
+// result returns the vector at its own scale.
+func (e *evolution) result() (value, error) {
+	largest := math.MaxFloat64
+	if e.spec.DType.Real() == tensor.Float32 {
+		largest = math.MaxFloat32
+	}
+	if e.logNorm > math.Log(largest) {
+		return nil, errOverflow
+	}
+	v := e.direction.Scale(e.norm())
+	return v, v.Err()
 }

@@ -17,6 +17,10 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
+// ErrNotConverged is matched by the error of a Krylov method that cannot vouch for its
+// result, because it ran out of products or because of rounding errors.
+var ErrNotConverged = errors.New("not converged")
+
 // Operator is a linear function of eager values. Its result must have the shape of its
 // argument, and a dtype that promotes to the argument's.
 type Operator func(v *graph.Value) *graph.Value
@@ -57,15 +61,32 @@ func newKrylov(operator Operator, v value, capacity int) (*krylov, error) {
 	} else if k.factorizer, err = factorizerOf(k.backend); err != nil {
 		return nil, err
 	}
-	capacity = min(capacity, k.length+1)
-	if k.column, err = tensor.Zeros(t.DType(), capacity+1); err != nil {
-		return nil, err
+	return k, k.reserve(capacity)
+}
+
+// reserve makes room for capacity vectors, or one more than their length if that is less.
+func (k *krylov) reserve(capacity int) error {
+	capacity, size := min(capacity, k.length+1), k.spec.DType.Size()
+	if k.column != nil && capacity < k.column.Len() {
+		return nil
 	}
-	count, err := strided.Count([]int{k.length, capacity}, t.DType().Size())
-	if err == nil {
-		k.memory, err = scratch.Get(count*t.DType().Size() + 1)
+	column, err := tensor.Zeros(k.spec.DType, capacity+1)
+	if err != nil {
+		return err
 	}
-	return k, err
+	count, err := strided.Count([]int{k.length, capacity}, size)
+	if err != nil {
+		return err
+	}
+	memory, err := scratch.Get(count*size + 1)
+	if err != nil {
+		return err
+	}
+	used := k.size * k.length * size
+	copy(unsafe.Slice((*byte)(memory.Data), used), unsafe.Slice((*byte)(k.memory.Data), used))
+	k.free()
+	k.memory, k.column = memory, column
+	return nil
 }
 
 func (k *krylov) free() { scratch.Put(k.memory) }
@@ -133,10 +154,14 @@ func (k *krylov) extend(ctx context.Context, v value) ([]complex128, error) {
 
 // push appends vectors that are known to be orthonormal to the basis.
 func (k *krylov) push(vectors *tensor.Tensor) {
-	size := k.spec.DType.Size()
-	bytes := vectors.Len() * size
-	copy(unsafe.Slice((*byte)(unsafe.Add(k.memory.Data, k.size*k.length*size)), bytes), unsafe.Slice((*byte)(address(vectors)), bytes))
+	bytes := bytesOf(vectors)
+	copy(unsafe.Slice((*byte)(unsafe.Add(k.memory.Data, k.size*k.length*k.spec.DType.Size())), len(bytes)), bytes)
 	k.size += vectors.Len() / k.length
+}
+
+// bytesOf returns the memory of a compact tensor.
+func bytesOf(t *tensor.Tensor) []byte {
+	return unsafe.Slice((*byte)(address(t)), t.Len()*t.DType().Size())
 }
 
 // grow extends the basis by the operator's product with its newest vector.
@@ -145,19 +170,19 @@ func (k *krylov) grow(ctx context.Context) ([]complex128, error) {
 	return k.extend(ctx, k.operator(graph.Eager(k.backend, k.newest)))
 }
 
-// combine returns the product of the first vectors with a matrix of weights.
-func (k *krylov) combine(weights value) value {
+// combine returns the product of the vectors from first on with a matrix of weights.
+func (k *krylov) combine(first int, weights value) value {
 	shape, _ := weights.Shape()
 	if len(shape) == 0 {
 		return weights // It has failed.
 	}
-	basis := strided.New(k.memory.Data, uint32(k.spec.DType), []int{k.length, shape[0]}, []int{1, k.length})
+	basis := strided.New(unsafe.Add(k.memory.Data, first*k.length*k.spec.DType.Size()), uint32(k.spec.DType), []int{k.length, shape[0]}, []int{1, k.length})
 	return graph.Eager(k.backend, (*tensor.Tensor)(basis)).MatMul(weights.Cast(k.spec.DType))
 }
 
 // vector is combine for one column of weights, in the shape of the operator's argument.
-func (k *krylov) vector(weights value) (value, error) {
-	t, err := constant(k.combine(weights))
+func (k *krylov) vector(first int, weights value) (value, error) {
+	t, err := constant(k.combine(first, weights))
 	if err == nil {
 		t, err = t.Reshape(k.spec.Shape...)
 	}
@@ -173,6 +198,18 @@ func (k *krylov) tolerance(given float64) float64 {
 		return 1e-5
 	}
 	return 1e-12
+}
+
+// offRounding is a factor that changes how every product with it is rounded.
+const offRounding = 0.8191725133961645
+
+// normOf returns the norm of an eager value.
+func normOf(v value) (float64, error) {
+	size, err := read[float64](Norm(v), tensor.Float64)
+	if err != nil {
+		return 0, err
+	}
+	return size[0], nil
 }
 
 func checkKrylovOptions(vectors, maxProducts int, tolerance float64) error {

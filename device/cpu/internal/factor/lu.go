@@ -48,8 +48,11 @@ func (f *triangles[T, R]) eliminatePanel(k0, k1 int) {
 		if largest == 0 {
 			x[k], f.deficient = fromReal[T, R](precision[R]()), true
 		}
-		f.pivots[k] = k + at*sizeOf[R]()/sizeOf[T]()
-		f.swap(a.slice(0, n, k0, k1), k, k+1)
+		down := at * sizeOf[R]() / sizeOf[T]()
+		f.pivots[k] = k + down
+		for i, end := k+k0*a.stride, k1*a.stride; i < end && down > 0; i += a.stride {
+			a.data[i], a.data[i+down] = a.data[i+down], a.data[i]
+		}
 		f.divide(x[k+1:], x[k])
 		f.subtractRow(a.slice(0, n, k+1, k1), k, k+1, n, x)
 	}
@@ -85,10 +88,11 @@ func (f *triangles[T, R]) swap(b matrix[T], k0, k1 int) {
 // subtractRow subtracts row k of a, times their multipliers, from rows i0 to i1.
 func (f *triangles[T, R]) subtractRow(a matrix[T], k, i0, i1 int, multipliers []T) {
 	if i0 < i1 {
-		for j := range a.cols {
-			f.row[j] = -*a.at(k, j)
+		row := f.row[:a.cols]
+		for j := range row {
+			row[j] = -a.data[k+j*a.stride]
 		}
-		f.outer(a.slice(i0, i1, 0, a.cols), multipliers[i0:], f.row)
+		f.outer(a.slice(i0, i1, 0, a.cols), multipliers[i0:], row)
 	}
 }
 
@@ -125,7 +129,11 @@ func (f *triangles[T, R]) solveLower(b matrix[T], k0, k1 int) {
 		return
 	}
 	for k := k0; k < k1; k++ {
-		f.subtractRow(b, k, k+1, k1, f.lu.col(k))
+		if l := f.lu.col(k); b.cols == 1 {
+			subtractMultiple(b.data[k+1:k1], l[k+1:], b.data[k])
+		} else {
+			f.subtractRow(b, k, k+1, k1, l)
+		}
 	}
 }
 
@@ -138,17 +146,29 @@ func (f *triangles[T, R]) solveUpper(b matrix[T], k0, k1 int) {
 		return
 	}
 	for k := k1 - 1; k >= k0; k-- {
-		row := f.row[:b.cols]
-		for j := range row {
-			row[j] = *b.at(k, j)
+		u, row := f.lu.col(k), f.row[:b.cols]
+		if b.cols == 1 {
+			b.data[k] /= u[k]
+			subtractMultiple(b.data[k0:k], u[k0:], b.data[k])
+			continue
 		}
-		f.divide(row, *f.lu.at(k, k))
+		for j := range row {
+			row[j] = b.data[k+j*b.stride]
+		}
+		f.divide(row, u[k])
 		for j, x := range row {
-			*b.at(k, j), row[j] = x, -x
+			b.data[k+j*b.stride], row[j] = x, -x
 		}
 		if k > k0 {
-			f.outer(b.slice(k0, k, 0, b.cols), f.lu.col(k)[k0:], row)
+			f.outer(b.slice(k0, k, 0, b.cols), u[k0:], row)
 		}
+	}
+}
+
+// subtractMultiple subtracts αx from y, where they are too short to repay a kernel.
+func subtractMultiple[T scalar](y, x []T, alpha T) {
+	for i := range y {
+		y[i] -= alpha * x[i]
 	}
 }
 
@@ -178,18 +198,44 @@ func (f *triangles[T, R]) apply(b matrix[T]) {
 // adjointGain returns ‖A⁻ᴴx‖, and destroys x. Neither P nor Q changes that norm.
 func (f *triangles[T, R]) adjointGain(x []T) float64 {
 	n := len(x)
-	for k := range n {
-		u := f.lu.col(k)
-		if k > 0 {
-			x[k] -= f.dot(u[:k], x[:k])
+	// known returns elements k0 to k1 less what is due to the solved ones, i0 to i1. They are
+	// conjugated, so that the factors need not be.
+	known := func(k0, k1, i0, i1 int) []T {
+		sums := f.row[:k1-k0]
+		if clear(sums); i0 < i1 {
+			f.dots(sums, f.lu.slice(i0, i1, k0, k1), x[i0:])
 		}
-		storeConjugate[T, R](&f.one[0], &u[k])
-		x[k] /= f.one[0]
+		for i := range sums {
+			sums[i] = x[k0+i] - sums[i]
+			storeConjugate[T, R](&sums[i], &sums[i])
+		}
+		return sums
 	}
-	for k := n - 2; k >= 0 && f.q.data == nil; k-- {
-		x[k] -= f.dot(f.lu.col(k)[k+1:], x[k+1:])
+	for k0 := 0; k0 < n; k0 += substitutionWidth {
+		y := known(k0, min(k0+substitutionWidth, n), 0, k0)
+		for k := range y {
+			u := f.lu.col(k0 + k)[k0:]
+			y[k] = (y[k] - shortProduct(y[:k], u)) / u[k]
+			storeConjugate[T, R](&x[k0+k], &y[k])
+		}
+	}
+	for k1 := n; k1 > 0 && f.q.data == nil; k1 -= substitutionWidth {
+		k0 := max(k1-substitutionWidth, 0)
+		y := known(k0, k1, k1, n)
+		for k := len(y) - 1; k >= 0; k-- {
+			y[k] -= shortProduct(y[k+1:], f.lu.col(k0 + k)[k0+k+1:])
+			storeConjugate[T, R](&x[k0+k], &y[k])
+		}
 	}
 	return f.norm(x)
+}
+
+// shortProduct returns xᵀy, over the length of x.
+func shortProduct[T scalar](x, y []T) (sum T) {
+	for i := range x {
+		sum += x[i] * y[i]
+	}
+	return sum
 }
 
 // stableFactors is eliminate for a matrix of the given norm. On the rare matrices whose

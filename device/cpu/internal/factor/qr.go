@@ -61,7 +61,8 @@ func (s *solver[T, R]) qr(q, r, a matrix[T]) {
 // orthogonal to the basis. The first pass is against the last two vectors alone, which in
 // a Lanczos step is where nearly all of w lies.
 func (s *solver[T, R]) extendQR(q, r []T, basis matrix[T], w []T) {
-	const passes, enoughLeft = 4, 0.5
+	// Each pass may cancel all but a rounding error, and the passes must outlast the range.
+	const passes, enoughLeft = 12, 0.5
 	clear(r)
 	norm := s.finiteNorm(w)
 	factor, weights := unitScale[R](norm), uninit[T](s.work, basis.cols)
