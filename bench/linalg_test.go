@@ -74,6 +74,23 @@ func BenchmarkExpm(b *testing.B) {
 	}
 }
 
+// BenchmarkExpmMultiply shows the cost of short and long evolutions beyond their products.
+func BenchmarkExpmMultiply(b *testing.B) {
+	for _, t := range []complex128{-0.1i, -0.1, -100i, -30} {
+		b.Run(fmt.Sprint(t), func(b *testing.B) {
+			energies := graph.Eager(nil, random(b, tensor.Float64, 1024))
+			v := energies.Cos().Cast(tensor.Complex128)
+			timeLeast(b, func() *graph.Value {
+				later, err := linalg.ExpmMultiply(b.Context(), energies.Mul, t, v, linalg.ExpmOptions{})
+				if err != nil {
+					b.Fatal(err)
+				}
+				return later
+			})
+		})
+	}
+}
+
 // timeLeast runs the benchmark's loop, and reports the fastest call too.
 func timeLeast(b *testing.B, call func() *graph.Value) {
 	least := time.Duration(1<<63 - 1)

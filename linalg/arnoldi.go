@@ -17,8 +17,10 @@ const logUnderflow = -750
 type evolution struct {
 	*krylov
 	ExpmOptions
-	t        complex128
-	thorough bool // whether to fill each space before judging it
+	t complex128
+	// caution, if it is not zero, makes this a second opinion: each space is filled before it
+	// is judged, and each step but the last is shortened by this factor.
+	caution float64
 
 	// The vector is direction times exp(logNorm), which need not be in range. That is the norm
 	// at the start, which a logarithm would round, times exp(logGrowth).
@@ -26,7 +28,6 @@ type evolution struct {
 	start              float64
 	logNorm, logGrowth float64
 	left               float64 // the fraction of t that remains
-	stride             float64 // the fraction to try first in a full space, or 0
 	steps              []step
 
 	// These describe tA, as far as it has been seen.
@@ -89,7 +90,7 @@ func (e *evolution) advance(ctx context.Context) error {
 		n := len(h.columns)
 		leak *= cmplx.Abs(e.t*column[n]) * e.left / float64(n)
 		full := e.newest == nil || n == e.Vectors
-		if !full && (e.thorough || h.unsettled() || leak > e.Tolerance*e.left && n%8 != 0) {
+		if !full && (e.caution > 0 || h.unsettled() || leak > e.Tolerance*e.left && n%8 != 0) {
 			continue
 		}
 		rate, err := h.growthRate(e.t)
@@ -100,66 +101,91 @@ func (e *evolution) advance(ctx context.Context) error {
 		if full {
 			return e.longestStep(&h, rate)
 		}
-		if miss, err := e.try(&h, rate, e.left); miss <= 1 || err != nil {
+		if whole, err := e.try(&h, rate, e.left); err != nil {
 			return err
+		} else if whole.miss <= 1 {
+			return e.take(&h, whole)
 		}
 	}
 }
 
-// longestStep shortens a step until the space is large enough for it.
+// trial is a step that may or may not be taken.
+type trial struct {
+	fraction float64
+	// miss is the estimated error over what is allowed, or infinite if the step is too long to tell.
+	miss float64
+	// weights are those of the basis, and then the error. They lack a factor exp(shift).
+	weights           value
+	shift, size, leak float64
+}
+
+// longestStep takes about the longest step for which the space is large enough.
 func (e *evolution) longestStep(h *hessenberg, rate float64) error {
-	// The error for each unit of time goes as a power of the step, or more slowly.
-	fit := func(miss float64) float64 { return math.Pow(0.5/miss, 1/float64(max(len(h.columns)-1, 1))) }
+	// The miss goes as a power of the step, or more slowly.
+	fit := func(t trial) float64 { return math.Pow(0.5/t.miss, 1/float64(max(len(h.columns)-1, 1))) }
 	fraction := e.left
-	if e.stride > 0 && e.newest != nil {
-		fraction = min(fraction, e.stride)
+	if n := len(e.steps); n > 0 && e.newest != nil {
+		fraction = min(fraction, e.steps[n-1].fraction)
 	}
-	for most := 0.97; e.left-fraction != e.left; most = max(most*most, 0.5) {
-		miss, err := e.try(h, rate, fraction)
-		if miss <= 1 || err != nil {
-			e.stride = fraction * min(max(fit(miss), 1.05), 4)
-			return err
+	best, err := e.try(h, rate, fraction)
+	for most := 0.97; err == nil && best.miss > 1; most = max(most*most, 0.5) {
+		if fraction *= min(max(fit(best), 1.0/16), most); e.left-fraction == e.left {
+			return fmt.Errorf("%w: the steps of time have shrunk to nothing; shorten t, or scale the components to like sizes", ErrNotConverged)
 		}
-		fraction *= min(max(fit(miss), 1.0/16), most)
+		best, err = e.try(h, rate, fraction)
 	}
-	return fmt.Errorf("%w: the steps of time have shrunk to nothing; shorten t, or scale the components to like sizes", ErrNotConverged)
+	for least := 1.05; err == nil && best.miss < 0.2 && best.fraction < e.left; least = min(least*least, 2) {
+		var longer trial
+		if longer, err = e.try(h, rate, min(best.fraction*min(max(fit(best), least), 4), e.left)); longer.miss > 1 {
+			break
+		}
+		best = longer
+	}
+	if err == nil && e.caution > 0 && best.fraction < e.left {
+		var shorter trial
+		if shorter, err = e.try(h, rate, best.fraction*e.caution); shorter.miss <= 1 {
+			best = shorter
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return e.take(h, best)
 }
 
-// try returns the error of a step by a fraction of t, over what is allowed, and takes the
-// step if that is at most 1. It is infinite if the step is too long to tell.
-func (e *evolution) try(h *hessenberg, rate, fraction float64) (miss float64, err error) {
-	// What the space leaves out is taken to grow as fast as anything in it, and never to
-	// decay. Only for a Hermitian operator does the rate say how fast that is.
-	n, shift := len(h.columns), 0.0
+// try works out a step by a fraction of t, within the space.
+func (e *evolution) try(h *hessenberg, rate, fraction float64) (trial, error) {
+	n, t := len(h.columns), trial{fraction: fraction, miss: math.Inf(1)}
+	// A shift keeps the weights in range. Only a Hermitian operator grows at the rate.
 	if !h.general() && (rate > 0 || e.newest == nil) {
-		shift = rate * fraction
+		t.shift = rate * fraction
 	}
-	weights := Expm(h.augmented(e.t*complex(fraction, 0), shift)).Slice(1, 0, 1, 1)
-	w, err := read[complex128](weights, tensor.Complex128)
+	t.weights = Expm(h.augmented(e.t*complex(fraction, 0), t.shift)).Slice(1, 0, 1, 1)
+	w, err := read[complex128](t.weights, tensor.Complex128)
 	if errors.Is(err, ErrIllConditioned) || errors.Is(err, ErrNotFinite) {
-		return math.Inf(1), nil
+		return t, nil
 	} else if err != nil {
-		return 0, err
+		return t, err
 	}
-	var size float64
 	for _, x := range w[:n] {
-		size = math.Hypot(size, cmplx.Abs(x))
+		t.size = math.Hypot(t.size, cmplx.Abs(x))
 	}
-	if !(size > 1e-280 && size < 1e280 && cmplx.Abs(w[n]) < 1e280) {
-		return math.Inf(1), nil
+	if t.leak = cmplx.Abs(w[n]); t.size > 1e-280 && max(t.size, t.leak) < 1e280 {
+		t.miss = t.leak / t.size / e.Tolerance / fraction
 	}
-	if miss = cmplx.Abs(w[n]) / size / (e.Tolerance * fraction); miss > 1 {
-		return miss, nil
-	}
+	return t, nil
+}
+
+func (e *evolution) take(h *hessenberg, t trial) (err error) {
 	e.steps = append(e.steps, step{
-		rounding:   e.logNorm + math.Log(epsilon(e.spec.DType)*(1+fraction*cmplx.Abs(e.t)*h.norm)),
-		truncation: e.logNorm + shift + math.Log(cmplx.Abs(w[n])),
-		left:       e.left, fraction: fraction,
+		rounding:   e.logNorm + math.Log(epsilon(e.spec.DType)*(1+t.fraction*cmplx.Abs(e.t)*h.norm)),
+		truncation: e.logNorm + t.shift + math.Log(t.leak),
+		left:       e.left, fraction: t.fraction,
 	})
-	e.left, e.logGrowth = e.left-fraction, e.logGrowth+shift+math.Log(size)
+	e.left, e.logGrowth = e.left-t.fraction, e.logGrowth+t.shift+math.Log(t.size)
 	e.logNorm = math.Log(e.start) + e.logGrowth
-	e.direction, err = e.vector(0, weights.Slice(0, 0, n, 1).Scale(1/size))
-	return miss, err
+	e.direction, err = e.vector(0, t.weights.Slice(0, 0, len(h.columns), 1).Scale(1/t.size))
+	return err
 }
 
 // errorBound returns the relative error if that of each step grew as fast as anything can.

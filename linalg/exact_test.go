@@ -55,7 +55,10 @@ func (a bigMatrix) times(b bigMatrix) bigMatrix {
 	for i, row := range a {
 		for k, x := range row {
 			for j := 0; j < len(b[k]) && x.Sign() != 0; j++ {
-				c[i][j].Add(c[i][j], term.Mul(x, b[k][j]))
+				// A sum takes as many bits as its terms are apart.
+				if term.Mul(x, b[k][j]).MantExp(nil) > -5000 {
+					c[i][j].Add(c[i][j], &term)
+				}
 			}
 		}
 	}

@@ -53,7 +53,6 @@ func TestExpmOfScaledMatrices(t *testing.T) {
 }
 
 func TestExpmByElements(t *testing.T) {
-	chain := band(24, 0, 1).Sub(band(24, 0, 0))
 	for name, a := range map[string]value{
 		"lower triangle":    matrix(2, 1, 0, 1e8, -1),
 		"upper triangle":    matrix(2, 1, 1e17, 0, -1),
@@ -63,7 +62,6 @@ func TestExpmByElements(t *testing.T) {
 		"nearly triangular": matrix(3, 1, 1e6, 0, 0, 1, 1e6, 1e-12, 0, 1),
 		"stiff":             matrix(3, -1e15, 1, 2, 3, -1, 0.5, 1, 0.25, -2),
 		"stiff decay":       matrix(3, -1e12, 0, 0, 1e12, -1, 0, 0, 1, -1e-12),
-		"long chain":        chain.Scale(30),
 		"two blocks":        matrix(4, 0, 1, 1e12, 1e12, -1, 0, 0, 1e11, 0, 0, 1, 1e-5, 0, 0, 1e5, 1),
 	} {
 		for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64} {
@@ -71,7 +69,16 @@ func TestExpmByElements(t *testing.T) {
 			nearEach(t, fmt.Sprint(name, " ", dtype), linalg.Expm(a), exactExp(a).Cast(dtype), 100*epsilon(dtype))
 		}
 	}
-	nearEach(t, "steep chain", linalg.Expm(chain.Scale(1e9)), exactExp(chain.Scale(1e9)), 1e-13)
+	// The largest elements are terms of the series far past its usual end.
+	for n, rate := range map[int]float64{24: 1e9, 60: 300} {
+		want := tabulate(n, n, func(i, j int) float64 {
+			if j < i {
+				return 0
+			}
+			return math.Pow(rate, float64(j-i)) / math.Gamma(float64(j-i+1))
+		})
+		nearEach(t, "chain", linalg.Expm(band(n, -1, 1).Scale(rate)), want, 1e-13)
+	}
 	corner := 1e300 * math.Exp(-400) * math.Exp(-400)
 	nearEach(t, "underflow", linalg.Expm(matrix(2, -800, 1e300, 0, -800)), matrix(2, 0, corner, 0, 0), 1e-13)
 

@@ -23,7 +23,7 @@ type ExpmOptions struct {
 	MaxProducts int
 	// Tolerance is the error to aim for, relative to the norm of the result. The default is
 	// 1e-12, or 1e-5 in single precision. Rounding may keep a result from it. That is an error
-	// if the result is off by more than both Tolerance and 1e-9, or 1e-3 in single precision.
+	// if its estimated error is over both Tolerance and 1e-9, or 1e-3 in single precision.
 	// A Hermitian operator is allowed ε‖tA‖, as from rounding t, up to 1e-6.
 	Tolerance float64
 
@@ -101,7 +101,7 @@ func (e *evolution) confirm(ctx context.Context, v value) (*evolution, error) {
 	var difference float64
 	for range 2 {
 		factor *= offRounding
-		again := &evolution{krylov: e.krylov, ExpmOptions: e.ExpmOptions, t: t / complex(factor, 0), thorough: true}
+		again := &evolution{krylov: e.krylov, ExpmOptions: e.ExpmOptions, t: t / complex(factor, 0), caution: factor}
 		// With few vectors, a much lower tolerance would take very many steps.
 		again.Tolerance *= max(1e-3, math.Pow(0.5, float64(e.Vectors-1)))
 		err := again.run(ctx, v)

@@ -39,6 +39,9 @@ func TestExpmMultiplyFarFromNormal(t *testing.T) {
 	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Complex128} {
 		for _, n := range []int{4, 40} {
 			for i, spread := range []float64{0.5, 2, 5} {
+				if testing.Short() && n > 4 && (i != 1 || dtype.IsComplex()) {
+					continue
+				}
 				d, q := scales(1, n, spread), unitary(dtype, 1, n, n)
 				graded := tabulate(n, 1, func(i, _ int) float64 { return math.Pow(10, spread*float64(min(i, 5))) })
 				hump := band(n, -1, 1).Scale(math.Pow(10, spread)).Sub(band(n, 0, 0).Scale(9))
@@ -96,13 +99,13 @@ func TestExpmMultiplyAtTheEndsOfTheRange(t *testing.T) {
 func TestExpmMultiplyTakesFewProducts(t *testing.T) {
 	for _, dtype := range dtypes {
 		h := withEigenvalues(dtype, sequence(100, func(i int) float64 { return float64(i)/25 - 12 })...).Cast(dtype)
+		values, vectors := linalg.Eigh(wide(h))
 		for _, c := range []struct {
 			t    complex128
 			most int
 		}{{-0.05i, 9}, {-0.05, 9}, {-2i, 24}, {-2, 24}, {2, 30}, {-30i, 210}} {
 			calls, v := 0, random(dtype, 1, 100)
 			got := must(linalg.ExpmMultiply(t.Context(), func(v value) value { calls++; return h.MatMul(v) }, c.t, v, linalg.ExpmOptions{}))
-			values, vectors := linalg.Eigh(wide(h))
 			want := vectors.MatMul(values.ScaleComplex(c.t).Exp().Mul(adjoint(vectors).MatMul(v)))
 			if near(t, fmt.Sprint(dtype, c.t), got, want, max(2e-12, 1e3*epsilon(dtype))*size(want)); calls > c.most {
 				t.Errorf("%v, t = %v: %d products", dtype, c.t, calls)

@@ -245,3 +245,27 @@ func TestNorm(t *testing.T) {
 		t.Errorf("the norm of NaN is %v", got)
 	}
 }
+
+func TestFactorizationsAtTheEndsOfTheRange(t *testing.T) {
+	for _, dtype := range dtypes {
+		a := random(dtype, 1, 7, 7)
+		u, s, vh := linalg.SVD(a)
+		q, r := linalg.QR(a)
+		values, _ := linalg.Eigh(a)
+		huge := map[tensor.DType]float64{tensor.Float32: 0x1p122, tensor.Float64: 0x1p1018}[dtype.Real()]
+		for _, scale := range []float64{huge, 1 / huge} {
+			what, within := fmt.Sprint(dtype, scale), bound(a)*size(a)
+			scaledU, scaledS, scaledVh := linalg.SVD(a.Scale(scale))
+			scaledQ, scaledR := linalg.QR(a.Scale(scale))
+			scaledValues, _ := linalg.Eigh(a.Scale(scale))
+			near(t, what+": s", scaledS.Scale(1/scale), s, within)
+			near(t, what+": u·vh", scaledU.MatMul(scaledVh), u.MatMul(vh), 10*within)
+			near(t, what+": q", scaledQ, q, within)
+			near(t, what+": r", scaledR.Scale(1/scale), r, within)
+			near(t, what+": eigenvalues", scaledValues.Scale(1/scale), values, within)
+			near(t, what+": norm", linalg.Norm(a.Scale(scale)).Scale(1/scale), linalg.Norm(a), within)
+		}
+		near(t, "tiny exponent", linalg.Expm(a.Scale(1/huge)).Sub(identity(dtype, 7)).Scale(huge).Mul(band(7, -1, 7)), a.Mul(band(7, -1, 7)), bound(a))
+		near(t, "huge decay", linalg.Expm(a.Sub(identity(dtype, 7).Scale(9)).Scale(huge/8)), a.Scale(0), 0)
+	}
+}

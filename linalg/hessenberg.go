@@ -82,8 +82,8 @@ func (h *hessenberg) growthRate(t complex128) (float64, error) {
 	return all[n-1] * cmplx.Abs(t), nil
 }
 
-// augmented returns tH − shift, with the row that leads out of the space and an empty
-// column. The last element of the first column of its exponential estimates the error.
+// augmented returns tH − shift, with one more row and column for what leaves the space. The
+// last element of the first column of its exponential estimates the error.
 func (h *hessenberg) augmented(t complex128, shift float64) value {
 	n := len(h.columns)
 	data := make([]complex128, (n+1)*(n+1))
@@ -92,6 +92,11 @@ func (h *hessenberg) augmented(t complex128, shift float64) value {
 			data[i+j*(n+1)] = t * x
 		}
 		data[j+j*(n+1)] -= complex(shift, 0)
+	}
+	// What has left is taken to grow like the last vector, but never to decay: it may be all
+	// that remains.
+	if shift > 0 {
+		data[len(data)-1] = complex(max(real(t*h.at(n-1, n-1)), 0)-shift, 0)
 	}
 	a, _ := tensor.FromColMajor(data, n+1, n+1) // The length is right.
 	return graph.Eager(nil, a)

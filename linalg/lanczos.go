@@ -76,7 +76,7 @@ type eigenSearch struct {
 	sign float64
 
 	found    []ritzPair // the lowest so far, ascending
-	spectrum []float64  // the last Ritz values of every run, from which gaps are read
+	spectrum []ritzPair // the last of every run, without vectors, from which gaps are read
 	scale    float64    // the norm of the operator, as far as it has been seen
 	defect   float64    // the most of a product that the recurrence did not account for
 	reached  []bool     // which elements have been other than zero, or nil if that sets no limit

@@ -92,12 +92,19 @@ func TestLanczosBesideALargeEigenvalue(t *testing.T) {
 		for i, penalty := range penalties {
 			for _, lowest := range []float64{1, 0, -49} {
 				d := append(sequence(n-1, func(i int) float64 { return lowest + float64(i) }), penalty)
-				pairs, err := linalg.Lanczos(t.Context(), vector(d...).Cast(dtype).Mul, random(dtype, 1, n), linalg.LanczosOptions{})
-				if i > 1 && errors.Is(err, linalg.ErrNotConverged) {
-					continue
+				operators := []linalg.Operator{vector(d...).Cast(dtype).Mul}
+				// A dense matrix holds its small eigenvalues only to within its rounding errors.
+				if penalty*epsilon(dtype) < 3 {
+					operators = append(operators, operator(withEigenvalues(dtype, d...).Cast(dtype)))
 				}
-				if within := max(1e-6, 2e4*epsilon(dtype)) * max(-lowest, 1); err != nil || !(math.Abs(pairs.Values[0]-lowest) <= within) {
-					t.Errorf("%v beside %v in %v: got %v, and error %v", lowest, penalty, dtype, pairs.Values, err)
+				for dense, a := range operators {
+					pairs, err := linalg.Lanczos(t.Context(), a, random(dtype, 1, n), linalg.LanczosOptions{})
+					if i > 1 && errors.Is(err, linalg.ErrNotConverged) {
+						continue
+					}
+					if within := max(1e-6, 2e4*epsilon(dtype))*max(-lowest, 1) + float64(dense)*penalty*epsilon(dtype)/10; err != nil || !(math.Abs(pairs.Values[0]-lowest) <= within) {
+						t.Errorf("%v beside %v in %v: got %v, and error %v", lowest, penalty, dtype, pairs.Values, err)
+					}
 				}
 			}
 		}

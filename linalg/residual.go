@@ -48,15 +48,15 @@ func (s *eigenSearch) verify(ctx context.Context, p *ritzPair) error {
 		}
 	}
 	return fmt.Errorf("%w: beside an eigenvalue of size %.2g, rounding errors leave %g with a residual of %.2g; "+
-		"make the largest terms of the operator smaller, or use double precision", ErrNotConverged, s.scale, m.quotient, p.residual)
+		"make the largest terms of the operator smaller, or set MaxProducts to take the pair as it is", ErrNotConverged, s.scale, m.quotient, p.residual)
 }
 
 // gap returns the distance from a pair to the nearest Ritz value that can be told from it,
 // or the norm of the operator if there is none.
 func (s *eigenSearch) gap(p ritzPair) float64 {
 	gap := s.scale
-	for _, x := range s.spectrum {
-		if distance := math.Abs(x - p.value); distance > 4*(p.residual+s.rounding()) {
+	for _, q := range s.spectrum {
+		if distance := math.Abs(q.value - p.value); distance > q.residual+4*(p.residual+s.rounding()) {
 			gap = min(gap, distance)
 		}
 	}

@@ -157,7 +157,10 @@ func (r *lanczosRun) harvest(n int, window float64) (added int, err error) {
 	}
 	r.sort()
 	r.found, added = r.found[:min(len(r.found), r.Count)], len(r.found)-len(before)
-	r.spectrum = append(r.spectrum, r.values...)
+	r.spectrum = slices.Grow(r.spectrum, len(r.values))
+	for i, x := range r.values {
+		r.spectrum = append(r.spectrum, ritzPair{value: x, residual: math.Abs(r.outflow(i))})
+	}
 	return added, nil
 }
 

@@ -119,6 +119,8 @@ func (s *factorSuite) failures() {
 	}
 	expect(cancelled, context.Canceled, device.SVD, s.random(150, 150))
 	expect(s.Context(), device.ErrSingular, device.Solve, diagonal(3, func(i int) complex128 { return complex(float64(i), 0) }), identity(3))
+	// Rounding leaves this one with no pivot that is zero.
+	expect(s.Context(), device.ErrSingular, device.Solve, tabulate(3, 3, func(i, j int) complex128 { return complex(float64(3*i+j+1)/10, 0) }), identity(3))
 }
 
 func (s *factorSuite) close(what string, got, want matrix) {
