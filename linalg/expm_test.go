@@ -111,7 +111,7 @@ func TestExpmIsRightOrRefuses(t *testing.T) {
 				near(t, fmt.Sprint(dtype, n, coupling), got, want, max(3e-6, 200*epsilon(dtype))*size(want))
 			}
 		}
-		for _, angle := range []float64{1e3, 1e7, 1e13, 1e17, 1e20, 1e30} {
+		for _, angle := range append(sequence(40, func(i int) float64 { return 1e10 * math.Pow(1.4, float64(i)) }), 1e3, 1e7, 3e8, 1e17, 1e20, 1e30) {
 			a := matrix(2, 0, angle, -angle, 0).Cast(dtype)
 			sin, cos := math.Sincos(reals(a)[2])
 			if got := linalg.Expm(a); angle < 1e10 {

@@ -97,7 +97,7 @@ func (e *evolution) inherent() float64 {
 // confirm evolves v again, with care and with other rounding errors, until two results agree.
 func (e *evolution) confirm(ctx context.Context, v value) (*evolution, error) {
 	operator, t, tolerance, factor := e.operator, e.t, e.Tolerance, 1.0
-	e.krylov.operator = func(v value) value { return operator(v.Scale(factor)) }
+	e.operator = func(v value) value { return operator(v.Scale(factor)) }
 	var difference float64
 	for range 2 {
 		factor *= offRounding

@@ -117,7 +117,7 @@ func lanczos(ctx context.Context, a Operator, start value, opts LanczosOptions) 
 		s.sign = -1
 	}
 	err = s.search(ctx)
-	if err != nil && !(budgeted && errors.Is(err, ErrNotConverged) && len(s.found) == s.Count) {
+	if settle := budgeted && errors.Is(err, ErrNotConverged) && len(s.found) == s.Count; err != nil && !settle {
 		return Eigenpairs{}, err
 	}
 	pairs := Eigenpairs{Converged: err == nil, Products: k.products}

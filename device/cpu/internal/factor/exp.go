@@ -222,7 +222,8 @@ func (e *exponential[T, R]) check(exponents []int) {
 	var random noise
 	to := parts[T, R](nearby.data)
 	for i, x := range parts[T, R](b.data) {
-		to[i] = x + x*R(2*precision[R]()*random.next())
+		// Changes of either sign could cancel in a small matrix.
+		to[i] = x + x*R(precision[R]()*(3+2*random.next()))
 	}
 	for i, alone := range e.isolated {
 		if alone {
