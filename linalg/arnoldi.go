@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"math/rand/v2"
 
 	"github.com/tfx/tfx/tensor"
 )
@@ -86,6 +87,9 @@ func (e *evolution) advance(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if e.caution > 0 {
+			jitter(column, epsilon(e.spec.DType), uint64(e.products))
+		}
 		h.add(column, epsilon(e.spec.DType))
 		n := len(h.columns)
 		leak *= cmplx.Abs(e.t*column[n]) * e.left / float64(n)
@@ -106,6 +110,15 @@ func (e *evolution) advance(ctx context.Context) error {
 		} else if whole.miss <= 1 {
 			return e.take(&h, whole)
 		}
+	}
+}
+
+// jitter changes the last bits of each element. Rounding alone may lose a small term in the
+// same way twice, and two results would then agree without being right.
+func jitter(column []complex128, precision float64, seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for i := range column {
+		column[i] *= complex(1+2*precision*(2*random.Float64()-1), 0)
 	}
 }
 

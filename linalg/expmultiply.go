@@ -94,27 +94,36 @@ func (e *evolution) inherent() float64 {
 	return min(4*epsilon(e.spec.DType)*e.reach, 1e-6)
 }
 
-// confirm evolves v again, with care and with other rounding errors, until two results agree.
+// confirm evolves v again, with care and with other rounding errors, and returns a result that
+// others agree with. Two may agree by chance, so unless they are very close it takes three.
 func (e *evolution) confirm(ctx context.Context, v value) (*evolution, error) {
-	operator, t, tolerance, factor := e.operator, e.t, e.Tolerance, 1.0
+	operator, factor := e.operator, 1.0
 	e.operator = func(v value) value { return operator(v.Scale(factor)) }
-	var difference float64
-	for range 2 {
+	last, lastDifference := e, math.Inf(1)
+	for attempt := 0; ; attempt++ {
 		factor *= offRounding
-		again := &evolution{krylov: e.krylov, ExpmOptions: e.ExpmOptions, t: t / complex(factor, 0), caution: factor}
+		again := &evolution{krylov: e.krylov, ExpmOptions: last.ExpmOptions, t: e.t / complex(factor, 0), caution: factor}
 		// With few vectors, a much lower tolerance would take very many steps.
 		again.Tolerance *= max(1e-3, math.Pow(0.5, float64(e.Vectors-1)))
-		err := again.run(ctx, v)
-		if err == nil {
-			difference, err = again.distance(e)
+		if err := again.run(ctx, v); err != nil {
+			return nil, err
 		}
-		if err != nil || difference <= max(tolerance, e.allowance(), again.inherent()) {
-			return again, err
+		difference, err := again.distance(last)
+		switch limit := max(e.Tolerance, e.allowance(), again.inherent()); {
+		case err != nil:
+			return nil, err
+		case difference <= limit/1000 || difference <= limit && lastDifference <= limit:
+			// The first result has no jitter, so it is the best unless the others are much closer.
+			if attempt == 0 || attempt == 1 && lastDifference <= min(limit, 10*difference) {
+				return e, nil
+			}
+			return again, nil
+		case attempt > 0 && !(difference <= limit):
+			return nil, fmt.Errorf("%w: rounding errors change the result by %.1g of its norm; "+
+				"scale the components to like sizes, use double precision or Expm, or raise Tolerance", ErrNotConverged, difference)
 		}
-		e = again
+		last, lastDifference = again, difference
 	}
-	return nil, fmt.Errorf("%w: rounding errors change the result by %.1g of its norm; "+
-		"scale the components to like sizes, use double precision or Expm, or raise Tolerance", ErrNotConverged, difference)
 }
 
 // distance returns how far another result is from e's, relative to that.

@@ -26,7 +26,7 @@ func checkEvolution(t *testing.T, what string, a linalg.Operator, v, want value,
 func TestExpmMultiplyOfOscillators(t *testing.T) {
 	sin, cos := math.Sincos(1)
 	for _, dtype := range dtypes {
-		for _, w := range []float64{1, 1e4, 1e9, 1e15} {
+		for _, w := range []float64{1, 3e3, 1e4, 1e5, 1e8, 1e9, 1e15} {
 			a, exact := matrix(2, 0, 1/w, -w, 0).Cast(dtype), matrix(2, cos, sin/w, -sin*w, cos)
 			for i, v := range []value{vector(1, 0), vector(0, 1), vector(1, 1), vector(1, w)} {
 				checkEvolution(t, fmt.Sprint(dtype, w, v), operator(a), v.Cast(dtype), exact.MatMul(v), i > 1 && w > 1)
