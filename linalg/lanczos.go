@@ -116,7 +116,9 @@ func lanczos(ctx context.Context, a Operator, start value, opts LanczosOptions) 
 	if opts.Highest {
 		s.sign = -1
 	}
-	err = s.search(ctx)
+	if err = s.search(ctx); !budgeted && errors.Is(err, ErrNotConverged) && s.products < s.MaxProducts/2 && s.withoutPenalty(ctx, start) {
+		err = nil
+	}
 	if settle := budgeted && errors.Is(err, ErrNotConverged) && len(s.found) == s.Count; err != nil && !settle {
 		return Eigenpairs{}, err
 	}

@@ -99,7 +99,7 @@ func TestLanczosBesideALargeEigenvalue(t *testing.T) {
 				}
 				for dense, a := range operators {
 					pairs, err := linalg.Lanczos(t.Context(), a, random(dtype, 1, n), linalg.LanczosOptions{})
-					if i > 1 && errors.Is(err, linalg.ErrNotConverged) {
+					if mayRefuse := i > 1 && (dense == 1 || penalty*epsilon(dtype) > 3); mayRefuse && errors.Is(err, linalg.ErrNotConverged) {
 						continue
 					}
 					if within := max(1e-6, 2e4*epsilon(dtype))*max(-lowest, 1) + float64(dense)*penalty*epsilon(dtype)/10; err != nil || !(math.Abs(pairs.Values[0]-lowest) <= within) {
