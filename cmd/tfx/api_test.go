@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var update = flag.Bool("update", false, "add new commands and flags to api/cli.txt")
+var update = flag.Bool("update", false, "rewrite api/cli.txt")
 
 const record = "../../api/cli.txt"
 
@@ -45,8 +45,8 @@ func TestCommandLineIsAsRecorded(t *testing.T) {
 	}
 	recorded, current := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' }), surface()
 	for _, line := range recorded {
-		if !slices.Contains(current, line) {
-			t.Errorf("%q is gone, and scripts may rely on it", line)
+		if !slices.Contains(current, line) && !*update {
+			t.Errorf("%q is gone; add an upgrade step to CHANGELOG.md, and then run this test with -update", line)
 		}
 	}
 	if *update && !t.Failed() {
@@ -57,7 +57,7 @@ func TestCommandLineIsAsRecorded(t *testing.T) {
 	}
 	for _, line := range current {
 		if !slices.Contains(recorded, line) {
-			t.Errorf("%q is new; if it is to be kept for good, run this test with -update", line)
+			t.Errorf("%q is new; record it by running this test with -update", line)
 		}
 	}
 }

@@ -9,12 +9,11 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "add new exported names to "+record)
+var update = flag.Bool("update", false, "rewrite "+record)
 
 const record = "../../api/go.txt"
 
-// TestAPIIsRecorded never takes a line out of the record, even with -update: a program
-// may depend on it.
+// TestAPIIsRecorded makes every change to the exported names show in a review.
 func TestAPIIsRecorded(t *testing.T) {
 	text, err := os.ReadFile(record)
 	if err != nil {
@@ -31,15 +30,15 @@ func TestAPIIsRecorded(t *testing.T) {
 		}
 	}
 	for _, line := range slices.Sorted(maps.Keys(recorded)) {
-		if !present[line] {
-			t.Errorf("gone or changed, which breaks users' programs: %s", line)
+		if !present[line] && !*update {
+			t.Errorf("gone or changed; if the docs showed it, add an upgrade step to CHANGELOG.md, and then run with -update: %s", line)
 		}
 	}
 	for _, line := range slices.Sorted(maps.Keys(present)) {
 		if strings.Contains(line, "invalid type") {
 			t.Errorf("cannot resolve the types of: %s", line)
 		} else if !recorded[line] && !*update {
-			t.Errorf("new; record it for good with -update: %s", line)
+			t.Errorf("new; record it with -update: %s", line)
 		}
 	}
 	if *update && !t.Failed() {
