@@ -95,6 +95,13 @@ func (t *Tensor) QR(left ...Index) (q, r *Tensor) {
 	return q, r
 }
 
+// LQ is like [Tensor.QR], but it is q, with the rest of the indices, that is the isometry.
+func (t *Tensor) LQ(left ...Index) (l, q *Tensor) {
+	m := t.matrix("lq", left, except(t.Indices(), left))
+	l, q, _ = m.split(linalg.LQ(m.value))
+	return l, q
+}
+
 // Expm returns the exponential of t as a matrix from the indices in right to their
 // partners in left.
 func (t *Tensor) Expm(left, right []Index) *Tensor {

@@ -25,6 +25,12 @@ func NewIndex(dim int, tags ...string) Index {
 	return Index{id: rand.Uint64() | 1, dim: dim, tags: newTagSet(tags)}
 }
 
+// Similar returns a new index with the size and the tags of i, and no primes.
+func (i Index) Similar() Index {
+	i.id, i.level = rand.Uint64()|1, 0
+	return i
+}
+
 // Dim returns the size of the axis, or [AnyDim].
 func (i Index) Dim() int { return i.dim }
 

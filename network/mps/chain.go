@@ -32,11 +32,12 @@ func Sites(n, dim int) []network.Index {
 	return sites
 }
 
-// chain is what states and operators have in common. A core has the left bond, one or
-// two axes for its site, and the right bond. The bonds at the ends have size 1.
+// chain is what states and operators have in common. Core j has bonds[j], the site and
+// bonds[j+1], and that of an operator has the primed site too. The bonds at the ends have
+// size 1. No bond is primed, so priming a core parts it from all the others.
 type chain struct {
-	sites []network.Index
-	cores []value
+	sites, bonds []network.Index
+	cores        []*network.Tensor
 }
 
 var errEmpty = fmt.Errorf("mps: %w: a state or an operator is nil or zero", tensor.ErrNil)
@@ -67,29 +68,58 @@ func checkMemory(n int, dtype tensor.DType, shape func(j int) []int) error {
 	return nil
 }
 
-func newChain(sites []network.Index, cores []value, siteAxes int) (chain, error) {
+func newBond(dim int) network.Index { return network.NewIndex(dim, "bond") }
+
+// A legs function gives the indices that a core has for its site.
+type legs func(site network.Index) []network.Index
+
+func stateLegs(site network.Index) []network.Index { return []network.Index{site} }
+
+func operatorLegs(site network.Index) []network.Index { return []network.Index{site.Prime(), site} }
+
+// indices returns those of core j, in the order of the axes of its value.
+func (c chain) indices(j int, own legs) []network.Index {
+	return slices.Concat(c.bonds[j:j+1], own(c.sites[j]), c.bonds[j+1:j+2])
+}
+
+func newChain(sites []network.Index, cores []value, own legs) (chain, error) {
 	if err := checkSites(sites); err != nil {
 		return chain{}, err
 	}
 	if len(cores) != len(sites) {
 		return chain{}, fmt.Errorf("mps: %w: there are %d cores for %d sites", tensor.ErrShape, len(cores), len(sites))
 	}
-	c, left := chain{slices.Clone(sites), slices.Clone(cores)}, 1
+	c := chain{sites: slices.Clone(sites), bonds: []network.Index{newBond(1)}}
 	for j, core := range cores {
 		if err := core.Err(); err != nil {
 			return chain{}, err
 		}
 		shape, _ := core.Shape()
-		want := slices.Concat([]int{left}, slices.Repeat([]int{sites[j].Dim()}, siteAxes), []int{1})
-		if len(shape) == len(want) && j < len(cores)-1 {
-			want[siteAxes+1] = max(shape[siteAxes+1], 1)
+		right := 1
+		if len(shape) == len(own(sites[j]))+2 && j < len(cores)-1 {
+			right = max(shape[len(shape)-1], 1)
 		}
-		if !slices.Equal(shape, want) {
+		c.bonds = append(c.bonds, newBond(right))
+		indices := c.indices(j, own)
+		if want := dims(indices); !slices.Equal(shape, want) {
 			return chain{}, fmt.Errorf("mps: %w: core %d is %v, but its neighbors and its site need the shape %v", tensor.ErrShape, j, core.Meta(), want)
 		}
-		c.cores[j], left = core.Convert(tensor.Promote(core.DType(), tensor.Float32)), want[siteAxes+1]
+		c.cores = append(c.cores, network.New(core.Convert(tensor.Promote(core.DType(), tensor.Float32)), indices...))
 	}
-	return c, transform.Failure(c.cores)
+	return c, c.check()
+}
+
+// check fails if a core has, or if the size of a bond depends on traced data.
+func (c chain) check() error {
+	for j, core := range c.cores {
+		if err := core.Err(); err != nil {
+			return err
+		}
+		if c.bonds[j].Dim() < 1 {
+			return fmt.Errorf("mps: %w: bond %d has no fixed positive size; truncate a traced state by MaxRank alone", tensor.ErrShape, j-1)
+		}
+	}
+	return nil
 }
 
 // matches fails unless both chains are valid, and have the same sites.
@@ -103,49 +133,82 @@ func (c chain) matches(other chain) error {
 	return nil
 }
 
-func size(v value, axis int) int {
-	n, _ := v.Dim(axis).Int()
-	return n
+func dims(indices []network.Index) []int { return transform.Map(indices, network.Index.Dim) }
+
+func (c chain) values(own legs) (cores []value) {
+	for j, core := range c.cores {
+		cores = append(cores, core.Value(c.indices(j, own)...))
+	}
+	return cores
 }
 
-func (c chain) bondDims() (dims []int) {
-	for _, core := range c.cores[min(1, len(c.cores)):] {
-		dims = append(dims, size(core, 0))
+func (c chain) tensor(j int) *network.Tensor {
+	if err := c.checkSite(j); err != nil {
+		return failed("tensor", err)
 	}
-	return dims
+	return c.cores[j]
+}
+
+func (c chain) checkSite(j int) error {
+	switch {
+	case len(c.sites) == 0:
+		return errEmpty
+	case j < 0 || j >= len(c.sites):
+		return fmt.Errorf("mps: %w: there is no site %d among %d", tensor.ErrIndex, j, len(c.sites))
+	}
+	return nil
+}
+
+func (c chain) bond(j int) network.Index {
+	if j < -1 || j >= len(c.bonds)-1 {
+		return network.Index{}
+	}
+	return c.bonds[j+1]
+}
+
+func (c chain) bondDims() []int {
+	if len(c.sites) < 2 {
+		return nil
+	}
+	return dims(c.bonds[1:len(c.sites)])
 }
 
 func (c chain) dtype() tensor.DType {
 	dtype := tensor.Float32
 	for _, core := range c.cores {
-		dtype = tensor.Promote(dtype, core.DType())
+		dtype = tensor.Promote(dtype, core.Value().DType())
 	}
 	return dtype
 }
 
 // network returns the cores with new bond indices, and without the bonds at the ends.
 func (c chain) network() *network.Network {
-	n := new(network.Network)
-	if len(c.cores) == 0 {
-		n.Add(network.New(graph.Fail("network", errEmpty)))
+	n, last := new(network.Network), len(c.cores)-1
+	if last < 0 {
+		n.Add(failed("network", errEmpty))
 	}
-	var left []network.Index
+	var left network.Index
 	for j, core := range c.cores {
-		var right []network.Index
-		if j < len(c.cores)-1 {
-			right = append(right, network.NewIndex(size(c.cores[j+1], 0), fmt.Sprint("bond,n=", j)))
+		right := c.bonds[j+1].Similar().WithTags(fmt.Sprint("bond,n=", j))
+		if j == 0 {
+			core = core.At(c.bonds[j], 0)
+		} else {
+			core = core.Replace(c.bonds[j], left)
 		}
-		own := []network.Index{c.sites[j].Prime(), c.sites[j]}[4-core.Rank():]
-		indices := slices.Concat(left, own, right)
-		var shape []int
-		for _, i := range indices {
-			shape = append(shape, i.Dim())
+		if j == last {
+			core = core.At(c.bonds[j+1], 0)
+		} else {
+			core = core.Replace(c.bonds[j+1], right)
 		}
-		n.Add(network.New(core.Reshape(shape...), indices...), fmt.Sprint("n=", j))
+		n.Add(core, fmt.Sprint("n=", j))
 		left = right
 	}
 	return n
 }
 
-// ones returns a 1 with the given number of axes, to start a contraction from an end.
-func ones(rank int) value { return graph.Scalar(true).Reshape(slices.Repeat([]int{1}, rank)...) }
+func failed(op string, cause error) *network.Tensor { return network.New(graph.Fail(op, cause)) }
+
+// unit returns a 1 on indices of size 1, which changes no dtype in a product.
+func unit(indices ...network.Index) *network.Tensor {
+	return network.New(graph.Scalar(true).Reshape(dims(indices)...), indices...)
+}

@@ -8,9 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -63,14 +63,9 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 	if err := h.checkHermitian(); err != nil {
 		return last, err
 	}
-	s := &sweeper{h: h.cores, left: make([]value, n), right: make([]value, n), vectors: cmp.Or(opts.Vectors, 6)}
-	if s.MPS, err = start.promoted(h.dtype()); err != nil {
+	s, err := NewSweeper(h, start)
+	if err != nil {
 		return last, err
-	}
-	s.focus(0, 0)
-	s.left[0], s.right[n-1] = ones(3), ones(3)
-	for j := n - 1; j > 1; j-- {
-		s.right[j-1] = growRight(s.right[j], s.cores[j], s.h[j], s.cores[j])
 	}
 	for k, bond := range opts.BondDims {
 		truncation := opts.Truncation
@@ -79,7 +74,7 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 			// Directions of no weight are how a sweep finds couplings of long range.
 			truncation.MinRank = max(truncation.MinRank, truncation.MaxRank)
 		}
-		sweep, err := s.sweep(ctx, truncation)
+		sweep, err := minimize(ctx, s, truncation, cmp.Or(opts.Vectors, 6))
 		if err != nil {
 			return last, err
 		}
@@ -97,64 +92,38 @@ func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep
 	return last, err
 }
 
-// promoted returns a normalized copy whose cores can hold a result of the given dtype.
-func (m *MPS) promoted(dtype tensor.DType) (*MPS, error) {
-	m, err := m.Normalized()
-	if err != nil {
-		return nil, err
-	}
-	dtype = tensor.Promote(dtype, m.dtype())
-	for j, core := range m.cores {
-		m.cores[j] = core.Convert(dtype)
-	}
-	return m, nil
-}
-
-// sweeper is a state that is being optimized.
-type sweeper struct {
-	*MPS
-	h           []value
-	left, right []value // the environments of each site
-	vectors     int
-}
-
-var errNotHermitian = errors.New("mps: the Hamiltonian is not Hermitian; add the conjugate of each term")
-
-func (s *sweeper) sweep(ctx context.Context, truncation linalg.Truncation) (sweep Sweep, err error) {
-	// The last bond is where the sweep turns, so it is taken only once.
-	turn := len(s.cores) - 2
-	for k := range 2*turn + 1 {
-		j, rightwards := min(k, 2*turn-k), k < turn
-		lowest, err := linalg.Lanczos(ctx, s.effective(j), s.pair(j), linalg.LanczosOptions{Vectors: s.vectors, MaxProducts: s.vectors})
+// minimize makes a sweep to the right and back.
+func minimize(ctx context.Context, s *Sweeper, truncation linalg.Truncation, vectors int) (sweep Sweep, err error) {
+	previous := -1
+	pass := Pass{Sites: 2, Truncation: truncation, Update: func(site int, h *Effective, center *network.Tensor) (*network.Tensor, error) {
+		// The way back begins with the pair that has just been optimized.
+		if site == previous {
+			return center, nil
+		}
+		previous = site
+		lowest, err := network.Lanczos(ctx, h.Apply, center, linalg.LanczosOptions{Vectors: vectors, MaxProducts: vectors})
+		if err != nil {
+			return nil, err
+		}
+		return lowest.Vectors[0], nil
+	}}
+	for _, pass.Leftwards = range []bool{false, true} {
+		discarded, err := s.Sweep(ctx, pass)
 		if err != nil {
 			return sweep, err
 		}
-		discarded, err := s.setPair(j, lowest.Vectors[0], truncation, rightwards)
-		if err != nil {
-			return sweep, err
-		}
-		if sweep.Discarded = max(sweep.Discarded, discarded); rightwards {
-			s.left[j+1] = growLeft(s.left[j], s.cores[j], s.h[j], s.cores[j])
-		} else {
-			s.right[j] = growRight(s.right[j+1], s.cores[j+1], s.h[j+1], s.cores[j+1])
-		}
+		sweep.Discarded = max(sweep.Discarded, slices.Max(discarded))
 	}
-	energy, err := graph.Item[complex128](growRight(s.right[0], s.cores[0], s.h[0], s.cores[0]).Reshape())
+	energy, err := s.Expect()
 	if err != nil {
 		return sweep, err
 	}
 	sweep.Energy = real(energy)
-	sweep.State, err = s.clone()
+	sweep.State, err = s.State()
 	return sweep, err
 }
 
-// effective returns the Hamiltonian of the pair of sites on bond j.
-func (s *sweeper) effective(j int) linalg.Operator {
-	both := einsum.Apply("wSsx,xTty->wstSTy", s.h[j], s.h[j+1])
-	return func(theta value) value {
-		return einsum.Apply("awA,astb,wstSTy,byB->ASTB", s.left[j], theta, both, s.right[j+1])
-	}
-}
+var errNotHermitian = errors.New("mps: the Hamiltonian is not Hermitian; add the conjugate of each term")
 
 // checkHermitian looks for an imaginary part in the energy of a random product state.
 // Lanczos would give a wrong answer with no sign of it.

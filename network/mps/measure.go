@@ -1,13 +1,12 @@
 package mps
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
-	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -27,42 +26,36 @@ func OverlapScaled(bra, ket *MPS) (mantissa, exponent *graph.Value) {
 	return mantissa, taken.exponent
 }
 
-// transfer adds a site to an environment, whose axes are the bonds of the ket and the bra.
-var transfer = contraction("aA,asb,AsB->bB")
+// transferBra returns the bra of a core for a product with no operator: its bonds are primed,
+// and its site is not.
+func (m *MPS) transferBra(j int) *network.Tensor { return m.cores[j].Conj().Prime(m.bonds[j : j+2]...) }
 
 func overlap(bra, ket *MPS, taken *scale) value {
 	if err := bra.orEmpty().matches(ket.orEmpty()); err != nil {
 		return graph.Fail("overlap", err)
 	}
-	env := ones(2)
+	env := unit(ket.bonds[0], bra.bonds[0].Prime())
 	for j, core := range ket.cores {
-		env = taken.times(transfer, env, core, bra.cores[j].Conj())
+		env = taken.contract(env, core, bra.transferBra(j))
 	}
-	return env.Reshape()
+	return onlyElement(env)
 }
+
+// onlyElement returns the scalar in a tensor whose indices are the bonds at an end.
+func onlyElement(t *network.Tensor) value { return t.Value().Reshape() }
 
 // Sandwich returns the scalar ⟨bra|op|ket⟩. It overflows or underflows only if that does.
 func Sandwich(bra *MPS, op *MPO, ket *MPS) *graph.Value {
-	if err := cmp.Or(bra.orEmpty().matches(op.orEmpty()), ket.orEmpty().matches(op.orEmpty())); err != nil {
+	e, err := NewEnvironments(bra, op, ket)
+	if err != nil {
 		return graph.Fail("sandwich", err)
 	}
 	var taken scale
-	grow := func(f ...value) value { return growLeft(f[0], f[1], f[2], f[3]) }
-	env := ones(3)
-	for j, core := range ket.cores {
-		env = taken.times(grow, env, bra.cores[j], op.cores[j], core)
+	env := e.Left(0)
+	for j := range ket.cores {
+		env = e.extend(env, j, &taken)
 	}
-	return taken.restore(env.Reshape())
-}
-
-// growLeft adds a site to an environment, whose axes are the bonds of the ket, the
-// operator and the bra.
-func growLeft(env, bra, op, ket value) value {
-	return einsum.Apply("awA,asb,wSsx,ASB->bxB", env, ket, op, bra.Conj())
-}
-
-func growRight(env, bra, op, ket value) value {
-	return einsum.Apply("bxB,asb,wSsx,ASB->awA", env, ket, op, bra.Conj())
+	return taken.restore(onlyElement(env))
 }
 
 // Expect returns the expectation value of a product of operators in the eager state,
@@ -84,16 +77,17 @@ func (m *MPS) Expect(factors ...SiteOperator) (complex128, error) {
 // expect contracts a sorted product, outside whose sites the cores are isometries.
 func (m *MPS) expect(product []SiteOperator) value {
 	first, last := product[0].site, product[len(product)-1].site
-	env := graph.Scalar(true).BroadcastInDim([]int{size(m.cores[first], 0)}, nil).EmbedDiag(0, 1)
+	left, right := m.bonds[first], m.bonds[last+1]
+	env := network.Delta(tensor.Bool, left, left.Prime())
 	var taken scale
 	for j := first; j <= last; j++ {
 		ket := m.cores[j]
-		if product[0].site == j {
-			ket, product = einsum.Apply("Ss,asb->aSb", product[0].op.value(), ket), product[1:]
+		if site := m.sites[j]; product[0].site == j {
+			ket, product = product[0].op.tensor(site.Prime(), site).Mul(ket).Replace(site.Prime(), site), product[1:]
 		}
-		env = taken.times(transfer, env, ket, m.cores[j].Conj())
+		env = taken.contract(env, ket, m.transferBra(j))
 	}
-	return taken.restore(einsum.Apply("aa", env))
+	return taken.restore(env.Mul(network.Delta(tensor.Bool, right, right.Prime())).Value())
 }
 
 // Profile is like [MPS.Expect] for an operator on each site in turn.
@@ -127,8 +121,8 @@ func (m *MPS) Schmidt(bond int) ([]float64, error) {
 		return nil, fmt.Errorf("mps: %w: there is no bond %d between %d sites", tensor.ErrIndex, bond, len(m.sites))
 	}
 	m.focus(bond, bond)
-	_, s, _ := linalg.SVD(m.cores[bond].Reshape(-1, size(m.cores[bond], 2)))
-	return graph.RowMajor[float64](s)
+	f := m.cores[bond].SVD(linalg.Truncation{}, m.bonds[bond], m.sites[bond])
+	return graph.RowMajor[float64](f.Spectrum.Value())
 }
 
 // Entropy returns the von Neumann entropy across a bond, with the natural logarithm.

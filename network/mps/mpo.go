@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -16,10 +15,6 @@ type MPO struct{ chain }
 // NewMPO is like [New] for cores with four axes: the left bond, the row and the column on
 // the site, and the right bond.
 func NewMPO(sites []network.Index, cores []*graph.Value) (*MPO, error) {
-	c, err := newChain(sites, cores, 2)
-	if err != nil {
-		return nil, err
-	}
 	columns := map[network.Index]bool{}
 	for _, site := range sites {
 		columns[site] = true
@@ -28,6 +23,10 @@ func NewMPO(sites []network.Index, cores []*graph.Value) (*MPO, error) {
 		if columns[site.Prime()] {
 			return nil, fmt.Errorf("mps: %w: the rows of site %d need the index %v, which is another site", tensor.ErrIndex, j, site.Prime())
 		}
+	}
+	c, err := newChain(sites, cores, operatorLegs)
+	if err != nil {
+		return nil, err
 	}
 	return &MPO{c}, nil
 }
@@ -43,7 +42,13 @@ func (o *MPO) orEmpty() chain {
 func (o *MPO) Sites() []network.Index { return slices.Clone(o.orEmpty().sites) }
 
 // Cores returns the cores, as [NewMPO] takes them.
-func (o *MPO) Cores() []*graph.Value { return slices.Clone(o.orEmpty().cores) }
+func (o *MPO) Cores() []*graph.Value { return o.orEmpty().values(operatorLegs) }
+
+// Tensor is like [MPS.Tensor]. The rows have the primed index of the site.
+func (o *MPO) Tensor(j int) *network.Tensor { return o.orEmpty().tensor(j) }
+
+// Bond is like [MPS.Bond].
+func (o *MPO) Bond(j int) network.Index { return o.orEmpty().bond(j) }
 
 // BondDims returns the size of each bond.
 func (o *MPO) BondDims() []int { return o.orEmpty().bondDims() }
@@ -56,15 +61,20 @@ func (o *MPO) Apply(m *MPS) (*MPS, error) {
 	if err := o.orEmpty().matches(m.orEmpty()); err != nil {
 		return nil, err
 	}
-	shape := func(j int) []int {
-		return []int{size(o.cores[j], 0), size(m.cores[j], 0), m.sites[j].Dim(), size(o.cores[j], 3), size(m.cores[j], 2)}
-	}
+	shape := func(j int) []int { return dims(append(m.indices(j, stateLegs), o.bonds[j:j+2]...)) }
 	if err := checkMemory(len(m.cores), tensor.Promote(o.dtype(), m.dtype()), shape); err != nil {
 		return nil, err
 	}
-	cores := make([]value, len(m.cores))
-	for j, core := range m.cores {
-		cores[j] = einsum.Apply("wSsx,asb->awSbx", o.cores[j], core).Reshape(size(core, 0)*size(o.cores[j], 0), m.sites[j].Dim(), -1)
+	image := &MPS{chain: chain{sites: m.sites}, last: len(m.sites) - 1}
+	for j, bond := range m.bonds {
+		image.bonds = append(image.bonds, newBond(bond.Dim()*o.bonds[j].Dim()))
 	}
-	return New(m.sites, cores)
+	for j, site := range m.sites {
+		core := m.cores[j].Mul(o.cores[j]).Replace(site.Prime(), site)
+		for _, k := range []int{j + 1, j} {
+			core = core.Fuse(image.bonds[k], m.bonds[k], o.bonds[k])
+		}
+		image.cores = append(image.cores, core)
+	}
+	return image.result()
 }

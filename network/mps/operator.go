@@ -102,16 +102,13 @@ func isComplex(x complex128) bool { return imag(x) != 0 }
 
 func isBad(x complex128) bool { return cmplx.IsNaN(x) || cmplx.IsInf(x) }
 
-// value returns the matrix, as float64 if it is real.
-func (op Operator) value() value {
-	t, err := tensor.FromRowMajor(slices.Concat(op...), len(op), len(op))
-	if err != nil {
-		return graph.Fail("operator", err)
-	}
+// tensor returns the matrix, as float64 if it is real.
+func (op Operator) tensor(row, column network.Index) *network.Tensor {
+	t := network.FromRowMajor(slices.Concat(op...), row, column)
 	if op.any(isComplex) {
-		return graph.Eager(nil, t)
+		return t
 	}
-	return graph.Eager(nil, t).Real()
+	return t.Map((*graph.Value).Real)
 }
 
 func (op Operator) check(dim int) error {

@@ -3,12 +3,13 @@ package mps
 import (
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -25,30 +26,23 @@ func limits(dtype tensor.DType) (normal, moderate int) {
 	return 1022, 128
 }
 
-// A multiplication is linear in each of its factors.
-type multiplication func(factors ...value) value
-
-// times returns the product, less a power of two that joins the scale. A nil scale takes nothing.
-func (s *scale) times(multiply multiplication, factors ...value) value {
+// contract returns the product, less a power of two that joins the scale. A nil scale takes nothing.
+func (s *scale) contract(factors ...*network.Tensor) *network.Tensor {
 	if s == nil {
-		return multiply(factors...)
+		return network.Contract(factors...)
 	}
-	if allOnHost(factors) {
-		if plain := multiply(factors...); isUsable(plain) {
+	if !slices.ContainsFunc(factors, func(t *network.Tensor) bool { return !isOnHost(t.Value()) }) {
+		if plain := network.Contract(factors...); isUsable(plain.Value()) {
 			return plain
 		}
 	}
-	return multiply(transform.Map(factors, s.take)...)
+	return network.Contract(transform.Map(factors, func(t *network.Tensor) *network.Tensor { return t.Map(s.take) })...)
 }
 
-// allOnHost reports whether the values can be read without waiting for a device.
-func allOnHost(values []value) bool {
-	for _, v := range values {
-		if _, onDevice := v.Backend().(device.Memory); onDevice || v.IsTraced() {
-			return false
-		}
-	}
-	return true
+// isOnHost reports whether v can be read without waiting for a device.
+func isOnHost(v value) bool {
+	_, onDevice := v.Backend().(device.Memory)
+	return !onDevice && !v.IsTraced()
 }
 
 func normOf(v value) (float64, error) { return graph.Item[float64](linalg.Norm(v.StopGradient())) }
@@ -89,7 +83,7 @@ func (s *scale) take(v value) value {
 	if !transform.IsInexact(v.DType()) {
 		return v
 	}
-	if allOnHost([]value{v}) {
+	if isOnHost(v) {
 		if norm, err := normOf(v); err != nil || norm == 0 || isModerate(norm, v.DType()) {
 			return v
 		}
@@ -127,9 +121,4 @@ func within(v value, bound int) value { return v.Clamp(graph.Scalar(-bound), gra
 
 func timesPowerOfTwo(v, exponent value) value {
 	return v.Mul(graph.Scalar(2.0).Pow(exponent).Cast(v.DType().Real()))
-}
-
-// contraction returns the multiplication that an einsum expression stands for.
-func contraction(expr string) multiplication {
-	return func(factors ...value) value { return einsum.Apply(expr, factors...) }
 }

@@ -89,7 +89,7 @@ func (b block) factorize(dtype tensor.DType) (basis, rest []element, rank int, e
 			elements[e.row+e.col*len(b.rows)] += e.x
 		}
 		f := linalg.TruncatedSVD(graph.Eager(nil, dense.Tensor()).Cast(dtype), linalg.Truncation{Floor: rankFloor, Absorb: linalg.AbsorbRight})
-		if rank = size(f.Left, 1); rank < len(b.rows) {
+		if rank, _ = f.Left.Dim(1).Int(); rank < len(b.rows) {
 			if basis, err = sparse(f.Left); err == nil {
 				rest, err = sparse(f.Right)
 			}
@@ -105,7 +105,8 @@ func (b block) factorize(dtype tensor.DType) (basis, rest []element, rank int, e
 
 func sparse(matrix value) ([]element, error) {
 	all, err := graph.RowMajor[complex128](matrix)
-	elements, cols := make([]element, len(all)), size(matrix, 1)
+	cols, _ := matrix.Dim(1).Int()
+	elements := make([]element, len(all))
 	for k, x := range all {
 		elements[k] = element{k / cols, k % cols, x}
 	}

@@ -2,6 +2,7 @@ package mps
 
 import (
 	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -13,14 +14,14 @@ func noiseFloor(dtype tensor.DType) float64 {
 	return 16 * 0x1p-52
 }
 
-// split factors a part of a state, as a matrix. A truncation with no Floor and no Cutoff
+// split factors a part of a state between the given indices and the rest. A truncation with no Floor and no Cutoff
 // drops rounding errors, which would double a bond at every gate. A traced one keeps
 // them, so that its sizes are known.
-func split(matrix value, truncation linalg.Truncation) linalg.Factors {
-	if keepsZeros(truncation) && !matrix.IsTraced() {
-		truncation.Floor = noiseFloor(matrix.DType())
+func split(t *network.Tensor, truncation linalg.Truncation, left ...network.Index) network.Factors {
+	if v := t.Value(); keepsZeros(truncation) && !v.IsTraced() {
+		truncation.Floor = noiseFloor(v.DType())
 	}
-	return linalg.TruncatedSVD(matrix, truncation)
+	return t.SVD(truncation, left...)
 }
 
 func keepsZeros(t linalg.Truncation) bool { return t.Floor == 0 && t.Cutoff == 0 }

@@ -20,7 +20,7 @@ type MPS struct {
 // New returns the state with the given cores, of concrete shapes. Each has three axes: the
 // left bond, the site and the right bond. The bonds at the ends have size 1.
 func New(sites []network.Index, cores []*graph.Value) (*MPS, error) {
-	c, err := newChain(sites, cores, 1)
+	c, err := newChain(sites, cores, stateLegs)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func Product(sites []network.Index, states ...int) (*MPS, error) {
 		if state < 0 || state >= site.Dim() {
 			return nil, fmt.Errorf("mps: %w: site %d has the states 0 to %d, not %d", tensor.ErrIndex, j, site.Dim()-1, state)
 		}
-		cores[j] = ones(3).Convert(tensor.Float64).Pad(1, state, site.Dim()-1-state)
+		cores[j] = graph.Scalar(1).Convert(tensor.Float64).Reshape(1, 1, 1).Pad(1, state, site.Dim()-1-state)
 	}
 	return New(sites, cores)
 }
@@ -81,7 +81,11 @@ func Random(sites []network.Index, dtype tensor.DType, bondDim int, seed uint64)
 		_, q := linalg.LQ(graph.Eager(nil, t).Reshape(bonds[j], -1))
 		cores[j] = q.Reshape(t.Shape()...)
 	}
-	return (&MPS{chain: chain{slices.Clone(sites), cores}}).result()
+	c, err := newChain(sites, cores, stateLegs)
+	if err != nil {
+		return nil, err
+	}
+	return &MPS{chain: c}, nil
 }
 
 // FromTensor returns the state of an eager tensor whose indices are the sites. The
@@ -90,15 +94,20 @@ func FromTensor(t *network.Tensor, sites []network.Index, truncation linalg.Trun
 	if err := checkSites(sites); err != nil {
 		return nil, err
 	}
-	n := len(sites)
-	m, rest := &MPS{chain{slices.Clone(sites), make([]value, n)}, n - 1, n - 1}, t.Value(sites...).Reshape(1, -1)
-	truncation.Absorb = linalg.AbsorbRight
-	for j, site := range sites[:n-1] {
-		left := size(rest, 0)
-		s := split(rest.Reshape(left*site.Dim(), -1), truncation)
-		m.cores[j], rest = s.Left.Reshape(left, site.Dim(), -1), s.Right
+	if err := t.Value(sites...).Err(); err != nil {
+		return nil, err
 	}
-	m.cores[n-1] = rest.Reshape(-1, sites[n-1].Dim(), 1)
+	n := len(sites)
+	m := &MPS{chain{slices.Clone(sites), make([]network.Index, n+1), make([]*network.Tensor, n)}, n - 1, n - 1}
+	m.bonds[0], m.bonds[n] = newBond(1), newBond(1)
+	t = t.Map(func(v value) value { return v.Convert(tensor.Promote(v.DType(), tensor.Float32)) })
+	rest := network.Contract(unit(m.bonds[0]), t, unit(m.bonds[n]))
+	truncation.Absorb = linalg.AbsorbRight
+	for j := range n - 1 {
+		f := split(rest, truncation, m.bonds[j], sites[j])
+		m.cores[j], m.bonds[j+1], rest = f.Left, f.Bond, f.Right
+	}
+	m.cores[n-1] = rest
 	return m.result()
 }
 
@@ -109,10 +118,9 @@ func (m *MPS) orEmpty() chain {
 	return m.chain
 }
 
-// result returns m, unless a core has failed or has sizes that depend on traced data.
+// result returns m, unless it fails its check.
 func (m *MPS) result() (*MPS, error) {
-	var err error
-	if m.chain, err = newChain(m.sites, m.cores, 1); err != nil {
+	if err := m.check(); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -123,14 +131,22 @@ func (m *MPS) clone() (*MPS, error) {
 	if len(m.orEmpty().sites) == 0 {
 		return nil, errEmpty
 	}
-	return &MPS{chain{m.sites, slices.Clone(m.cores)}, m.first, m.last}, nil
+	return &MPS{chain{m.sites, slices.Clone(m.bonds), slices.Clone(m.cores)}, m.first, m.last}, nil
 }
 
 // Sites returns the index of each site.
 func (m *MPS) Sites() []network.Index { return slices.Clone(m.orEmpty().sites) }
 
 // Cores returns the cores, as [New] takes them.
-func (m *MPS) Cores() []*graph.Value { return slices.Clone(m.orEmpty().cores) }
+func (m *MPS) Cores() []*graph.Value { return m.orEmpty().values(stateLegs) }
+
+// Tensor returns the core of site j, whose indices are Bond(j-1), the site and Bond(j).
+func (m *MPS) Tensor(j int) *network.Tensor { return m.orEmpty().tensor(j) }
+
+// Bond returns the index that joins sites j and j+1. Bond -1 and that after the last site
+// have size 1, and any other j gives the zero Index. A state that is made from another keeps
+// the indices of the bonds that did not change.
+func (m *MPS) Bond(j int) network.Index { return m.orEmpty().bond(j) }
 
 // BondDims returns the size of each bond.
 func (m *MPS) BondDims() []int { return m.orEmpty().bondDims() }
@@ -145,6 +161,7 @@ func FromNetwork(n *network.Network) (*MPS, error) {
 	tensors := n.Tensors()
 	sites, cores := make([]network.Index, len(tensors)), make([]value, len(tensors))
 	var left []network.Index
+	rows := 1
 	for j, t := range tensors {
 		var right []network.Index
 		if err := t.Err(); err != nil {
@@ -156,11 +173,8 @@ func FromNetwork(n *network.Network) (*MPS, error) {
 		if len(own) != 1 {
 			return nil, fmt.Errorf("mps: %w: tensor %d must have one index besides those of its neighbors, not %v", tensor.ErrIndex, j, own)
 		}
-		rows := 1
-		if j > 0 {
-			rows = size(cores[j-1], 2)
-		}
 		sites[j], cores[j], left = own[0], t.Value(slices.Concat(left, own, right)...).Reshape(rows, own[0].Dim(), -1), right
+		rows, _ = cores[j].Dim(2).Int()
 	}
 	return New(sites, cores)
 }

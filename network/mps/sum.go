@@ -67,10 +67,10 @@ func (s *Sum) MPO(sites []network.Index) (*MPO, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := newMachine(sites, terms)
-	transitions, bonds := make([][]transition, len(sites)), slices.Repeat([]int{firstUnderway}, len(sites)+1)
+	a := newAutomaton(sites, terms)
+	transitions, bonds := make([][]transition, len(sites)), slices.Repeat([]int{firstPartial}, len(sites)+1)
 	for j := range sites {
-		if transitions[j], bonds[j+1], err = m.read(j); err != nil {
+		if transitions[j], bonds[j+1], err = a.read(j); err != nil {
 			return nil, err
 		}
 	}
@@ -80,9 +80,9 @@ func (s *Sum) MPO(sites []network.Index) (*MPO, error) {
 	}
 	cores := make([]value, len(sites))
 	for j := range cores {
-		cores[j] = m.core(transitions[j], shape(j))
+		cores[j] = a.core(transitions[j], shape(j))
 	}
-	cores[0] = cores[0].Slice(0, notBegun, notBegun+1, 1)
-	cores[len(cores)-1] = cores[len(cores)-1].Slice(3, finished, finished+1, 1)
+	cores[0] = cores[0].Slice(0, initial, initial+1, 1)
+	cores[len(cores)-1] = cores[len(cores)-1].Slice(3, final, final+1, 1)
 	return NewMPO(sites, cores)
 }

@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -58,29 +56,19 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 	if err != nil {
 		return nil, 0, err
 	}
-	gates := func(time float64) (gates []value) {
-		for j, h := range bonds {
-			if ctx.Err() != nil {
-				break
-			}
-			if h = h.Scale(-time); opts.Imaginary {
-				// A constant changes only the norm, and this one keeps the gate in range.
-				rates, _ := linalg.Eigh(h)
-				h = h.Sub(rates.Max().BroadcastInDim([]int{size(h, 0)}, nil).EmbedDiag(0, 1))
-			} else {
-				h = h.ScaleComplex(1i)
-			}
-			d, e := end.sites[j].Dim(), end.sites[j+1].Dim()
-			gates = append(gates, linalg.Expm(h).Reshape(d, e, d, e))
+	gates := func(time float64) (gates []*network.Tensor) {
+		for j := 0; j < len(bonds) && err == nil; j++ {
+			gates = append(gates, bonds[j].gate(time, opts.Imaginary))
+			err = cmp.Or(ctx.Err(), gates[j].Err())
 		}
 		return gates
 	}
 	half, whole := gates(opts.TimeStep/2), gates(opts.TimeStep)
-	if err := cmp.Or(ctx.Err(), transform.Failure(half), transform.Failure(whole)); err != nil {
+	if err != nil {
 		return nil, 0, err
 	}
 	// The even bonds are taken from left to right, and the odd ones on the way back.
-	layer := func(gates []value, first int) {
+	layer := func(gates []*network.Tensor, first int) {
 		n := (len(gates) - first + 1) / 2
 		for k := 0; k < n && err == nil; k++ {
 			j, weight := 2*k, 0.0
@@ -88,7 +76,7 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 				j = 2*(n-k) - 1
 			}
 			if err = ctx.Err(); err == nil {
-				weight, err = end.setPair(j, einsum.Apply("STst,astb->aSTb", gates[j], end.pair(j)), opts.Truncation, first == 0)
+				weight, err = end.setPair(j, bonds[j].apply(gates[j], end.pair(j)), opts.Truncation, first == 0)
 			}
 			discarded += weight
 		}
@@ -112,8 +100,30 @@ func TEBD(ctx context.Context, h *Sum, start *MPS, opts TEBDOptions) (end *MPS, 
 	return end, discarded, nil
 }
 
-// bonds returns the sum as a matrix on each bond. The two bonds of a site share its terms.
-func (s *Sum) bonds(sites []network.Index) ([]value, error) {
+// A bondTerm is the part of a Hamiltonian on two neighbors, as a map from those to other indices.
+type bondTerm struct {
+	h        *network.Tensor
+	from, to []network.Index
+}
+
+// gate returns exp(-i·time·h), or in imaginary time a multiple of exp(-time·h).
+func (b bondTerm) gate(time float64, imaginary bool) *network.Tensor {
+	exponent := b.h.Scale(-time)
+	if !imaginary {
+		return exponent.ScaleComplex(1i).Expm(b.to, b.from)
+	}
+	// A constant changes only the norm, and this one keeps the gate in range.
+	largest := exponent.Eigh(linalg.Truncation{}, b.to, b.from).Spectrum.Value().Max()
+	shift := network.Contract(network.New(largest), network.Delta(tensor.Bool, b.to[0], b.from[0]), network.Delta(tensor.Bool, b.to[1], b.from[1]))
+	return exponent.Sub(shift).Expm(b.to, b.from)
+}
+
+func (b bondTerm) apply(gate, theta *network.Tensor) *network.Tensor {
+	return gate.Mul(theta).Replace(b.to[0], b.from[0]).Replace(b.to[1], b.from[1])
+}
+
+// bonds returns the sum's terms on each bond. The two bonds of a site share its terms.
+func (s *Sum) bonds(sites []network.Index) ([]bondTerm, error) {
 	terms, err := s.on(sites)
 	if err != nil {
 		return nil, err
@@ -126,16 +136,18 @@ func (s *Sum) bonds(sites []network.Index) ([]value, error) {
 	if err := checkMemory(len(sites)-1, tensor.Complex128, gates); err != nil {
 		return nil, err
 	}
-	bonds := make([]value, len(sites)-1)
+	bonds := make([]bondTerm, len(sites)-1)
 	add := func(j int, coefficient complex128, left, right Operator) {
-		product := einsum.Apply("Ss,Tt->STst", left.scaled(coefficient).value(), right.value()).Reshape(len(left)*len(right), -1)
-		if bonds[j] != nil {
-			product = product.Add(bonds[j])
+		b := &bonds[j]
+		product := left.scaled(coefficient).tensor(b.to[0], b.from[0]).Mul(right.tensor(b.to[1], b.from[1]))
+		if b.h != nil {
+			product = product.Add(b.h)
 		}
-		bonds[j] = product
+		b.h = product
 	}
 	one := func(j int) Operator { return identity(sites[j].Dim()) }
 	for j := range bonds {
+		bonds[j].from, bonds[j].to = sites[j:j+2], []network.Index{sites[j].Similar(), sites[j+1].Similar()}
 		add(j, 0, one(j), one(j+1))
 	}
 	for k, t := range terms {
@@ -154,5 +166,5 @@ func (s *Sum) bonds(sites []network.Index) ([]value, error) {
 			add(j, t.coefficient/2, first.op, one(j+1))
 		}
 	}
-	return bonds, transform.Failure(bonds)
+	return bonds, nil
 }

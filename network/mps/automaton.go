@@ -1,0 +1,160 @@
+package mps
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/tensor"
+)
+
+// The positions of a bond are the states of a finite automaton that reads terms from the left. Two are
+// on every bond, and each of the others stands for a combination of the factors read so far.
+const (
+	initial = iota
+	final
+	firstPartial
+)
+
+// These are the numbers of the identity among operators, and of the empty suffix.
+const noOp, noSuffix = 0, 0
+
+// A suffix is the factors of a term from one of them on. Terms that end alike share theirs.
+type suffix struct{ site, op, next int }
+
+// A pendingTerm is a multiple of a suffix that must follow a state.
+type pendingTerm struct {
+	state, suffix int
+	weight        complex128
+}
+
+// A move leaves a state by an operator.
+type move struct{ from, op int }
+
+type transition struct {
+	move
+	to     int
+	weight complex128
+}
+
+// automaton turns terms into the transitions of each site in turn.
+type automaton struct {
+	dtype tensor.DType
+	ops   numbering[string]
+	// matrices has the elements of each of ops, by columns.
+	matrices [][]complex128
+	suffixes numbering[suffix]
+	starts   [][]pendingTerm // the terms that begin on each site
+	pending  []pendingTerm   // of the states on the last bond
+}
+
+// numbering numbers keys as they come.
+type numbering[K comparable] struct {
+	keys    []K
+	numbers map[K]int
+}
+
+func (n *numbering[K]) of(key K) int {
+	number, known := n.numbers[key]
+	if !known {
+		if n.numbers == nil {
+			n.numbers = map[K]int{}
+		}
+		number = len(n.keys)
+		n.numbers[key], n.keys = number, append(n.keys, key)
+	}
+	return number
+}
+
+func newAutomaton(sites []network.Index, terms []term) *automaton {
+	a := &automaton{dtype: tensor.Float64, matrices: make([][]complex128, 1), starts: make([][]pendingTerm, len(sites))}
+	a.ops.of("")
+	a.suffixes.of(suffix{})
+	for _, t := range terms {
+		whole := pendingTerm{initial, noSuffix, t.coefficient}
+		for _, f := range slices.Backward(t.factors) {
+			op, scale := a.number(f.op)
+			whole.suffix, whole.weight = a.suffixes.of(suffix{f.site, op, whole.suffix}), whole.weight*scale
+			if f.op.any(isComplex) || isComplex(t.coefficient) {
+				a.dtype = tensor.Complex128
+			}
+		}
+		a.starts[t.factors[0].site] = append(a.starts[t.factors[0].site], whole)
+	}
+	return a
+}
+
+// number returns op as a power of two times a numbered operator, whose largest element is
+// near 1. So the weights alone say which terms are small, whatever the units.
+func (a *automaton) number(op Operator) (number int, scale complex128) {
+	var largest float64
+	for _, row := range op {
+		for _, x := range row {
+			largest = max(largest, math.Abs(real(x)), math.Abs(imag(x)))
+		}
+	}
+	_, exponent := math.Frexp(largest)
+	d := len(op)
+	matrix, key := make([]complex128, d*d), make([]byte, 0, 16*d*d)
+	for k := range matrix {
+		// Adding 0 takes the sign off a zero.
+		x := op[k%d][k/d]
+		re, im := math.Ldexp(real(x), 1-exponent)+0, math.Ldexp(imag(x), 1-exponent)+0
+		matrix[k] = complex(re, im)
+		key = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(key, math.Float64bits(re)), math.Float64bits(im))
+	}
+	if number = a.ops.of(string(key)); number == len(a.matrices) {
+		a.matrices = append(a.matrices, matrix)
+	}
+	return number, complex(math.Ldexp(1, exponent-1), 0)
+}
+
+// read returns the transitions of the next site, and the number of states after it.
+func (a *automaton) read(site int) (transitions []transition, states int, err error) {
+	transitions = []transition{{move{initial, noOp}, initial, 1}, {move{final, noOp}, final, 1}}
+	var moves numbering[move]
+	var suffixes numbering[int]
+	var weights []element
+	for _, d := range slices.Concat(a.pending, a.starts[site]) {
+		step := move{d.state, noOp}
+		if t := a.suffixes.keys[d.suffix]; t.site == site {
+			step.op, d.suffix = t.op, t.next
+		}
+		if d.suffix == noSuffix {
+			transitions = append(transitions, transition{step, final, d.weight})
+		} else {
+			weights = append(weights, element{moves.of(step), suffixes.of(d.suffix), d.weight})
+		}
+	}
+	// The weights are a matrix from moves to suffixes, and the new states are a basis of its columns.
+	basis, rest, rank, err := factorize(weights, len(moves.keys), len(suffixes.keys), a.dtype)
+	for _, e := range basis {
+		transitions = append(transitions, transition{moves.keys[e.row], firstPartial + e.col, e.x})
+	}
+	a.pending = a.pending[:0]
+	for _, e := range rest {
+		a.pending = append(a.pending, pendingTerm{firstPartial + e.row, suffixes.keys[e.col], e.x})
+	}
+	return transitions, firstPartial + rank, err
+}
+
+// core returns the sum of transitions.
+func (a *automaton) core(transitions []transition, shape []int) value {
+	core, err := tensor.NewDense[complex128](shape...)
+	if err != nil {
+		return graph.Fail("mpo", err)
+	}
+	elements, left, d := core.ColMajor(), shape[0], shape[1]
+	for _, t := range transitions {
+		block := elements[t.from+t.to*left*d*d:]
+		for k, x := range a.matrices[t.op] {
+			block[k*left] += t.weight * x
+		}
+		for k := 0; k < d && t.op == noOp; k++ {
+			block[k*(d+1)*left] += t.weight
+		}
+	}
+	return graph.Eager(nil, core.Tensor()).Cast(a.dtype)
+}
