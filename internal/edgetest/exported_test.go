@@ -37,7 +37,8 @@ var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph",
 	"einsum", "pathopt", "tensor/npy", "network", "network/mps"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
-var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add"}
+var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
+	"mps.Environments.Set"}
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
@@ -67,6 +68,7 @@ var functions = []any{
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
 
 	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
+	network.ExpmMultiply, network.Lanczos, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 

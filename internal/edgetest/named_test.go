@@ -32,6 +32,7 @@ func (e edges) addNamedTensors() {
 	}
 	add(e, network.Factors{Left: tensors[3]})
 	add(e, network.Index.Prime, func(network.Index) network.Index { return network.Index{} })
+	add[network.Operator](e, (*network.Tensor).Conj, func(*network.Tensor) *network.Tensor { return nil })
 	add(e, []string{"ii"}, []string{",", "\xff"})
 }
 
@@ -50,6 +51,14 @@ func (e edges) addChains() {
 	only(e, m.Network(), h.Network())
 	add(e, new(mps.MPS), m, m, must(mps.New(sites, traced)), must(mps.New(sites, notFinite)), must(mps.Product(sites[:1], 0)))
 	add(e, new(mps.MPO), h, h, must(new(mps.Sum).MPO(sites)), must(new(mps.Sum).MPO(sites[:1])))
+
+	environments := must(mps.NewEnvironments(m, h, m))
+	add(e, new(mps.Environments), environments)
+	add(e, new(mps.Effective), environments.Effective(0, 3))
+	add(e, new(mps.Sweeper), must(mps.NewSweeper(h, m)))
+	same := func(_ int, _ *mps.Effective, center *network.Tensor) (*network.Tensor, error) { return center, nil }
+	add(e, mps.Pass{Sites: 1, Update: same, Between: same}, mps.Pass{Sites: math.MaxInt, Update: same},
+		mps.Pass{Sites: 2, Update: same, Truncation: linalg.Truncation{MaxRank: -1}})
 
 	one := []int{1}
 	add(e, mps.DMRGOptions{BondDims: []int{math.MaxInt}}, mps.DMRGOptions{BondDims: one, Vectors: math.MaxInt},

@@ -10,8 +10,9 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// The positions of a bond are the states of a finite automaton that reads terms from the left. Two are
-// on every bond, and each of the others stands for a combination of the factors read so far.
+// An MPO is a finite automaton that reads terms from the left, and a bond lists its states.
+// The initial and the final state are on every bond. Each of the others stands for a
+// combination of the factors read so far.
 const (
 	initial = iota
 	final
