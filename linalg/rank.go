@@ -26,12 +26,7 @@ func (op rank) truncate(s value) (kept, discarded value) {
 			return failed, failed
 		}
 		r := op.of(spectrum)
-		share := op.weight(spectrum, r) / max(op.weight(spectrum, 0), 1)
-		scalar := tensor.Scalar(share)
-		if s.DType() == tensor.Float32 {
-			scalar = tensor.Scalar(float32(share))
-		}
-		return leading(s, 0, graph.Size(r)), graph.Eager(s.Backend(), scalar)
+		return leading(s, 0, graph.Size(r)), scalarLike(s, op.weight(spectrum, r)/max(op.weight(spectrum, 0), 1))
 	}
 	kept = s
 	if op.MaxRank > 0 {

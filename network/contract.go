@@ -11,14 +11,36 @@ import (
 
 // Contract multiplies tensors, and sums over each index that two or more have. The
 // order of contraction and the dtype are those of an einsum. With no tensors it gives 1.
+//
+// If any is symmetric, an index may be on two of them at most, and must point out of one and
+// into the other. The rest must then be scalars, or dense vectors that weight such an index,
+// as a Spectrum does. Tensors of odd fermion parity are multiplied in the order given.
 func Contract(tensors ...*Tensor) *Tensor { return contract(tensors, nil) }
 
 // Mul returns Contract(t, u).
 func (t *Tensor) Mul(u *Tensor) *Tensor { return Contract(t, u) }
 
+// Trace returns the sum over the positions at which two of t's indices are equal. It is the
+// product with an [Identity], so for fermions it is the supertrace: see [Tensor.Twist].
+func (t *Tensor) Trace(i, j Index) *Tensor {
+	t = t.orFailed()
+	switch _, err := t.axes([]Index{i, j}); {
+	case err != nil:
+		return fail("trace", err, t.value)
+	case t.structure == nil:
+		return t.Mul(Delta(tensor.Bool, i, j))
+	case !t.Leg(i).In:
+		i, j = j, i
+	}
+	return t.Mul(Identity(tensor.Float32, i, j))
+}
+
 func contract(tensors []*Tensor, keep []Index) *Tensor {
 	if len(tensors) == 0 && len(keep) == 0 {
 		return New(graph.Scalar(1))
+	}
+	if slices.ContainsFunc(tensors, (*Tensor).IsSymmetric) {
+		return contractBlocks(tensors, keep)
 	}
 	expr, operands, result, err := expression(tensors, keep)
 	if err != nil {
@@ -37,6 +59,9 @@ func expression(tensors []*Tensor, keep []Index) (expr *einsum.Expr, operands []
 		if err := t.Err(); err != nil {
 			return nil, nil, nil, err
 		}
+		if t.structure != nil {
+			return nil, nil, nil, fmt.Errorf("%w: an einsum takes dense tensors; call Dense on each", ErrSymmetry)
+		}
 		operands = append(operands, t.value)
 		for _, i := range t.indices {
 			label, seen := labels[i]
@@ -49,7 +74,7 @@ func expression(tensors []*Tensor, keep []Index) (expr *einsum.Expr, operands []
 	for _, i := range keep {
 		label, ok := labels[i]
 		if !ok {
-			return nil, nil, nil, fmt.Errorf("%w: no tensor has the index %v to keep", tensor.ErrIndex, i)
+			return nil, nil, nil, errNotKept(i)
 		}
 		open[label] = true
 	}
@@ -61,6 +86,10 @@ func expression(tensors []*Tensor, keep []Index) (expr *einsum.Expr, operands []
 	}
 	expr, err = einsum.FromLabels(inputs, output)
 	return expr, operands, result, err
+}
+
+func errNotKept(i Index) error {
+	return fmt.Errorf("%w: no tensor has the index %v to keep", tensor.ErrIndex, i)
 }
 
 // Ncon contracts values whose axes have the given labels. A positive label joins two axes

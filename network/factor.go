@@ -14,7 +14,11 @@ import (
 // it, or if the spectrum is not absorbed Contract(Left, Spectrum, Right).
 type Factors struct {
 	Left, Spectrum, Right *Tensor
-	// Bond is on all three. Its tag is "bond", and its size [AnyDim] if that is symbolic or
+	// Bond is on all three. If the tensor is symmetric, it points into Left and out of Right,
+	// and has a sector for each charge that kept a value. Spectrum is then a dense vector that
+	// descends within each sector.
+	//
+	// Its tag is "bond", and its size [AnyDim] if that is symbolic or
 	// depends on data in a traced graph.
 	Bond Index
 	// Discarded is the weight of the rest of the spectrum, as a fraction of the total.
@@ -35,7 +39,7 @@ type matrix struct {
 }
 
 func (t *Tensor) matrix(op string, rows, cols []Index) matrix {
-	m := matrix{op: op, value: t.orFailed().ordered(op, slices.Concat(rows, cols)), rows: rows, cols: cols}
+	m := matrix{op: op, value: t.orFailed().arranged(op, slices.Concat(rows, cols), 0).value, rows: rows, cols: cols}
 	if m.shape = m.value.Dims(); m.value.Err() == nil {
 		m.value = m.value.ReshapeSym(transform.Product(m.shape[:len(rows)]), transform.Product(m.shape[len(rows):]))
 	}
@@ -74,22 +78,34 @@ func (m matrix) factors(s linalg.Factors) Factors {
 	return f
 }
 
-// SVD splits t between the given indices and the rest, as linalg.TruncatedSVD does.
+// SVD splits t between the given indices and the rest, as linalg.TruncatedSVD does. The
+// values of all the sectors of a symmetric tensor are truncated together, for which it must be
+// eager. Its total charge goes to Right, or with linalg.AbsorbLeft to Left.
 func (t *Tensor) SVD(truncation linalg.Truncation, left ...Index) Factors {
+	if t.IsSymmetric() {
+		return t.blockMatrix("svd", left).truncated(linalg.BlockSVD, truncation)
+	}
 	m := t.matrix("svd", left, except(t.Indices(), left))
 	return m.factors(linalg.TruncatedSVD(m.value, truncation))
 }
 
 // Eigh splits t, which is Hermitian if each index in left is exchanged with its partner
-// in right, as linalg.TruncatedEigh does.
+// in right, as linalg.TruncatedEigh does. If t is symmetric, partners must have the same sectors
+// and opposite directions, and the total charge must be zero.
 func (t *Tensor) Eigh(truncation linalg.Truncation, left, right []Index) Factors {
+	if t.IsSymmetric() {
+		return t.blockOperator("eigh", left, right, false).truncated(linalg.BlockEigh, truncation)
+	}
 	m := t.square("eigh", left, right)
 	return m.factors(linalg.TruncatedEigh(m.value, truncation))
 }
 
 // QR returns factors whose product is t. q has the given indices and is an isometry onto
-// them, r has the rest, and they share a new index with the tag "bond".
+// them, r has the rest, and they share a new index with the tag "bond". The total charge goes to r.
 func (t *Tensor) QR(left ...Index) (q, r *Tensor) {
+	if t.IsSymmetric() {
+		return t.blockMatrix("qr", left).triangular(linalg.QR, false)
+	}
 	m := t.matrix("qr", left, except(t.Indices(), left))
 	q, r, _ = m.split(linalg.QR(m.value))
 	return q, r
@@ -97,17 +113,23 @@ func (t *Tensor) QR(left ...Index) (q, r *Tensor) {
 
 // LQ is like [Tensor.QR], but it is q, with the rest of the indices, that is the isometry.
 func (t *Tensor) LQ(left ...Index) (l, q *Tensor) {
+	if t.IsSymmetric() {
+		return t.blockMatrix("lq", left).triangular(linalg.LQ, true)
+	}
 	m := t.matrix("lq", left, except(t.Indices(), left))
 	l, q, _ = m.split(linalg.LQ(m.value))
 	return l, q
 }
 
 // Expm returns the exponential of t as a matrix from the indices in right to their
-// partners in left.
+// partners in left, which for a symmetric tensor are as in [Tensor.Eigh].
 func (t *Tensor) Expm(left, right []Index) *Tensor {
+	if t.IsSymmetric() {
+		return t.blockOperator("expm", left, right, true).exponential()
+	}
 	m := t.square("expm", left, right)
 	return named(m.op, linalg.Expm(m.value).ReshapeSym(m.shape...), slices.Concat(left, right))
 }
 
 // Norm returns the Frobenius norm, a real scalar.
-func (t *Tensor) Norm() *graph.Value { return linalg.Norm(t.Value()) }
+func (t *Tensor) Norm() *graph.Value { return linalg.Norm(t.Stored()) }

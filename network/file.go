@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	fileVersion = 1
+	// Version 2 adds sectors. A network that has none is saved as version 1.
+	fileVersion = 2
 	// contentsName is the array that holds the contents, as JSON in code points.
 	contentsName = "tfx_network"
 )
@@ -29,15 +30,17 @@ type contents struct {
 }
 
 type indexEntry struct {
-	ID    uint64 `json:"id,string"`
-	Dim   int    `json:"dim"`
-	Level int    `json:"level"`
-	Tags  string `json:"tags"`
+	ID    uint64      `json:"id,string"`
+	Dim   int         `json:"dim"`
+	Level int         `json:"level"`
+	Tags  string      `json:"tags"`
+	Space *spaceEntry `json:"space,omitzero"`
 }
 
 type tensorEntry struct {
-	Indices []int  `json:"indices"`
-	Tags    string `json:"tags"`
+	Indices []int        `json:"indices"`
+	Tags    string       `json:"tags"`
+	Blocks  *blocksEntry `json:"blocks,omitzero"`
 }
 
 func arrayName(k int) string { return fmt.Sprint("t", k) }
@@ -45,18 +48,24 @@ func arrayName(k int) string { return fmt.Sprint("t", k) }
 // Save writes the network, whose tensors must have data, to a .npz file that NumPy opens
 // too. An existing file is replaced whole or not at all.
 func (n *Network) Save(ctx context.Context, path string) error {
-	c := contents{Version: fileVersion, Indices: []indexEntry{}, Tensors: []tensorEntry{}}
+	c := contents{Version: 1, Indices: []indexEntry{}, Tensors: []tensorEntry{}}
 	arrays, numbers := map[string]*tensor.Tensor{}, map[Index]int{}
 	for k, m := range n.orFailed().members.Slice() {
 		t := m.tensor
-		data, err := t.value.Tensor()
+		entry, v := tensorEntry{Indices: []int{}, Tags: string(m.tags)}, t.value
+		if t.structure != nil {
+			entry.Blocks, v = newBlocksEntry(t), t.blocks().List()
+		}
+		data, err := v.Tensor()
 		if err != nil {
 			return fmt.Errorf("network: saving tensor %d: %w", k, err)
 		}
-		entry := tensorEntry{Indices: []int{}, Tags: string(m.tags)}
 		for _, i := range t.indices {
 			if _, seen := numbers[i]; !seen {
-				numbers[i], c.Indices = len(c.Indices), append(c.Indices, indexEntry{i.id, i.dim, i.level, string(i.tags)})
+				numbers[i], c.Indices = len(c.Indices), append(c.Indices, indexEntry{i.id, i.dim, i.level, string(i.tags), newSpaceEntry(i)})
+			}
+			if i.space != nil {
+				c.Version = fileVersion
 			}
 			entry.Indices = append(entry.Indices, numbers[i])
 		}
@@ -91,21 +100,27 @@ func load(archive *npy.Archive) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
+	all := make([]Index, len(c.Indices))
+	for k, i := range c.Indices {
+		all[k] = Index{id: i.ID, dim: i.Dim, level: i.Level, tags: newTagSet([]string{i.Tags})}
+		if err := i.Space.giveTo(&all[k]); err != nil {
+			return nil, fmt.Errorf("%w: index %d: %w", npy.ErrFormat, k, err)
+		}
+	}
 	n := new(Network)
 	for k, entry := range c.Tensors {
 		var indices []Index
 		for _, number := range entry.Indices {
-			if number < 0 || number >= len(c.Indices) {
-				return nil, fmt.Errorf("%w: tensor %d has index %d, of %d", npy.ErrFormat, k, number, len(c.Indices))
+			if number < 0 || number >= len(all) {
+				return nil, fmt.Errorf("%w: tensor %d has index %d, of %d", npy.ErrFormat, k, number, len(all))
 			}
-			i := c.Indices[number]
-			indices = append(indices, Index{i.ID, i.Dim, i.Level, newTagSet([]string{i.Tags})})
+			indices = append(indices, all[number])
 		}
 		data, err := archive.Load(arrayName(k))
 		if err != nil {
 			return nil, err
 		}
-		t := New(graph.Eager(nil, data), indices...)
+		t := entry.Blocks.tensor(graph.Eager(nil, data), indices)
 		if t.Err() != nil {
 			return nil, fmt.Errorf("%w: tensor %d: %w", npy.ErrFormat, k, errors.Unwrap(t.Err()))
 		}
@@ -132,8 +147,8 @@ func readContents(archive *npy.Archive) (c contents, err error) {
 	var head struct {
 		Version int `json:"version"`
 	}
-	if err = jsonfile.Decode(text, &head); err == nil && head.Version != fileVersion {
-		return c, fmt.Errorf("%w: it has version %d, and this tfx reads version %d", npy.ErrUnsupported, head.Version, fileVersion)
+	if err = jsonfile.Decode(text, &head); err == nil && (head.Version < 1 || head.Version > fileVersion) {
+		return c, fmt.Errorf("%w: it has version %d, and this tfx reads versions 1 to %d", npy.ErrUnsupported, head.Version, fileVersion)
 	}
 	if err = jsonfile.Decode(text, &c); err != nil {
 		return c, fmt.Errorf("%w: %s: %w", npy.ErrFormat, contentsName, err)

@@ -5,6 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/tfx/tfx/network/internal/abelian"
+	"github.com/tfx/tfx/network/symmetry"
 )
 
 // AnyDim is the Dim of an index whose size is symbolic, or depends on data.
@@ -17,6 +20,9 @@ type Index struct {
 	dim   int
 	level int
 	tags  tagSet
+	space *abelian.Space
+	// opposed has a byte for each part of a fused index: '1' if it points against the first, or else '0'.
+	opposed string
 }
 
 // NewIndex returns an index of the given size, or [AnyDim], that is unlike any other in
@@ -25,7 +31,22 @@ func NewIndex(dim int, tags ...string) Index {
 	return Index{id: rand.Uint64() | 1, dim: dim, tags: newTagSet(tags)}
 }
 
-// Similar returns a new index with the size and the tags of i, and no primes.
+// NewSymmetricIndex is like [NewIndex] for an index whose states carry the charges of a space.
+// A nil space gives the zero Index.
+func NewSymmetricIndex(space *symmetry.Space, tags ...string) Index {
+	s := (*abelian.Space)(space)
+	if !s.IsValid() {
+		return Index{}
+	}
+	i := NewIndex(s.Dim(), tags...)
+	i.space = s
+	return i
+}
+
+// Space returns the sectors of the index, or nil if it has none.
+func (i Index) Space() *symmetry.Space { return (*symmetry.Space)(i.space) }
+
+// Similar returns a new index with the size, the sectors and the tags of i, and no primes.
 func (i Index) Similar() Index {
 	i.id, i.level = rand.Uint64()|1, 0
 	return i

@@ -7,7 +7,8 @@ import (
 	"github.com/tfx/tfx/linalg"
 )
 
-// An Operator is a linear map whose result has the indices of its argument, in any order.
+// An Operator is a linear map whose result has the indices of its argument, in any order. It must
+// keep the directions and the total charge of a symmetric one.
 type Operator func(*Tensor) *Tensor
 
 // on returns the operator on the values of tensors that have the indices of t.
@@ -15,11 +16,8 @@ func (a Operator) on(t *Tensor) linalg.Operator {
 	if a == nil {
 		return nil
 	}
-	return func(v *graph.Value) *graph.Value { return a(t.with(v)).orFailed().ordered("operator", t.indices) }
+	return func(v *graph.Value) *graph.Value { return a(t.with(v)).storedAs("operator", t) }
 }
-
-// with returns the tensor that has the indices of t, and a value of the same shape.
-func (t *Tensor) with(v *graph.Value) *Tensor { return &Tensor{v, t.indices} }
 
 // Eigenpairs is what [Lanczos] has found. Its fields are those of [linalg.Eigenpairs].
 type Eigenpairs struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/network/internal/persistent"
 	"github.com/tfx/tfx/tensor"
 )
@@ -101,20 +102,37 @@ func (n *Network) Merge(tags string, keep ...Index) *Network {
 		return rest
 	}
 	tensors, needed := selected.Tensors(), append(rest.Tensors(), &Tensor{indices: keep})
-	rest.Add(contract(tensors, shared(tensors, needed)), all...)
+	merged, passed, wanted := contract(tensors, shared(tensors, needed)), 0, newTagSet([]string{tags})
+	// Each odd tensor that moves to the end passes those that stay behind it.
+	negate := false
+	for m := range n.orFailed().members.Backward() {
+		if m.tensor.isOdd() && m.tags.has(wanted) {
+			negate = negate != (passed%2 == 1)
+		} else if m.tensor.isOdd() {
+			passed++
+		}
+	}
+	if negate {
+		merged = merged.Scale(-1)
+	}
+	rest.Add(merged, all...)
 	return rest
 }
 
-// Environment returns the contraction of all the tensors but t, such that its product
-// with t is the whole network's.
+// Environment returns the contraction of all the tensors but t, such that t.Mul of it
+// is the whole network's.
 func (n *Network) Environment(t *Tensor) *Tensor {
 	others := n.Tensors()
 	k := slices.Index(others, t)
 	if k < 0 {
-		return fail("environment", fmt.Errorf("%w: the tensor is not in the network", tensor.ErrIndex), t.Value())
+		return fail("environment", fmt.Errorf("%w: the tensor is not in the network", tensor.ErrIndex), t.Stored())
 	}
 	others = slices.Delete(others, k, k+1)
-	return contract(others, shared(others, []*Tensor{t}))
+	env := contract(others, shared(others, []*Tensor{t}))
+	if passed := transform.Count(transform.Map(others[:k], (*Tensor).isOdd)); t.isOdd() && passed%2 == 1 {
+		return env.Scale(-1)
+	}
+	return env
 }
 
 // shared returns the indices that both lists of tensors have.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -14,7 +13,23 @@ func (t *Tensor) Relabel(f func(Index) Index) *Tensor {
 	if t = t.orFailed(); f == nil {
 		return fail("relabel", fmt.Errorf("%w: the function is nil", tensor.ErrNil), t.value)
 	}
-	return named("relabel", t.value, transform.Map(t.indices, f))
+	return t.renamed("relabel", transform.Map(t.indices, f))
+}
+
+// renamed returns t with other indices, which it takes over.
+func (t *Tensor) renamed(op string, indices []Index) *Tensor {
+	if t.structure == nil {
+		return named(op, t.value, indices)
+	}
+	if err := checkIndices(indices); err != nil {
+		return fail(op, err, t.value)
+	}
+	for axis, i := range indices {
+		if old := t.indices[axis]; i.space != old.space {
+			return fail(op, fmt.Errorf("%w: %v has %v, and cannot replace %v with %v", ErrSymmetry, i, i.Space(), old, old.Space()), t.value)
+		}
+	}
+	return &Tensor{t.value, indices, t.structure}
 }
 
 // change applies f to the given indices, which t must have, or if there are none to all.
@@ -23,7 +38,7 @@ func (t *Tensor) change(op string, indices []Index, f func(Index) Index) *Tensor
 	if _, err := t.axes(indices); err != nil {
 		return fail(op, err, t.value)
 	}
-	return named(op, t.value, transform.Map(t.indices, func(i Index) Index {
+	return t.renamed(op, transform.Map(t.indices, func(i Index) Index {
 		if len(indices) == 0 || slices.Contains(indices, i) {
 			return f(i)
 		}
@@ -42,28 +57,4 @@ func (t *Tensor) Prime(indices ...Index) *Tensor { return t.change("prime", indi
 // Unprime is like [Tensor.Prime], and sets the levels to 0.
 func (t *Tensor) Unprime(indices ...Index) *Tensor {
 	return t.change("unprime", indices, func(i Index) Index { return i.WithLevel(0) })
-}
-
-// Fuse returns t with one index in place of parts, of which the first varies fastest. Its
-// size must be the product of theirs.
-func (t *Tensor) Fuse(fused Index, parts ...Index) *Tensor {
-	t = t.orFailed()
-	rest := except(t.indices, parts)
-	v := t.ordered("fuse", slices.Concat(parts, rest))
-	if v.Err() != nil {
-		return &Tensor{value: v}
-	}
-	shape := v.Dims()
-	return named("fuse", v.ReshapeSym(append([]graph.Dim{transform.Product(shape[:len(parts)])}, shape[len(parts):]...)...), append([]Index{fused}, rest...))
-}
-
-// Split undoes [Tensor.Fuse]. At most one of parts may have [AnyDim].
-func (t *Tensor) Split(fused Index, parts ...Index) *Tensor {
-	t = t.orFailed()
-	rest := except(t.indices, []Index{fused})
-	v := t.ordered("split", append([]Index{fused}, rest...))
-	if v.Err() != nil {
-		return &Tensor{value: v}
-	}
-	return named("split", v.ReshapeSym(append(graph.Sizes(dims(parts)...), v.Dims()[1:]...)...), slices.Concat(parts, rest))
 }

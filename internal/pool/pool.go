@@ -63,6 +63,13 @@ func Run(job Job, tasks, seats int) {
 	}
 }
 
+// Each is [Run] for a function that needs no seat.
+func Each(tasks, seats int, do func(task int)) { Run(seatless(do), tasks, seats) }
+
+type seatless func(task int)
+
+func (do seatless) Do(_, task int) { do(task) }
+
 // Recycler keeps the state of jobs for reuse, so that running one allocates
 // nothing. The zero Recycler is ready.
 type Recycler[T any] struct{ spare sync.Pool }

@@ -1,0 +1,218 @@
+package linalg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/tensor"
+)
+
+// BlockSVD is [TruncatedSVD] for the block-diagonal matrix that has the given blocks, of concrete
+// shapes and one dtype. It truncates the values of all the blocks together, and returns the factors of each,
+// whose rank may be 0. Their Discarded is that of the whole, which it also returns, and which
+// carries any failure.
+//
+// How many values each block keeps depends on the data, so traced blocks cannot be truncated.
+func BlockSVD(blocks []*graph.Value, t Truncation) (factors []Factors, discarded *graph.Value) {
+	return cut{t, false}.splitBlocks(blocks, svd{spectralRules{constant: true}}, 3)
+}
+
+// BlockEigh is to [TruncatedEigh] as [BlockSVD] is to TruncatedSVD.
+func BlockEigh(blocks []*graph.Value, t Truncation) (factors []Factors, discarded *graph.Value) {
+	return cut{t, true}.splitBlocks(blocks, eigh{spectralRules{constant: true}, true}, 2)
+}
+
+var (
+	errBlocks       = errors.New("it takes one or more matrices of concrete shapes and one dtype")
+	errTracedBlocks = errors.New("the size of each sector would depend on traced data; truncate eagerly, as under ad.Grad, and not under ad.Jit or in a loop's body")
+)
+
+func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) ([]Factors, value) {
+	err := op.check()
+	if len(blocks) == 0 || slices.ContainsFunc(blocks, func(a value) bool { return !transform.IsConcrete(a) || a.DType() != blocks[0].DType() }) {
+		err = errBlocks
+	}
+	if err != nil || transform.Failure(blocks) != nil {
+		return nil, graph.Fail(op.Name(), err, blocks...)
+	}
+	factors := decomposeBlocks(blocks, decomposition, outputs)
+	spectra := transform.Map(factors, func(f []value) value { return f[1] })
+	if err := transform.Failure(spectra); err != nil {
+		return nil, graph.Fail(op.Name(), err, spectra...)
+	}
+	chosen, err := rank(op).choose(spectra)
+	if err != nil {
+		return nil, graph.Fail(op.Name(), err, spectra...)
+	}
+	all := make([]Factors, len(blocks))
+	discarded := scalarLike(spectra[0], chosen.discarded)
+	if slices.ContainsFunc(blocks, transform.IsTracked) {
+		discarded = op.trackBlocks(all, blocks, factors, chosen)
+	} else {
+		for k := range all {
+			all[k].Spectrum = leading(spectra[k], 0, graph.Size(chosen.ranks[k]))
+			all[k].Left, all[k].Right = op.sides(factors[k], all[k].Spectrum)
+		}
+	}
+	for k := range all {
+		all[k].Discarded = discarded
+	}
+	return all, discarded
+}
+
+// decomposeBlocks deals the blocks out to the CPU's threads, the largest first.
+func decomposeBlocks(blocks []value, decomposition graph.Op, outputs int) [][]value {
+	const costPerThread = 1e4
+	order, cost, total := make([]int, len(blocks)), make([]float64, len(blocks)), 0.0
+	for k, a := range blocks {
+		if shape, _ := a.Shape(); len(shape) == 2 {
+			cost[k] = float64(shape[0]) * float64(shape[1]) * float64(slices.Min(shape))
+		}
+		order[k], total = k, total+cost[k]
+	}
+	slices.SortStableFunc(order, func(j, k int) int { return cmp.Compare(cost[k], cost[j]) })
+	seats := 1
+	// Recording belongs to the caller's goroutine.
+	if host, ok := cmp.Or[any](blocks[0].Backend(), cpu.Default()).(*cpu.Backend); ok && !slices.ContainsFunc(blocks, transform.IsTracked) {
+		seats = max(1, min(host.Threads(), int(min(total/costPerThread, float64(len(blocks))))))
+	}
+	factors := make([][]value, len(blocks))
+	var taken atomic.Int64
+	pool.Each(seats, seats, func(int) {
+		for n := int(taken.Add(1)); n <= len(order); n = int(taken.Add(1)) {
+			factors[order[n-1]] = applyToMatrix(decomposition, outputs, blocks[order[n-1]])
+		}
+	})
+	// A failure on another thread has no line of the caller's.
+	for k, f := range factors {
+		if f[1].Err() != nil && seats > 1 {
+			factors[k] = applyToMatrix(decomposition, outputs, blocks[k])
+		}
+	}
+	return factors
+}
+
+// A choice is what a truncation keeps of several spectra.
+type choice struct {
+	ranks     []int
+	total     int
+	discarded float64
+	largest   float64
+}
+
+func (op rank) choose(spectra []value) (c choice, err error) {
+	type member struct {
+		size  float64
+		block int
+	}
+	var merged []member
+	c.ranks = make([]int, len(spectra))
+	if slices.ContainsFunc(spectra, value.IsTraced) {
+		for k, s := range spectra {
+			c.ranks[k], _ = s.Dim(0).Int()
+			c.total += c.ranks[k]
+		}
+		if op.Floor > 0 || op.Cutoff > 0 || 0 < op.MaxRank && op.MaxRank < c.total {
+			err = errTracedBlocks
+		}
+		return c, err
+	}
+	for k, s := range spectra {
+		values, err := read[float64](s, tensor.Float64)
+		if err != nil {
+			return c, err
+		}
+		for _, x := range values {
+			merged = append(merged, member{math.Abs(x), k})
+		}
+	}
+	slices.SortStableFunc(merged, func(a, b member) int { return cmp.Compare(b.size, a.size) })
+	sizes := transform.Map(merged, func(m member) float64 { return m.size })
+	c.total = op.of(sizes)
+	for _, m := range merged[:c.total] {
+		c.ranks[m.block]++
+		c.largest = max(c.largest, m.size)
+	}
+	c.discarded = op.weight(sizes, c.total) / max(op.weight(sizes, 0), 1)
+	return c, nil
+}
+
+// trackBlocks fills in factors that can be differentiated, and returns the discarded weight.
+func (op cut) trackBlocks(all []Factors, blocks []value, factors [][]value, chosen choice) (discarded value) {
+	var kept, dropped, idle []value
+	full := chosen.total == op.MaxRank
+	for k, a := range blocks {
+		r, own := chosen.ranks[k], op
+		// The block can take another value only if the whole has room for one.
+		if own.MinRank, own.MaxRank = 0, 0; full {
+			own.MaxRank = r
+		}
+		if r == 0 {
+			own.Truncation = Truncation{Absorb: op.Absorb}
+			idle = append(idle, a.Reshape(-1))
+		}
+		out := applyAll(own, 4, append([]value{a, leading(factors[k][1], 0, graph.Size(r))}, factors[k]...)...)
+		all[k] = Factors{Left: out[0], Right: out[1], Spectrum: out[2]}
+		kept, dropped = append(kept, leading(out[3], 0, graph.Size(r))), append(dropped, out[3].SliceSym(0, graph.Size(r), out[3].Dim(0), 1))
+	}
+	if first := slices.IndexFunc(chosen.ranks, func(r int) bool { return r > 0 }); first >= 0 && idle != nil && !full && op.dropsOnlyNoise() {
+		zero := graph.Apply(dormant{op.threshold()}, graph.Concatenate(0, idle...), scalarLike(kept[0], chosen.largest))
+		f := &all[first]
+		f.Left, f.Right, f.Spectrum = f.Left.Add(zero), f.Right.Add(zero), f.Spectrum.Add(zero)
+	}
+	return rank(op).share(graph.Concatenate(0, append(kept, dropped...)...), graph.Size(chosen.total))
+}
+
+// scalarLike returns x in the real dtype of s, and on its back end.
+func scalarLike(s value, x float64) value {
+	if s.DType() == tensor.Float32 {
+		return graph.Eager(s.Backend(), tensor.Scalar(float32(x)))
+	}
+	return graph.Eager(s.Backend(), tensor.Scalar(x))
+}
+
+// dormant is the op that takes the elements of the blocks that keep no value, and the greatest
+// value of the others. It gives zero, and its probe doubts that if one of them is about to rise.
+type dormant struct{ threshold float64 }
+
+func (dormant) Name() string { return "dormant" }
+
+func (op dormant) Attrs() []graph.Attr { return []graph.Attr{{Name: "threshold", Value: op.threshold}} }
+
+func (dormant) Infer(in []graph.Meta) ([]graph.Meta, error) {
+	if len(in) != 2 {
+		return nil, transform.ErrInputs
+	}
+	return in[1:], nil
+}
+
+func (dormant) Expand(_ context.Context, in []value) ([]value, error) {
+	return []value{transform.ZerosLike(in[1])}, nil
+}
+
+func (dormant) JVP(_, _, _ []value) ([]value, error) { return []value{nil}, nil }
+
+// Probe implements transform.Prober, as cut.risingDoubt does within a block.
+func (op dormant) Probe(in, _, tangents []value) ([]value, error) {
+	if tangents[0] == nil {
+		return []value{nil}, nil
+	}
+	column := tangents[0].Reshape(-1, 1)
+	slack := in[0].Abs().Max().Div(orOne(in[1])).Minimum(graph.Scalar(op.threshold)).Sqrt().Scale(10)
+	return []value{meter{column, in[1]}.doubt([]part{{column, slack}}).SumAxes(0)}, nil
+}
+
+// Regular implements transform.Fragile.
+func (dormant) Regular(_, _ []value) bool { return false }
+
+func (op dormant) Batch(in []value, batched []bool) ([]value, error) {
+	return transform.ApplyToBatch(op, in, batched)
+}

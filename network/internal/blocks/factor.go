@@ -1,0 +1,66 @@
+package blocks
+
+import (
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network/internal/abelian"
+)
+
+// Matrices returns the matrix of each charge.
+func (t Tensor) Matrices() []value { return transform.Map(t.matrices, t.matrix) }
+
+// MapMatrices returns the tensor that has f of each matrix in its place.
+func (t Tensor) MapMatrices(f func(value) value) Tensor {
+	return t.join(t.Value, transform.Map(t.Matrices(), f))
+}
+
+// Factors is a tensor split between its rows and its columns. The bond is the last leg of Left,
+// where it points in, and the first of Right. Its sectors are in order of charge.
+type Factors struct {
+	Left, Right Tensor
+	Spectrum    value
+}
+
+// Join returns the tensors that have the factors of each of t's matrices, which may have no
+// Spectrum. The total charge goes to the left one or to the right.
+func (t Tensor) Join(parts []linalg.Factors, chargeLeft bool) (f Factors, err error) {
+	side, totals := 0, [2]abelian.Charge{{}, t.Total}
+	if chargeLeft {
+		side, totals = 1, [2]abelian.Charge{t.Total, {}}
+	}
+	var kept []int // the matrices
+	sectors := make([]abelian.Sector, len(parts))
+	for k, p := range parts {
+		if err := transform.Failure([]value{p.Left, p.Right}); err != nil {
+			return f, err
+		}
+		rank, _ := p.Left.Dim(1).Int()
+		if sectors[k] = (abelian.Sector{Charge: t.sides[side].Sectors[t.matrices[k].sector[side]].Charge, Dim: rank}); rank > 0 {
+			kept = append(kept, k)
+		}
+	}
+	byCharge := slices.SortedFunc(slices.Values(kept), func(j, k int) int { return slices.Compare(sectors[j].Charge[:], sectors[k].Charge[:]) })
+	bond, err := abelian.NewSpace(t.Group, transform.At(sectors, byCharge))
+	if err != nil {
+		return f, err
+	}
+	left, err := New(t.Group, append(slices.Clone(t.Legs[:t.Split]), abelian.Leg{Space: bond, In: true}), t.Split, totals[0])
+	if err != nil {
+		return f, err
+	}
+	right, err := New(t.Group, append([]abelian.Leg{{Space: bond}}, t.Legs[t.Split:]...), 1, totals[1])
+	if err != nil {
+		return f, err
+	}
+	f.Left = left.join(t.Value, transform.Map(kept, func(k int) value { return parts[k].Left }))
+	f.Right = right.join(t.Value, transform.Map(byCharge, func(k int) value { return parts[k].Right }))
+	if len(parts) == 0 {
+		f.Spectrum = concatenate(t.Value, nil).Real()
+	} else if parts[0].Spectrum != nil {
+		f.Spectrum = graph.Concatenate(0, transform.Map(byCharge, func(k int) value { return parts[k].Spectrum })...)
+	}
+	return f, transform.Failure([]value{f.Left.Value, f.Right.Value})
+}
