@@ -151,7 +151,7 @@ func TestFermionicNetworksAgainstFockSpace(t *testing.T) {
 				tagged.Add(x, fmt.Sprint(slices.Contains(chosen, k)))
 			}
 			left = tagged.Merge("true")
-			s.agree(t, "the contraction along another path", left.Contract(), whole)
+			s.sameState(t, "the contraction along another path", m.contract(left.Contract()), want)
 		}
 	})
 	if nonzero < 20 {

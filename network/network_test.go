@@ -259,15 +259,25 @@ func TestFiles(t *testing.T) {
 
 func TestDamagedFiles(t *testing.T) {
 	const index = `"indices":[{"id":"1","dim":2}]`
+	sectors := func(list string) string {
+		return `{"version":2,"indices":[{"id":"1","dim":2,"space":{"group":[{"name":"N"}],"sectors":[` + list + `]}}],`
+	}
+	const two = `{"charge":[0],"dim":1},{"charge":[1],"dim":1}`
 	for text, want := range map[string]string{
 		``:              "not a saved network",
-		`{"version":2}`: "version 2",
+		`{"version":3}`: "version 3",
 		`{"version":1`:  "tfx_network",
 		`{"version":1}`: "does not describe the array t0",
 		`{"version":1,"tensors":[{"indices":[0]}]}`:                                "has index 0, of 0",
 		`{"version":1,` + index + `,"tensors":[{"indices":[]}]}`:                   "0 indices for 1 axes",
 		`{"version":1,` + index + `,"tensors":[{"indices":[0]},{}]}`:               "t1",
 		`{"version":1,"indices":[{"id":"1","dim":3}],"tensors":[{"indices":[0]}]}`: "shape [3]",
+
+		sectors(`{"charge":[0],"dim":3}`) + `"tensors":[]}`:                              "its sectors have 3 states",
+		sectors(`{"charge":[0,0],"dim":2}`) + `"tensors":[]}`:                            "one number for each factor",
+		sectors(two) + `"tensors":[{"indices":[0],"blocks":{"in":[]}}]}`:                 "do not fit its 1 indices",
+		sectors(two) + `"tensors":[{"indices":[0],"blocks":{"in":[true]}}]}`:             "the blocks have 1 elements, not 2",
+		`{"version":2,` + index + `,"tensors":[{"indices":[0],"blocks":{"in":[true]}}]}`: "has no sectors",
 	} {
 		path := filepath.Join(t.TempDir(), "damaged.npz")
 		arrays := map[string]*tensor.Tensor{"t0": must(tensor.Zeros(tensor.Float64, 2))}

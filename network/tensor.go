@@ -191,6 +191,15 @@ func (t *Tensor) arranged(op string, order []Index, rows int, twisted ...int) *T
 	return (&Tensor{indices: slices.Clone(order)}).with(t.value.Transpose(axes...))
 }
 
+// Like returns the same tensor, stored in the way that u is. So their Stored elements correspond. They
+// must be alike, as for [Tensor.Add].
+func (t *Tensor) Like(u *Tensor) *Tensor {
+	if u = u.orFailed(); u.Err() != nil {
+		return u
+	}
+	return u.with(t.storedAs("like", u))
+}
+
 // storedAs returns the elements of t in the way that like stores its own.
 func (t *Tensor) storedAs(op string, like *Tensor) *graph.Value {
 	if t = t.orFailed(); t.Err() != nil || t.structure == nil && like.structure == nil {
