@@ -40,10 +40,29 @@ func HermitianFunc(a *graph.Value, f func(eigenvalue *graph.Value) *graph.Value)
 		ones := transform.ZerosLike(values).Add(graph.Scalar(1))
 		// With no forward mode for f, the rules of Eigh serve.
 		if slopes, err := transform.Push(transform.Forward, sources, []value{ones}, images); err == nil {
-			return graph.Apply(hermitianFunc{}, a, vectors, values, images[0], transform.OrZeros(slopes, images)[0])
+			slope := transform.OrZeros(slopes, images)[0]
+			return graph.Apply(hermitianFunc{}, a, vectors, values, images[0], slope, bendOf(each, values.StopGradient(), slope.StopGradient()))
 		}
 	}
 	return compose(vectors, images[0])
+}
+
+// bendOf returns how far the slope of f is from a straight line, between each pair of x. That
+// tells whether their gap is small for f, whatever the units.
+func bendOf(f transform.Func, x, slope value) value {
+	// The golden section is unlikely to be a whole number of periods of f.
+	inside := func(v value) value { return v.Add(asColumn(v).Sub(v).Scale(2 - math.Phi)) }
+	n, points := x.Dim(0), inside(x)
+	sources, images, err := transform.Track(f, []value{points.ReshapeSym(n.Mul(n))}, []bool{true})
+	if err != nil {
+		return graph.Fail(hermitianFunc{}.Name(), err)
+	}
+	slopes, err := transform.Push(transform.Forward, sources, []value{transform.ZerosLike(sources[0]).Add(graph.Scalar(1))}, images)
+	if err != nil {
+		return graph.Fail(hermitianFunc{}.Name(), err)
+	}
+	bend := transform.OrZeros(slopes, images)[0].StopGradient().ReshapeSym(n, n).Sub(inside(slope)).Abs()
+	return bend.Maximum(adjoint(bend))
 }
 
 // compose returns V·diag(d)·Vᴴ.
@@ -52,7 +71,7 @@ func compose(v, d value) value {
 	return timesAdjoint(scaled, v.Cast(scaled.DType()))
 }
 
-// hermitianFunc takes a, V, λ, f(λ) and f′(λ).
+// hermitianFunc takes a, V, λ, f(λ), f′(λ) and the result of bendOf.
 type hermitianFunc struct{}
 
 func (hermitianFunc) Name() string { return "hermitian_func" }
@@ -60,7 +79,7 @@ func (hermitianFunc) Name() string { return "hermitian_func" }
 func (hermitianFunc) Attrs() []graph.Attr { return nil }
 
 func (hermitianFunc) Infer(in []graph.Meta) ([]graph.Meta, error) {
-	if len(in) != 5 {
+	if len(in) != 6 {
 		return nil, transform.ErrInputs
 	}
 	a, err := inferSquare(in[:1], 1)
@@ -80,22 +99,26 @@ func (hermitianFunc) JVP(in, out, tangents []value) ([]value, error) {
 	if da := tangents[0]; da != nil {
 		p := adjointTimes(v, times(hermitianPart(da).Cast(dtype), v))
 		p = p.Sub(p.ExtractDiag(0, 1).EmbedDiag(0, 1))
-		inner = inner.Add(p.Mul(dividedDifferences(in[2], in[3], in[4])))
+		inner = inner.Add(p.Mul(dividedDifferences(in[2], in[3], in[4], in[5])))
 	}
 	return []value{timesAdjoint(times(v, inner), v)}, nil
 }
 
 // dividedDifferences returns (yⱼ − yᵢ)/(xⱼ − xᵢ), or the mean slope where that is more accurate.
-func dividedDifferences(x, y, slope value) value {
+func dividedDifferences(x, y, slope, bend value) value {
 	eps := epsilon(x.DType())
 	gap, rise, mean := x.Sub(asColumn(x)), y.Sub(asColumn(y)), slope.Add(asColumn(slope)).Scale(0.5)
-	// The mean is good where the slope hardly changes across a small gap, or where the
-	// rise cannot tell the two apart.
-	steady := slope.Sub(asColumn(slope)).Abs().LessEqual(mean.Abs().Scale(math.Cbrt(eps)))
-	small := gap.Abs().LessEqual(x.Abs().Pad(0, 0, 1).MaxAxes(0).Maximum(graph.Scalar(1)).Scale(math.Cbrt(eps)))
-	rounding := y.Abs().Add(asColumn(y.Abs())).Scale(4 * eps)
-	useMean := rise.Sub(mean.Mul(gap)).Abs().LessEqual(rounding).Maximum(steady.Minimum(small))
-	useMean = useMean.Maximum(gap.Abs().LessEqual(x.Abs().Scale(math.Sqrt(eps))))
+	// The mean is good where the rise cannot tell the two apart.
+	miss := rise.Sub(mean.Mul(gap)).Abs()
+	useMean := miss.LessEqual(y.Abs().Add(asColumn(y.Abs())).Scale(4 * eps))
+	// Rounding within f, as in exp(x) − 1, can spoil the rise by more. That is the cause if the
+	// bend is not, and if the values are close, or the slope is steady and f has no step.
+	near := gap.Abs().LessEqual(x.Abs().Scale(math.Sqrt(eps)))
+	steady := slope.Sub(asColumn(slope)).Abs().Maximum(bend).LessEqual(mean.Abs().Scale(math.Cbrt(eps)))
+	unit := x.Abs().Pad(0, 0, 1).MaxAxes(0).Maximum(graph.Scalar(1))
+	steady = steady.Minimum(gap.Abs().LessEqual(unit.Scale(math.Cbrt(eps)))).Minimum(miss.LessEqual(mean.Abs().Mul(unit).Scale(math.Sqrt(eps))))
+	bent := bend.Mul(gap.Abs()).Scale(16).Greater(miss)
+	useMean = useMean.Maximum(near.Maximum(steady).Greater(bent))
 	return useMean.Select(mean, rise.Div(useMean.Select(graph.Scalar(1), gap)))
 }
 

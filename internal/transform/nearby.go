@@ -16,7 +16,9 @@ import (
 // locator searches for the stencil of an eager problem whose own path has failed a probe.
 type locator struct {
 	Problem
-	direction []value // of the probes
+	heading   []value // tangents that are about as large as the sources, or as 1
+	gain      value   // from gainOf
+	direction []value // of the probes, which is the heading times the gain
 	epsilon   float64
 	higher    bool // whether it is part of a derivative of a higher order
 }
@@ -27,6 +29,13 @@ type sample struct {
 	weight     float64
 	tangents   []value
 	cotangents []value // from pullRandom
+}
+
+func (l locator) amplified(v value) value {
+	if l.gain == nil {
+		return v
+	}
+	return v.Mul(l.gain.Cast(v.DType().Real()))
 }
 
 func (l locator) stencil(samples ...sample) (s Stencil) {
@@ -128,7 +137,7 @@ func (l locator) around(move func(offsets []value) (Path, error)) (found []sampl
 			switch off := l.disagreement(samples, check, h); {
 			case off <= 1:
 				return samples, true
-			case found == nil && l.vanish(slices.Concat(samples, check)):
+			case found == nil && l.vanish(slices.Concat(samples, check)) && !l.persists(samples[0], move, units, h*scheme.nodes[0]):
 				found = samples
 			case off > 1e5:
 				tooLong = h
@@ -153,7 +162,7 @@ func (l locator) samples(move func([]value) (Path, error), units []float64, h fl
 	direction := randomLike(l.Sources, seed)
 	if l.Direction != nil {
 		// Other directions may have no derivative. This one is as large as the sources, or as 1.
-		direction, units = l.direction, slices.Repeat([]float64{min(slices.Min(units), 1)}, len(units))
+		direction, units = l.heading, slices.Repeat([]float64{min(slices.Min(units), 1)}, len(units))
 	}
 	for _, node := range nodes {
 		offsets := make([]value, len(direction))
@@ -185,7 +194,7 @@ func (l locator) pullRandom(path Path) []value {
 	inexact := Map(path.Outputs, func(v value) bool { return IsInexact(v.DType()) })
 	found, _ := PullConstants(path.Sources, path.Outputs, Place(randomLike(Pick(path.Outputs, inexact), probeSeed), inexact))
 	for i, v := range found {
-		found[i] = orNil(v, func(v value) value { return v.Scale(max(magnitude(l.Sources[i]), 1)) })
+		found[i] = orNil(v, func(v value) value { return l.amplified(v).Scale(max(magnitude(l.Sources[i]), 1)) })
 	}
 	return found
 }
@@ -220,6 +229,19 @@ func (l locator) vanish(samples []sample) bool {
 	return !slices.ContainsFunc(samples, func(x sample) bool {
 		return !(magnitude(slices.Concat(x.tangents, x.cotangents)...) <= 64*math.Pow(l.epsilon, 2.0/3))
 	})
+}
+
+// persists reports whether the derivative of a sample at the step h is no rounding error,
+// and does not fall with the step. It is then that of a kink or a pole, in small units.
+func (l locator) persists(x sample, move func([]value) (Path, error), units []float64, h float64) bool {
+	const closer = 1.0 / 256
+	found := l.samples(move, units, h, []float64{1 - closer}, stepSeed)
+	if found == nil {
+		return false
+	}
+	before, after := slices.Concat(x.tangents, x.cotangents), slices.Concat(found[0].tangents, found[0].cotangents)
+	size := magnitude(before...)
+	return magnitude(addScaled(after, before, -1)...) < 4*closer*size && magnitude(after...) > (1-closer/2)*size
 }
 
 // replay computes the path again, with offsets added to its sources, and with its ops mended

@@ -64,7 +64,9 @@ func Locate(p Problem) (Stencil, error) {
 	if p.Direction != nil && !traced && slices.ContainsFunc(p.Direction, value.IsTraced) {
 		p.Direction = nil
 	}
-	l := locator{Problem: p, direction: p.probeDirection(), epsilon: epsilonOf(steps)}
+	l := locator{Problem: p, heading: p.probeDirection(), epsilon: epsilonOf(steps)}
+	l.gain = gainOf(steps, p.Sources, l.heading, l.epsilon)
+	l.direction = Map(l.heading, func(v value) value { return orNil(v, l.amplified) })
 	l.higher = !p.Constant || slices.ContainsFunc(steps, func(s *step) bool { _, ok := s.Op().(taint); return ok })
 	tangents, culprit, err := probe(p.Sources, l.direction, p.Outputs, p.Constant)
 	switch {
@@ -84,6 +86,9 @@ func Locate(p Problem) (Stencil, error) {
 		return found, nil
 	}
 	advice := "keep multiplets whole with Truncation.Degeneracy, use no single vector of one, or move away from this point"
+	if magnitude(l.gain) > 1 {
+		advice = "the arguments barely change the matrix, so give them units in which a change by 1 matters; otherwise " + advice
+	}
 	if p.Again == nil {
 		advice = "if a Floor or a Cutoff drops a zero, keep it with MinRank or use ad.Grad; otherwise " + advice
 	}
@@ -138,15 +143,16 @@ func (s Stencil) vouch(found []value) ([]value, error) {
 func (p Problem) probeDirection() []value {
 	direction := randomLike(p.Sources, probeSeed)
 	if p.Direction != nil {
-		if slices.ContainsFunc(p.Outputs, value.IsTraced) {
-			return p.Direction
+		size := graph.Scalar(0.0)
+		for i, v := range p.Direction {
+			if v != nil {
+				size = size.Maximum(largest(v).Div(largest(p.Sources[i]).Maximum(graph.Scalar(1))))
+			}
 		}
-		direction = Map(p.Direction, func(v value) value { return orNil(v, value.StopGradient) })
-		size := 0.0
-		for i, v := range direction {
-			size = max(size, magnitude(v)/max(magnitude(p.Sources[i]), 1))
-		}
-		return Map(direction, func(v value) value { return orNil(v, func(v value) value { return v.Div(graph.Scalar(orOne(size))) }) })
+		size = size.Greater(graph.Scalar(0)).Select(size, graph.Scalar(1))
+		return Map(p.Direction, func(v value) value {
+			return orNil(v, func(v value) value { return v.StopGradient().Div(size.Cast(v.DType().Real())) })
+		})
 	}
 	for i, v := range p.Sources {
 		if v != nil {
@@ -154,6 +160,40 @@ func (p Problem) probeDirection() []value {
 		}
 	}
 	return direction
+}
+
+// gainOf returns the factor for a direction by which it changes the first matrices to be
+// factorized by about their own size. A source does not if it is in small units, as a frequency
+// of 0 Hz is, and the rules would take its probe for a rounding error. It returns nil for 1.
+func gainOf(steps []*step, sources, direction []value, epsilon float64) value {
+	var matrices []value
+	behind := map[value]bool{}
+	for _, s := range steps {
+		_, factorizes := s.Op().(Fragile)
+		factorizes = factorizes && !s.rules.Zero
+		follows := slices.ContainsFunc(s.in, func(v value) bool { return behind[v] })
+		if factorizes && !follows && s.active[0] {
+			matrices = append(matrices, s.in[0])
+		}
+		for _, v := range s.out {
+			behind[v] = follows || factorizes || s.fragile()
+		}
+	}
+	if matrices == nil {
+		return nil
+	}
+	tangents, _, err := probe(sources, direction, matrices, true)
+	if err != nil || !slices.Contains(Present(tangents), true) {
+		return nil
+	}
+	change := graph.Scalar(0.0)
+	for i, v := range tangents {
+		if v != nil {
+			change = change.Maximum(largest(v).Div(largest(matrices[i])))
+		}
+	}
+	weak := change.Greater(graph.Scalar(64 * epsilon)).Minimum(change.Less(graph.Scalar(1e-2)))
+	return graph.Scalar(1.0).Div(weak.Select(change, graph.Scalar(1)))
 }
 
 func orNil(v value, f func(value) value) value {
