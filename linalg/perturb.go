@@ -65,6 +65,9 @@ func perturb(factors []value, da value, r graph.Dim, degeneracy float64) *pertur
 	p.gap = p.kept.Sub(asColumn(s))
 	p.turned = p.gap.Abs().Greater(least)
 	p.turnU = p.even.Mul(reciprocal(p.gap, p.turned))
+	// This takes away nothing. Its transpose cancels the terms of a cotangent before they are
+	// divided by a small gap, after which they would swamp the others.
+	p.turnU = p.turnU.Sub(p.padded(hermitianPart(leading(p.turnU, 0, r))))
 	p.turnV, p.changeS = p.turnU, p.even.Mul(unless(p.turned, s))
 	if !p.hermitian {
 		p.sum = p.kept.Add(asColumn(s))

@@ -60,6 +60,17 @@ func TestWeakCouplingsAreRightOrFail(t *testing.T) {
 	}
 }
 
+// Rounding errors that are the same at every nearby argument would pass the check.
+func TestGradientsAcrossTinyGaps(t *testing.T) {
+	for seed := range uint64(8) {
+		field, weights := random(tensor.Float64, 2*seed, 3, 3), random(tensor.Float64, 2*seed+1, 3, 3)
+		got := ad.Grad(func(x value) value {
+			return viaSVD(diagonal(2, 2, 1).Add(field.Mul(x).Scale(1e-6))).Mul(weights).Sum()
+		})(vector(0))
+		near(t, "gradient", got.Sum().Scale(1e6), field.Mul(weights).Sum(), 1e-6)
+	}
+}
+
 func TestSmallTangentUnderJit(t *testing.T) {
 	along, weights := random(tensor.Float64, 1, 3, 3).Scale(1e-20), random(tensor.Float64, 2, 3, 3)
 	got := ad.Jit(directional(func(a value) value { return viaSVD(a).Mul(weights).Sum() }, along))(diagonal(2, 2, 1))
