@@ -41,9 +41,14 @@ func (e *Environments) checkRange(first, end int) error {
 	return nil
 }
 
+// column returns the three cores of site j.
+func (e *Environments) column(j int) []*network.Tensor {
+	return []*network.Tensor{e.ket[j], e.op.cores[j], e.bra[j].Conj().Prime()}
+}
+
 // extend adds site j to an environment on either side of it.
-func (e *Environments) extend(env *network.Tensor, j int, taken *scale) *network.Tensor {
-	return taken.contract(env, e.ket[j], e.op.cores[j], e.bra[j].Conj().Prime())
+func (e *Environments) extend(env *network.Tensor, j int) *network.Tensor {
+	return network.Contract(append([]*network.Tensor{env}, e.column(j)...)...)
 }
 
 // Left returns the contraction of the sites before j, which is from 0 to the number of sites.
@@ -52,7 +57,7 @@ func (e *Environments) Left(j int) *network.Tensor {
 		return failed("environment", err)
 	}
 	for k := len(e.left); k <= j; k++ {
-		e.left = append(e.left, e.extend(e.left[k-1], k-1, nil))
+		e.left = append(e.left, e.extend(e.left[k-1], k-1))
 	}
 	return e.left[j]
 }
@@ -64,7 +69,7 @@ func (e *Environments) Right(j int) *network.Tensor {
 	}
 	n := len(e.ket)
 	for k := len(e.right); k < n-j; k++ {
-		e.right = append(e.right, e.extend(e.right[k-1], n-k, nil))
+		e.right = append(e.right, e.extend(e.right[k-1], n-k))
 	}
 	return e.right[n-1-j]
 }

@@ -34,15 +34,10 @@ func overlap(bra, ket *MPS, taken *scale) value {
 	if err := bra.orEmpty().matches(ket.orEmpty()); err != nil {
 		return graph.Fail("overlap", err)
 	}
-	env := unit(ket.bonds[0], bra.bonds[0].Prime())
-	for j, core := range ket.cores {
-		env = taken.contract(env, core, bra.transferBra(j))
-	}
-	return onlyElement(env)
+	return taken.transfer(unit(ket.bonds[0], bra.bonds[0].Prime()), len(ket.cores), func(j int) []*network.Tensor {
+		return []*network.Tensor{ket.cores[j], bra.transferBra(j)}
+	})
 }
-
-// onlyElement returns the scalar in a tensor whose indices are the bonds at an end.
-func onlyElement(t *network.Tensor) value { return t.Value().Reshape() }
 
 // Sandwich returns the scalar ⟨bra|op|ket⟩. It overflows or underflows only if that does.
 func Sandwich(bra *MPS, op *MPO, ket *MPS) *graph.Value {
@@ -51,11 +46,7 @@ func Sandwich(bra *MPS, op *MPO, ket *MPS) *graph.Value {
 		return graph.Fail("sandwich", err)
 	}
 	var taken scale
-	env := e.Left(0)
-	for j := range ket.cores {
-		env = e.extend(env, j, &taken)
-	}
-	return taken.restore(onlyElement(env))
+	return taken.restore(taken.transfer(e.Left(0), len(ket.cores), e.column))
 }
 
 // Expect returns the expectation value of a product of operators in the eager state,

@@ -81,6 +81,35 @@ func TestTermsOfVeryDifferentSizes(t *testing.T) {
 	near(t, "the center's norm", item(linalg.Norm(must(m.Canonical(0)).Cores()[0])), math.Sqrt2, 1e-15)
 }
 
+// The term that wins falls behind on the way, by more than the range of the dtype.
+func TestOverlapWithATermThatFallsBehind(t *testing.T) {
+	const n, wall = 24, 11
+	sites := mps.Sites(n, 2)
+	var sum mps.Sum
+	sum.Add(1, mps.Spin(2).Z.On(3))
+	sz := must(sum.MPO(sites))
+	for dtype, small := range map[tensor.DType]float64{tensor.Float64: 1e-40, tensor.Complex128: 1e-40, tensor.Float32: 1e-6} {
+		cores := slices.Repeat([]*graph.Value{graph.FromRowMajor([]float64{1, 0, 0, 0, 0, 0, 0, 1}, 2, 2, 2).Cast(dtype)}, n)
+		cores[0], cores[n-1] = cores[0].SumTo(graph.Sizes(1, 2, 2)...), cores[n-1].SumTo(graph.Sizes(2, 2, 1)...)
+		ghz := must(mps.New(sites, cores))
+		tilted := func(x *graph.Value, after ...float64) *mps.MPS {
+			cores := slices.Repeat([]*graph.Value{graph.FromRowMajor(after, 1, 2, 1).Cast(dtype)}, n)
+			for j := range wall {
+				cores[j] = graph.FromRowMajor([]float64{1, small}, 1, 2, 1).Cast(dtype)
+			}
+			cores[0] = cores[0].Mul(x)
+			return must(mps.New(sites, cores))
+		}
+		f := func(x *graph.Value) *graph.Value { return logOverlap(ghz, tilted(x, small, 1)) }
+		x, want := graph.FromRowMajor([]float64{4}).Cast(dtype.Real()), complex(wall*math.Log(small)+math.Log(4), 0)
+		near(t, "the logarithm", item(f(x)), want, 1e-5)
+		near(t, "the compiled logarithm", item(ad.Jit(f)(x)), want, 1e-5)
+		near(t, "the gradient", item(ad.Grad(f)(x)), 0.25, 1e-6)
+		growth := math.Pow(small, -float64(wall)/(n-wall))
+		near(t, "the magnetization", item(mps.Sandwich(ghz, sz, tilted(x, 0.5, growth))), 2*(0x1p-13-1), 1e-5)
+	}
+}
+
 func TestOverlapOfLongChains(t *testing.T) {
 	const n = 3000
 	sites := mps.Sites(n, 2)
