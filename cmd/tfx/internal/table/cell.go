@@ -3,60 +3,56 @@ package table
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // kind is what a cell holds. Kinds are bits, so that one value can describe a row or a column.
 type kind uint8
 
 const (
-	blank    kind = 1 << iota
-	missing       // NA, and the like
-	whole         // digits alone, as numbered rows and columns have
-	fraction      // any other number
-	unit          // i or j, which is a name or the imaginary unit
+	gap      kind = 1 << iota // an empty cell, NA, and the like
+	whole                     // digits alone, as numbered rows and columns have
+	fraction                  // any other number
 	word
 	date
 	junk // what starts as a number does, but is none: 5%, $5, 1O
 
 	numeric = whole | fraction
 	label   = word | date
+	values  = numeric | gap
 )
+
+// maxNumber is more bytes than any program writes for one.
+const maxNumber = 1 << 10
 
 var (
 	missingCell = regexp.MustCompile(`(?i)^(na|n/a|#n/a|<na>|nat|null|none|nil|missing|[-–—?.]|--)$`)
-	// A spreadsheet's errors start as comments do.
-	errorCell = regexp.MustCompile(`^(#(N/[ABD]|NV|NA\b|[¡¿]?[\p{Lu}\x{FFFD}/0_]{3,12}[!?])|Err:\d)`)
+	// A spreadsheet's errors are in capitals, in any language.
+	errorCell = regexp.MustCompile(`^(#[^\p{Ll}\s\d.+-][^\p{Ll}\s]+|Err:\d+)$`)
+	wordCell  = regexp.MustCompile(`^\D*\pL`)
 	dateCell  = regexp.MustCompile(`^(\d{4}-\d\d(-\d\d)?|\d{4}-?[QW]\d\d?|\d{4}[/.]\d\d?[/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?[- ]\pL{3,9}[- ]\d{2,4}|\d\d?:\d\d)([ T:][\d:.+\- APMZ]*)?$`)
 )
 
 func classify(cell string) kind {
 	switch {
 	case cell == "":
-		return blank
+		return gap
+	case len(cell) > maxNumber:
+		return junk
 	case isDigits(cell):
 		return whole
 	case cell == "i" || cell == "j":
-		return unit
+		return word // or the imaginary unit, if it is among numbers
 	case isNumber(cell, '.') || isNumber(cell, ','):
 		return fraction
 	case missingCell.MatchString(cell):
-		return missing
+		return gap
 	case dateCell.MatchString(cell):
 		return date
-	case errorCell.MatchString(cell):
-		return junk
-	case cell == "#":
+	case wordCell.MatchString(cell) && !errorCell.MatchString(cell):
 		return word
-	}
-	for _, r := range cell {
-		if unicode.IsLetter(r) {
-			return word
-		} else if unicode.IsDigit(r) {
-			break
-		}
 	}
 	return junk
 }
@@ -77,6 +73,11 @@ func isNumber(cell string, decimal byte) bool {
 	return !errors.Is(err, errNotNumber)
 }
 
+func isComplex(cell string, decimal byte) bool {
+	n, err := parseNumber(cell, decimal)
+	return err == nil && n.complex
+}
+
 type number struct {
 	value   complex128
 	complex bool
@@ -85,30 +86,33 @@ type number struct {
 }
 
 var (
-	errNotNumber = errors.New("is not a number")
+	errNotNumber = errors.New("is not a plain number")
 	errRange     = errors.New("is out of the range of float64")
 
 	// The spaces are those that locales put between thousands.
 	typography = strings.NewReplacer("−", "-", "–", "-", "∞", "inf", "’", "'", "\u00a0", " ", "\u202f", " ", "\u2009", " ")
 	// numpy.savetxt puts a + before the imaginary part, whatever its sign.
-	signs = strings.NewReplacer(" + -", "-", " + ", "+", " - ", "-", "+-", "-", "++", "+")
+	signs      = strings.NewReplacer("+-", "-", "++", "+")
+	spacedSign = regexp.MustCompile(` *([+-]) *`)
+	// Fortran's exponent, and that of Julia's Float32.
+	exponents = strings.NewReplacer("d", "e", "f", "e")
 	// Groups of two are India's.
 	grouped = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|( \d{3})+|('\d{3})+|(,\d\d)+,\d{3})$`)
-	// As the C libraries of Unix and Windows print them.
-	notFinite = regexp.MustCompile(`^[+-]?(nan(\(\w*\))?|1\.#(inf|ind|qnan|snan)0*)$`)
+	// As C prints it.
+	notANumber = regexp.MustCompile(`^[+-]?nan(\(\w*\))?$`)
 )
 
 // parseNumber reads a cell whose decimal mark is given. The other mark may stand between thousands.
 func parseNumber(cell string, decimal byte) (number, error) {
+	if len(cell) > maxNumber {
+		return number{}, errNotNumber
+	}
 	if n, err := parsePlain(cell, decimal); !errors.Is(err, errNotNumber) {
 		return n, err
 	}
 	text := strings.ToLower(typography.Replace(cell))
-	switch text {
-	case "true":
-		return number{value: 1}, nil
-	case "false":
-		return number{}, nil
+	if truth := slices.Index([]string{"false", "true"}, text); truth >= 0 {
+		return number{value: complex(float64(truth), 0)}, nil
 	}
 	if n, err := parseComplex(text, decimal); !errors.Is(err, errNotNumber) {
 		return n, err
@@ -153,17 +157,13 @@ func parseReal(text string, decimal byte) (n number, err error) {
 		return n, err
 	}
 	if strings.Contains(text, "n") {
-		if notFinite.MatchString(text) {
-			if text = strings.Replace(text, "1.#", "", 1); strings.Contains(text, "inf") {
-				text = strings.TrimRight(text, "0")
-			} else {
-				text = "nan"
-			}
+		if notANumber.MatchString(text) {
+			text = "nan"
 		}
 		value, err := parseFloat(text)
 		return number{value: value}, err
 	}
-	text = strings.Replace(text, "d", "e", 1) // Fortran's exponent
+	text = exponents.Replace(text)
 	if before, _, _ := strings.Cut(text, string(decimal)); grouped.MatchString(before) {
 		text = strings.Map(dropGrouping, before) + text[len(before):]
 	}
@@ -189,9 +189,12 @@ func parseComplex(text string, decimal byte) (number, error) {
 	if !strings.HasSuffix(text, "i") && !strings.HasSuffix(text, "j") {
 		return number{}, errNotNumber
 	}
+	if strings.Contains(text, " ") {
+		text = spacedSign.ReplaceAllString(text, "$1")
+	}
 	text = signs.Replace(text[:len(text)-1])
 	split := strings.LastIndexAny(text, "+-")
-	if split > 0 && (text[split-1] == 'e' || text[split-1] == 'd') {
+	if split > 0 && strings.Contains("def", text[split-1:split]) && !strings.HasSuffix(text[:split], "inf") {
 		split = strings.LastIndexAny(text[:split], "+-")
 	}
 	first, second := "0", text
@@ -207,23 +210,4 @@ func parseComplex(text string, decimal byte) (number, error) {
 	}
 	im, err := parseReal(second, decimal)
 	return number{value: complex(real(re.value), real(im.value)), complex: true}, err
-}
-
-// explain says why a cell is not a number, if there is more to say.
-func explain(cell string) string {
-	switch {
-	case strings.HasSuffix(cell, "%"):
-		return "is a percentage, which may be meant as it stands or as hundredths; save it as a plain number"
-	case strings.HasSuffix(cell, "-") || strings.HasPrefix(cell, "("):
-		return "is not a number; write a negative one with a minus sign before it"
-	case strings.HasPrefix(cell, "["):
-		return "is part of a list, and a table has no brackets; print it as CSV"
-	case dateCell.MatchString(cell):
-		return "is a date or a time, not a number"
-	case errorCell.MatchString(cell):
-		return "is a spreadsheet's error, not a number"
-	case strings.ContainsFunc(cell, func(r rune) bool { return unicode.Is(unicode.Sc, r) }):
-		return "has a currency sign; save it as a plain number"
-	}
-	return errNotNumber.Error()
 }

@@ -1,41 +1,34 @@
 package table
 
 import (
-	"bytes"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-var (
-	indexName = regexp.MustCompile(`(?i)^(#|i|id|idx|index|level_0|n[or]\.?|row|row\.?names|unnamed: 0)$`)
-	totalName = regexp.MustCompile(`(?i)^((grand |sub-?)?total[es]?|sum(me|a)?|somme|gesamt\pL*|all|mean|average|avg|Σ)\s*:?$`)
-)
-
-// integers returns the values of cells that are all digits, or else nil.
-func integers(cells []string) []int64 {
-	values := make([]int64, len(cells))
-	for i, cell := range cells {
-		var err error
-		if values[i], err = strconv.ParseInt(cell, 10, 64); err != nil || !isDigits(cell) {
-			return nil
-		}
-	}
-	return values
-}
-
 // series follows a row or a column, for as long as it could be one of labels.
 type series struct {
-	n                     int
-	first, last           int64
-	uneven, falls, strays bool
-	rises                 bool
+	n           int
+	first, last int64
+	// broken says that a cell was not all digits.
+	broken, uneven, falls, rises, strays bool
 }
 
-func (s *series) add(x int64) {
+func follow(cells []string) (s series) {
+	for _, cell := range cells {
+		s.add(cell)
+	}
+	return s
+}
+
+func (s *series) add(cell string) {
+	if s.broken = s.broken || !isDigits(cell); s.broken {
+		s.n = 0
+		return
+	}
+	x, _ := strconv.ParseInt(cell, 10, 64) // one out of range is no label, clamped or not
 	if s.n++; s.n == 1 {
 		s.first = x
 	} else {
@@ -46,55 +39,47 @@ func (s *series) add(x int64) {
 
 func isYear(x float64) bool { return x >= 1900 && x <= 2100 }
 
-func (s *series) countsFrom(start int64) bool { return s.n > 0 && s.first == start && !s.uneven }
-func (s *series) isYears() bool               { return s.n > 0 && !s.strays && (!s.falls || !s.rises) }
+func (s series) countsFrom(start int64) bool { return s.n > 0 && s.first == start && !s.uneven }
+func (s series) isYears() bool               { return s.n > 0 && !s.strays && (!s.falls || !s.rises) }
+func (s series) isLabels() bool              { return s.countsFrom(0) || s.isYears() }
 
-// looksNumbered reports whether values are pandas' 0, 1, 2, or years in order.
-func looksNumbered(values []int64) bool {
-	s := follow(values)
-	return s.countsFrom(0) || s.isYears()
-}
-
-func follow(values []int64) (s series) {
-	for _, x := range values {
-		s.add(x)
-	}
-	return s
+// hasNames reports whether the header names the columns, and is not a mere title.
+func (l *layout) hasNames() bool {
+	left, right := l.header.extent()
+	return right == l.right || right-left > 1 && (!l.spaced() || right == l.right-1) || right == l.right-1 && l.left > l.index && strings.HasPrefix(l.header.text, `"`)
 }
 
 // doubtHeader refuses a first row of numbers that may as well name the columns.
 func (g *grid) doubtHeader() error {
-	if g.lines.first > 0 || g.height < 2 {
+	if g.lines.first > 0 {
 		return nil
 	}
-	if cells := g.header.cells; g.imaginary != nil && classifyAll(cells)&^blank == unit && len(slices.Compact(slices.Clone(cells))) == 1 {
-		return g.headerOrData(g.header.line, "may be the imaginary unit")
-	}
-	s := follow(integers(g.first.cells[g.left:g.right]))
-	if g.hasNames() {
+	names := slices.Compact(slices.Clone(g.header.cells[min(g.left, g.names()):g.names()]))
+	s, line := follow(g.first.cells[g.left:g.right]), g.first.line
+	var why string
+	switch alone := s.n > 0 && g.wholeCells == s.n; {
+	case slices.Contains(g.header.cells, "i") != slices.Contains(g.header.cells, "j") &&
+		!slices.ContainsFunc(g.header.cells, func(cell string) bool { return !isNumber(cell, g.mark) }):
+		why, line = "may hold the imaginary unit", g.header.line
+	case g.height < 2:
+	case g.hasNames():
 		// pandas writes a line for each level of the columns' labels.
-		names := g.header.cells[min(g.left, len(g.header.cells)):]
-		repeats := len(slices.Compact(slices.Clone(names))) < len(names)
-		if g.left > g.index && g.first.cells[g.index] == "" || repeats && s.n > 0 && (s.countsFrom(0) || g.wholeCells == s.n) {
-			return g.headerOrData(g.first.line, "may be a second line of the header")
+		if g.left > g.index && g.first.cells[g.index] == "" || len(names) < g.names()-g.left && (s.countsFrom(0) || alone) {
+			why = "may be a second line of the header"
 		}
+	case s.countsFrom(0):
+		why = "counts from 0, as the header that pandas writes does"
+	case s.isYears() && !isYear(g.at(1, 0)):
+		why = "may be a header of years"
+	case alone && !s.falls && (s.n > 2 || s.n == 2 && g.left > g.index):
+		why = "has rising whole numbers, and the other lines have none"
+	case s.n > 1 && s.countsFrom(1) && g.at(1, 0) != float64(s.n+1):
+		// This is too common as data to be refused, and a table that goes on counting is plainly data.
+		g.notef("line %d counts from 1, and is read as data; %s leaves it out", line, g.fromLine(line+1))
+	}
+	if why == "" {
 		return nil
 	}
-	if g.couldBeOneColumn() && g.header.cells != nil && len(g.header.cells) == 1 {
-		return fmt.Errorf("line %d has one name over two columns; %s", g.header.line, g.oneColumnAdvice())
-	}
-	switch {
-	case s.countsFrom(0):
-		return g.headerOrData(g.first.line, "counts from 0, as the header that pandas writes does")
-	case s.isYears() && !isYear(g.at(g.width())):
-		return g.headerOrData(g.first.line, "may be a header of years")
-	case s.n > 2 && !s.falls && g.wholeCells == s.n:
-		return g.headerOrData(g.first.line, "has rising whole numbers, and the other lines have none")
-	}
-	return nil
-}
-
-func (g *grid) headerOrData(line int, why string) error {
 	return fmt.Errorf("line %d %s; give %s if it is a header, or %s if it is data", line, why, g.fromLine(line+1), g.fromLine(line))
 }
 
@@ -103,118 +88,141 @@ func (g *grid) doubtIndex() error {
 	if g.columns.first > 0 || g.width() < 2 {
 		return nil
 	}
+	s, indexed := g.firstColumn, g.left > g.index
+	alone, counts := s.n > 0 && g.wholeCells == s.n, s.countsFrom(0) || s.countsFrom(1)
 	var why string
-	_, named := g.header.extent()
-	switch s := &g.firstColumn; {
-	case g.delimiter == ' ' && named > 0 && named < g.width() && g.whole.isIndented(g.header.line):
+	switch names := g.names(); {
+	// R gives the name X to an index that it has read as data.
+	case indexed && counts && names == g.right && firstNumber(g.header) < 0 && (alone && s.n > 1 || strings.HasPrefix(g.header.cells[g.left]+".", "X.")):
+		why = "counts as an index that was saved twice does"
+	case indexed && g.header.line > 0 && (!alone || g.corner() > 0):
+	case !indexed && names > 0 && names < g.right && (g.spaced() && g.header.text[0] == ' ' ||
+		!g.spaced() && names > 1 && (names == g.right-1 || g.lines.first == 0) || names == g.right-1 && (counts || names > 1 && alone)):
 		why = "has no name in the header"
-	case g.left > g.index && g.header.cells != nil, s.n < g.height:
-		return nil
-	case named > g.left && g.hasNames() && indexName.MatchString(g.header.cells[g.left]):
-		why = fmt.Sprintf("is named %q", g.header.cells[g.left])
-	case g.height < 2 && (!s.countsFrom(0) || g.wholeCells != 1):
-		return nil
-	case s.countsFrom(0):
+	case s.countsFrom(0) && (s.n > 1 || alone):
 		why = "counts from 0, as the index that pandas writes does"
-	case s.isYears() && !isYear(g.at(1)):
+	case s.n < 2:
+	case s.isYears() && !isYear(g.at(0, 1)):
 		why = "may be an index of years"
-	case named == g.right-1 && (s.countsFrom(1) || named > 1 && g.delimiter != ' '):
-		why = "has no name in the header"
-	case s.n > 2 && s.countsFrom(1) && g.wholeCells == s.n:
+	case s.n > 2 && counts && alone:
 		why = "counts from 1, and the other columns have no whole numbers"
-	default:
+	case counts && g.at(0, 1) != float64(g.height+1):
+		g.notef("column %d counts from 1, and is read as data; %s leaves it out", g.left+1, g.fromColumn(g.left+2))
+	case alone && g.hasNames():
+		g.notef("column %d alone has whole numbers, and is read as data; %s leaves it out", g.left+1, g.fromColumn(g.left+2))
+	}
+	if why == "" {
 		return nil
 	}
 	return fmt.Errorf("column %d, from line %d, %s; give %s if it is an index, or %s if it is data",
 		g.left+1, g.first.line, why, g.fromColumn(g.left+2), g.fromColumn(g.left+1))
 }
 
-// doubtTotalRow refuses a row that is named as a total.
-func (g *grid) doubtTotalRow(r row) error {
-	if g.lines.last > 0 || g.height == 0 {
-		return nil
+// doubtTotals refuses a last row or column that has a name and is the sum of the others.
+// With no name, that is too often a coincidence.
+func (g *grid) doubtTotals() error {
+	const leastTerms = 4
+	terms, before := totalled(g.height, g.width(), g.at), g.flag("lines", span{g.first.line, g.lastLine - 1})
+	switch {
+	case g.lines.last > 0 || terms == 0:
+	case g.left > g.index && g.holds(g.index)&word != 0:
+		return fmt.Errorf("line %d is the sum of those above; give %s if it is a total, or %s if it is data", g.lastLine, before, g.flag("lines", span{g.first.line, g.lastLine}))
+	case terms >= leastTerms:
+		g.notef("line %d is the sum of those above, and is read as data; %s leaves it out", g.lastLine, before)
 	}
-	for _, name := range r.cells[min(g.index, len(r.cells)):min(g.left, len(r.cells))] {
-		if totalName.MatchString(name) {
-			return fmt.Errorf("line %d is named %q; give %s to stop before it, or %s if it is data", r.line, name,
-				g.flag("lines", span{g.first.line, r.line - 1}), g.flag("lines", span{g.first.line, g.lastLine}))
-		}
+	if g.columns.last == 0 && g.names() == g.right && classify(g.header.cells[g.right-1]) == word &&
+		totalled(g.width(), g.height, func(c, r int) float64 { return g.at(r, c) }) > 0 {
+		return fmt.Errorf("column %d is the sum of those before it; give %s if it is a total, or %s if it is data", g.right,
+			g.flag("columns", span{g.left + 1, g.right - 1}), g.flag("columns", span{g.left + 1, g.right}))
 	}
 	return nil
 }
 
-// doubtTotalColumn refuses a last column that is named as a total.
-func (g *grid) doubtTotalColumn() error {
-	if _, named := g.header.extent(); g.columns.last > 0 || named != g.right || g.width() < 2 || !totalName.MatchString(g.header.cells[named-1]) {
-		return nil
+// totalled returns how many numbers the last row is the sum of, or 0 if it is no sum of
+// several rows. 1, 2, 3 is none.
+func totalled(height, width int, at func(r, c int) float64) (terms int) {
+	const rounding = 0.011 // a spreadsheet saves the digits that it shows
+	for c := range width {
+		var sum, size float64
+		for r := range height - 1 {
+			if x := at(r, c); x != 0 {
+				sum, size, terms = sum+x, size+math.Abs(x), terms+1
+			}
+		}
+		if last := at(height-1, c); !(math.Abs(sum-last) <= rounding*math.Abs(sum)+1e-9*size) || math.IsInf(size, 0) {
+			return 0
+		}
 	}
-	return fmt.Errorf("line %d names the last column %q; give %s to leave it out, or %s if it is data", g.header.line, g.header.cells[g.right-1],
-		g.flag("columns", span{g.left + 1, g.right - 1}), g.flag("columns", span{g.left + 1, g.right}))
+	if terms <= width || terms == 2 && at(0, 0) == 1 && at(1, 0) == 2 {
+		return 0
+	}
+	return terms
 }
 
-// doubtGaps refuses rows that would be as wide as the header if each space ended a cell,
-// which is how pandas writes NaN between spaces.
-func (g *grid) doubtGaps() error {
-	if g.delimiter != ' ' || g.lines.first > 0 || len(g.header.cells) <= g.right {
+// commas follows rows for as long as each could be one number with commas in it.
+type commas struct {
+	ruledOut bool
+	// before and after are the most digits on each side of the first comma, zeros at the ends aside.
+	before, after int
+	bits          bool // whether all cells are 0 or 1
+	certain       bool // whether a cell makes no sense by itself
+	rows          int
+}
+
+func (j *commas) add(line string) {
+	line = strings.TrimSpace(line)
+	if j.ruledOut = j.ruledOut || !strings.Contains(line, ",") || !isNumber(line, ',') && !isNumber(line, '.'); j.ruledOut {
+		return
+	}
+	before, after, _ := strings.Cut(line, ",")
+	j.rows, j.bits = j.rows+1, (j.bits || j.rows == 0) && len(line) == 3 && before <= "1" && after <= "1"
+	j.certain = j.certain || before == "-0" || strings.ContainsAny(before, ".'\u00a0\u202f")
+	if !strings.Contains(after, ".") {
+		j.before, j.after = max(j.before, len(strings.TrimLeft(before, "+-0"))), max(j.after, len(strings.TrimRight(after, "0")))
+	}
+}
+
+// likely reports whether the rows look more like fractions than like pairs of integers.
+func (j *commas) likely() bool { return !j.ruledOut && (j.certain || j.after > j.before && !j.bits) }
+
+func (l *layout) guessedCommas() bool {
+	return l.syntax.delimiter == ',' && l.delimiter == 0 && l.decimal == 0
+}
+
+// doubtCommas refuses a table that may be one column, unless a header shows that it is not.
+func (g *grid) doubtCommas() error {
+	if !g.commas.ruledOut && (g.commas.likely() || g.Tabs || len(g.header.cells) == 1) {
+		return fmt.Errorf("each line from %d on may be one number; %s", g.first.line, g.commaAdvice())
+	}
+	return nil
+}
+
+func (l *layout) commaAdvice() string {
+	return fmt.Sprintf("give %s if the commas are decimal marks, %s if they are between thousands, or %s if they are between columns",
+		l.flag("decimal", "comma"), l.flag("delimiter", "none")+" "+l.flag("decimal", "point"), l.flag("delimiter", "comma"))
+}
+
+// doubtComment refuses a comment that would fit in the table as a row.
+func (g *grid) doubtComment(r row) error {
+	if g.comments != 0 || len(r.cells) != len(g.first.cells) || g.left == g.index && !errorCell.MatchString(r.cells[0]) {
 		return nil
 	}
-	for line := range bytes.Lines(g.body.text) {
-		if len(bytes.TrimSpace(line)) > 0 && bytes.Count(line, []byte(" ")) != len(g.header.cells)-1 {
+	for _, cell := range r.cells[min(max(g.left, 1), len(r.cells)):] {
+		if classify(cell)&values == 0 && !errorCell.MatchString(cell) {
 			return nil
 		}
 	}
+	return fmt.Errorf("line %d may be a comment or a row; give %s if it is a comment, or %s if it is a row",
+		r.line, g.flag("comments", "hash"), g.flag("comments", "none"))
+}
+
+// doubtWideHeader refuses a header with more names than there are columns. Between spaces
+// it is a title, unless each space may end a cell, which is how pandas writes NaN.
+func (g *grid) doubtWideHeader() error {
+	if left, right := g.header.extent(); g.lines.first > 0 || g.columns.last > 0 || right <= g.right || right-left < 2 ||
+		g.spaced() && strings.Count(g.body.text, " ") != g.rows*(right-1) {
+		return nil
+	}
 	return fmt.Errorf("line %d has %d names over %d columns; give %s if it is a title, and if cells are empty, write nan in them",
-		g.header.line, len(g.header.cells), g.right, g.fromLine(g.first.line))
-}
-
-// noteCounting warns of a first row or column of 1, 2, 3, which is too common as data to be
-// refused. A table that goes on counting, as examples do, is plainly data.
-func (g *grid) noteCounting() {
-	if g.height < 2 || g.width() < 2 {
-		return
-	}
-	across := follow(integers(g.first.cells[g.left:g.right]))
-	if g.lines.first == 0 && !g.hasNames() && across.countsFrom(1) && g.at(g.width()) != float64(g.width()+1) {
-		g.notef("line %d counts from 1, and is read as data; %s leaves it out", g.first.line, g.fromLine(g.first.line+1))
-	}
-	if down := &g.firstColumn; g.columns.first == 0 && g.left == g.index && down.n == g.height && down.countsFrom(1) && g.at(1) != float64(g.height+1) {
-		g.notef("column %d counts from 1, and is read as data; %s leaves it out", g.left+1, g.fromColumn(g.left+2))
-	}
-}
-
-// noteSums warns of a last row that is the sum of the others. With no name, it is
-// too often a coincidence to be refused.
-func (g *grid) noteSums() {
-	const leastTerms = 4
-	if g.lines.last > 0 {
-		return
-	}
-	width, terms := g.width(), 0
-	for c := range width {
-		var sum, size float64
-		var nonzero int
-		for r := range g.height - 1 {
-			if x := g.at(r*width + c); x != 0 {
-				sum, size, nonzero = sum+x, size+math.Abs(x), nonzero+1
-			}
-		}
-		if nonzero < 2 || !(math.Abs(sum-g.at((g.height-1)*width+c)) < 1e-9*size) {
-			return
-		}
-		terms += nonzero
-	}
-	if terms >= leastTerms {
-		g.notef("line %d is the sum of those above, and is read as data; %s leaves it out", g.lastLine, g.flag("lines", span{g.first.line, g.lastLine - 1}))
-	}
-}
-
-// couldBeOneColumn reports whether the commas that divide the first row could be inside one number.
-func (l *layout) couldBeOneColumn() bool {
-	joined := strings.Join(l.first.cells, ",")
-	return l.delimiter == ',' && l.Options.delimiter == 0 && l.decimal == 0 && l.right > 1 && (isNumber(joined, ',') || isNumber(joined, '.'))
-}
-
-func (l *layout) oneColumnAdvice() string {
-	return fmt.Sprintf("give %s if the commas are decimal marks, %s if they are between thousands, or %s if they are between columns",
-		l.flag("decimal", "comma"), l.flag("delimiter", "none")+" "+l.flag("decimal", "point"), l.flag("delimiter", "comma"))
+		g.header.line, g.names(), g.right, g.fromLine(g.first.line))
 }

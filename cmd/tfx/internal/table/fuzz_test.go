@@ -34,7 +34,7 @@ func comesBack(m *tensor.Tensor, delimiter byte) error {
 }
 
 func TestWrittenTablesNeedNoFlags(t *testing.T) {
-	labels := rapid.SampledFrom([]int64{0, 1, 2, 3, -1, 2023, 2024, 100, math.MinInt64})
+	labels := rapid.SampledFrom([]int64{0, 1, 2, 3, -1, 2023, 2024, 100, 125, math.MinInt64})
 	floats := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{0, 1, 1.125, 12.375, math.Inf(-1), math.NaN(), math.Copysign(0, -1)}))
 	complexes := rapid.Custom(func(t *rapid.T) complex128 { return complex(floats.Draw(t, "re"), floats.Draw(t, "im")) })
 	cases := rapid.Custom(func(t *rapid.T) *tensor.Tensor {

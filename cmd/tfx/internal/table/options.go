@@ -45,8 +45,11 @@ type Flag struct {
 	Set    func(o *Options, value string) error
 }
 
-// oneColumn is the delimiter of a table that has none.
-const oneColumn = 0x1f
+const (
+	// oneColumn is the delimiter of a table that has none.
+	oneColumn  = 0x1f
+	noComments = 0x1f
+)
 
 var (
 	delimiters   = map[string]byte{"comma": ',', "semicolon": ';', "tab": '\t', "space": ' ', "bar": '|', "none": oneColumn}
@@ -64,7 +67,7 @@ var Flags = []Flag{
 		func(o *Options, value string) error { return choose(&o.delimiter, delimiters, value) }},
 	{"decimal", "a table's decimal mark is `[FILE=]NAME`: point or comma", names(decimals),
 		func(o *Options, value string) error { return choose(&o.decimal, decimals, value) }},
-	{"comments", "a table's comments start with `[FILE=]NAME`: hash, which is every #, or none", names(commentMarks),
+	{"comments", "a table's comments start with `[FILE=]NAME`: hash, which is every # and a % that starts a line, or none", names(commentMarks),
 		func(o *Options, value string) error { return choose(&o.comments, commentMarks, value) }},
 	{"empty", "a table's empty cells stand for `[FILE=]NUMBER`, such as 0 or nan", []string{"0", "nan"},
 		func(o *Options, value string) error {

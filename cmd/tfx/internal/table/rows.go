@@ -1,45 +1,33 @@
 package table
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfx/tfx/internal/hostmem"
 )
 
-// These bound a row, since package csv holds several copies of it, and 40 bytes for each cell.
-const (
-	maxCells    = 1 << 21
-	maxRowBytes = 64 << 20
-)
+// maxCells bounds a row, whose cells take up to 16 times the memory of their text.
+const maxCells = 1 << 21
 
-var errWide = fmt.Errorf("a row is over the limit of %d cells or %d MiB", maxCells, maxRowBytes>>20)
+var errQuote = errors.New("a quote is left open, or has text after it")
 
-// row is the cells of a line, with no spaces around them.
+// row is a line, and its cells with no spaces or quotes around them.
 type row struct {
 	line  int
+	text  string
 	cells []string
+	// comment says that it starts as one does. It has cells, as it may be a row after all.
+	comment bool
 }
 
-func (r row) clone() row { return row{r.line, slices.Clone(r.cells)} }
-
-// span returns the number of cells from the first to the last that is not empty.
-func (r row) span() int {
-	left, right := r.extent()
-	return right - left
-}
-
-// lead returns what the first cell that is not empty holds.
-func (r row) lead() kind {
-	if left, right := r.extent(); left < right {
-		return classify(r.cells[left])
-	}
-	return blank
+func (r row) clone() row {
+	r.cells = slices.Clone(r.cells)
+	return r
 }
 
 // extent returns the range of r's cells that leaves out the empty ones at each end.
@@ -55,137 +43,140 @@ func (r row) extent() (left, right int) {
 
 // excerpt is whole lines of a file.
 type excerpt struct {
-	text      []byte
+	text      string
 	firstLine int
 }
 
 // cut divides e before a line.
 func (e excerpt) cut(line int) (before, after excerpt) {
 	rest := e.text
-	for n := e.firstLine; n < line && len(rest) > 0; n++ {
-		_, rest, _ = bytes.Cut(rest, []byte("\n"))
+	for n := e.firstLine; n < line && rest != ""; n++ {
+		_, rest, _ = strings.Cut(rest, "\n")
 	}
 	return excerpt{e.text[:len(e.text)-len(rest)], e.firstLine}, excerpt{rest, line}
 }
 
+// syntax is how text is divided into cells.
+type syntax struct{ delimiter, comments byte }
+
 // rows yields all but the blank lines. Each row's cells are overwritten by the next.
-func (e excerpt) rows(delimiter byte) iter.Seq2[row, error] {
+func (s syntax) rows(e excerpt) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
-		source := &cellCounter{Reader: bytes.NewReader(e.text), delimiter: delimiter}
-		records := csv.NewReader(source)
-		records.Comma, records.FieldsPerRecord, records.ReuseRecord = rune(delimiter), -1, true
-		records.TrimLeadingSpace = delimiter != '\t'
-		for next := e.firstLine; ; {
-			source.cells, source.bytes = 0, 0
-			cells, err := records.Read()
-			if errors.Is(err, io.EOF) {
-				return
-			} else if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-				err = fmt.Errorf("line %d: %w", bad.StartLine+e.firstLine-1, bad.Err)
-			} else if errors.Is(err, errWide) || len(cells) > maxCells {
-				err = fmt.Errorf("%w; a quote from line %d on may be left open", errWide, next)
-			}
+		r := row{line: e.firstLine}
+		for text := e.text; text != ""; r.line += 1 + strings.Count(r.text, "\n") {
+			rest, err := s.scan(&r, text)
 			if err != nil {
-				yield(row{}, err)
+				yield(r, fmt.Errorf("line %d: %w", r.line, err))
 				return
 			}
-			for i, cell := range cells {
-				cells[i] = strings.TrimSpace(cell)
-			}
-			if n := len(cells) - 1; cells[n] == "" && (n == 0 || delimiter == ' ') && !e.endsInQuote(records.InputOffset()) {
-				cells = cells[:n]
-			}
-			line, _ := records.FieldPos(0)
-			if next = line + e.firstLine; len(cells) > 0 && !yield(row{next - 1, cells}, nil) {
+			if text = rest; strings.TrimSpace(r.text) != "" && !yield(r, nil) {
 				return
 			}
 		}
 	}
 }
 
-// isIndented reports whether a line starts with a space.
-func (e excerpt) isIndented(line int) bool {
-	_, rest := e.cut(line)
-	return bytes.HasPrefix(rest.text, []byte(" "))
+// split returns the cells of one line, up to any fault.
+func (s syntax) split(line string) []string {
+	var r row
+	_, _ = s.scan(&r, line)
+	return r.cells
 }
 
-// endsInQuote tells spaces at the end of a row from "", which is how pandas writes a lone NaN.
-func (e excerpt) endsInQuote(end int64) bool {
-	return bytes.HasSuffix(bytes.TrimRight(e.text[:end], "\r\n"), []byte(`"`))
-}
-
-// checkWidth refuses a line that is over the limits, without parsing those before it.
-func (e excerpt) checkWidth(delimiter byte) error {
-	for text := e.text; len(text) > maxCells; {
-		end := bytes.LastIndexByte(text[:maxCells], '\n')
-		if end >= 0 {
-			text = text[end+1:]
-			continue
+// scan reads into r the row that text starts with.
+func (s syntax) scan(r *row, text string) (rest string, err error) {
+	r.cells, rest = r.cells[:0], s.trimPadding(text)
+	if r.comment = s.comments != noComments && rest != "" && (rest[0] == '#' || rest[0] == '%'); r.comment {
+		r.text, rest, _ = strings.Cut(text, "\n")
+		r.cells = syntax{s.delimiter, noComments}.split(r.text)
+		return rest, nil
+	}
+	for ; s.delimiter != ' ' || !s.endsRow(rest); rest = s.trimPadding(rest[1:]) {
+		if len(r.cells) == maxCells {
+			return "", fmt.Errorf("it is over the limit of %d cells", maxCells)
+		} else if len(r.cells) == cap(r.cells) {
+			// The row grows, and may be copied.
+			if err := hostmem.Check(64 * float64(len(r.cells))); err != nil {
+				return "", err
+			}
 		}
-		var line []byte
-		line, text, _ = bytes.Cut(text, []byte("\n"))
-		if _, err := io.Copy(io.Discard, &cellCounter{Reader: bytes.NewReader(line), delimiter: delimiter}); err != nil {
-			return err
+		var cell string
+		if cell, rest, err = s.cutCell(rest); err != nil {
+			return "", err
 		}
-	}
-	return nil
-}
-
-// cellCounter stops a row that is far too wide before it has been held in memory.
-type cellCounter struct {
-	io.Reader
-	delimiter    byte
-	cells, bytes int
-}
-
-func (c *cellCounter) Read(p []byte) (int, error) {
-	if c.cells > maxCells || c.bytes > maxRowBytes {
-		return 0, errWide
-	}
-	n, err := c.Reader.Read(p)
-	if c.bytes += n; c.delimiter != ' ' {
-		c.cells += bytes.Count(p[:n], []byte{c.delimiter})
-		return n, err
-	}
-	for i := 1; i < n; i++ {
-		if p[i] == ' ' && p[i-1] != ' ' {
-			c.cells++
+		if r.cells = append(r.cells, strings.TrimSpace(cell)); s.endsRow(rest) {
+			break
 		}
 	}
-	return n, err
+	r.text = text[:len(text)-len(rest)]
+	_, rest, _ = strings.Cut(rest, "\n")
+	return rest, nil
 }
 
-// tidy leaves text with lines that end in \n, and with no padding inside complex numbers.
-func tidy(text []byte) []byte {
-	text = bytes.TrimSuffix(text, []byte("\x1a")) // DOS's end of file
-	if !bytes.Contains(bytes.TrimRight(text, "\n"), []byte("\n")) && bytes.Contains(text, []byte("\r")) {
-		replace(text, '\r', '\n')
-	}
-	if !bytes.Contains(text, []byte("j)")) {
-		return text
-	}
-	for line := range bytes.Lines(text) {
-		if bytes.Contains(line, []byte("( ")) || bytes.Contains(line, []byte("+ ")) {
-			closeUp(line)
-		}
+func (s syntax) trimPadding(text string) string {
+	for text != "" && (text[0] == ' ' || text[0] == '\r' || text[0] == '\t' && s.delimiter != '\t') {
+		text = text[1:]
 	}
 	return text
 }
 
-var paddedComplex = regexp.MustCompile(`\( *[\w.+-]+\+ *[\w.+-]+j\)`)
-
-// closeUp moves the spaces out of complex numbers that numpy.savetxt has padded to a width.
-func closeUp(line []byte) {
-	for _, at := range paddedComplex.FindAllIndex(line, maxCells) {
-		cell := line[at[0]:at[1]]
-		copy(cell, fmt.Appendf(nil, "%*s", len(cell), bytes.ReplaceAll(cell, []byte(" "), nil)))
-	}
+func (s syntax) endsRow(text string) bool {
+	return text == "" || text[0] == '\n' || text[0] == '#' && s.comments != noComments
 }
 
-func replace(text []byte, old, with byte) {
-	for i, c := range text {
-		if c == old {
-			text[i] = with
+func (s syntax) endsCell(c byte) bool {
+	return c == s.delimiter || c == '\n' || s.delimiter == ' ' && (c == '\t' || c == '\r')
+}
+
+var (
+	quoted = regexp.MustCompile(`^"[^"]*(?:""[^"]*)*"`)
+	// As numpy.savetxt pads a complex number, and as MATLAB, Julia and R print one.
+	spacedComplex = regexp.MustCompile(`^(\([ \w.+-]{1,99}j\)|[\w.,+-]+?( +[+-]|[+-]) +[\w.,+-]+(i|j|im)\b)`)
+)
+
+// cutCell returns the cell that text starts with. The rest starts with a delimiter, a
+// comment or the end of the line.
+func (s syntax) cutCell(text string) (cell, rest string, err error) {
+	if strings.HasPrefix(text, `"`) {
+		end := len(quoted.FindString(text))
+		if rest = text[end:]; s.delimiter != ' ' {
+			rest = s.trimPadding(rest)
+		}
+		if end == 0 || !s.endsRow(rest) && !s.endsCell(rest[0]) {
+			return "", "", errQuote
+		}
+		return text[1 : end-1], rest, nil
+	}
+	end := 0
+	for hashes := 0; end < len(text) && !s.endsCell(text[end]); end++ {
+		if text[end] == '#' {
+			if hashes++; hashes == 1 && s.startsComment(text[:end], text[end:]) {
+				break
+			}
 		}
 	}
+	if s.delimiter == ' ' && mayGoOn(text[:end], s.trimPadding(text[end:])) {
+		if whole := spacedComplex.FindString(text[:min(len(text), maxNumber)]); len(whole) > end && (len(whole) == len(text) || s.endsCell(text[len(whole)])) {
+			end = len(whole)
+		}
+	}
+	return text[:end], text[end:], nil
+}
+
+// mayGoOn saves nearly all cells from being tried as the start of a complex number.
+func mayGoOn(cell, next string) bool {
+	return strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "+") || strings.HasSuffix(cell, "-") ||
+		strings.HasPrefix(next, "+ ") || strings.HasPrefix(next, "- ")
+}
+
+// startsComment tells a comment from a # in a name or in a spreadsheet's error.
+func (s syntax) startsComment(before, from string) bool {
+	if s.comments != 0 {
+		return s.comments == '#'
+	}
+	if before == "" {
+		return strings.HasPrefix(from, "# ")
+	}
+	// Windows prints an infinity as 1.#INF.
+	return !strings.HasSuffix(before, ".") && classify(strings.TrimSpace(before))&numeric != 0
 }

@@ -6,10 +6,12 @@
 package table
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/tfx/tfx/tensor"
 )
@@ -26,66 +28,48 @@ type Table struct {
 	joinable bool
 }
 
-// Parse reads a table. It overwrites text.
+// Parse reads a table. It may overwrite text.
 func Parse(text []byte, o Options) (*Table, error) {
-	l, err := findLayout(text, &o)
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		return nil, errors.New("it is neither a .npy file nor text in UTF-8, or in UTF-16 with a byte order mark")
+	case bytes.HasPrefix(text, []byte("%%MatrixMarket")) && o.lines.first == 0:
+		return nil, errors.New("it is in the Matrix Market format, which is not a table; save the matrix as .npy or CSV")
+	}
+	text = bytes.TrimSuffix(text, []byte("\x1a")) // DOS's end of file
+	for i, c := range text {
+		if c == '\r' && i+1 < len(text) && text[i+1] != '\n' && text[i+1] != '\r' {
+			text[i] = '\n'
+		}
+	}
+	// A copy would double the memory, and nothing that is returned refers to the text.
+	l, err := findLayout(unsafe.String(unsafe.SliceData(text), len(text)), &o)
 	if err != nil {
 		return nil, err
-	}
-	if o.Tabs && l.couldBeOneColumn() {
-		return nil, fmt.Errorf("line %d has commas, and no tab; %s", l.first.line, l.oneColumnAdvice())
 	}
 	g, err := l.read()
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(g.doubtHeader(), g.doubtIndex(), g.doubtTotalColumn(), g.doubtGaps()); err != nil {
+	if err := cmp.Or(g.doubtCommas(), g.doubtHeader(), g.doubtIndex(), g.doubtTotals(), g.doubtWideHeader()); err != nil {
 		return nil, err
 	}
-	g.noteCounting()
-	g.noteSums()
 	if l.emptyRows > 0 && o.empty == "" {
 		l.notef("left out the rows of empty cells, which %s would fill", o.flag("empty", "NUMBER"))
 	}
-	t := &Table{Notes: l.notes}
+	t := &Table{joinable: !g.commas.ruledOut && g.wholeCells == g.height*g.width()}
 	t.advice = fmt.Sprintf("give %s for its last column, or %s for its last row", l.flag("columns", span{l.right, l.right}), l.flag("lines", span{l.lastLine, l.lastLine}))
-	if l.couldBeOneColumn() {
-		t.advice = fmt.Sprintf("on line %d, %s", l.first.line, l.oneColumnAdvice())
-		t.joinable = g.wholeCells == g.height*g.width()
-	}
-	if l.delimiter == ' ' && isNumber(strings.Join(l.first.cells, " "), g.mark) {
+	if t.joinable {
+		t.advice = l.commaAdvice()
+		if l.right == 2 && !g.commas.bits {
+			l.notef("took the commas for delimiters; %s would make them decimal marks", l.flag("decimal", "comma"))
+		}
+	} else if l.spaced() && isNumber(strings.Join(l.first.cells, " "), g.mark) {
 		t.advice += fmt.Sprintf(", or %s if the spaces are between thousands", l.flag("delimiter", "none"))
 	}
+	t.Notes = l.notes
 	t.Matrix, err = g.tensor()
 	return t, err
-}
-
-// read finds the decimal mark, and reads the numbers with it.
-func (l *layout) read() (*grid, error) {
-	g, err := l.fill(cmp.Or(l.decimal, '.'))
-	if clash, ok := errors.AsType[*markError](err); ok && l.decimal == 0 {
-		if g.settled.line > 0 {
-			return nil, fmt.Errorf("%v has a decimal comma, but %q on line %d has a point; write all in one way", clash.place, g.settled.cell, g.settled.line)
-		}
-		g, err = l.fill(',')
-		if second, ok := errors.AsType[*markError](err); ok {
-			return nil, fmt.Errorf("%v has a decimal point, but %q on line %d has a comma; write all in one way", second.place, clash.cell, clash.line)
-		}
-	}
-	if err != nil || l.decimal != 0 || g.settled.line > 0 || g.twofold.line == 0 {
-		return g, err
-	}
-	// Every mark is followed by three digits. With points, that is the format %.3f,
-	// unless the delimiter or numbers with no fraction suggest thousands.
-	commas := strings.Contains(g.twofold.cell, ",")
-	switch {
-	case !commas && (l.delimiter == ',' || l.delimiter == ' '):
-	case commas || l.delimiter == ';' || g.wholeCells > 0:
-		return nil, fmt.Errorf("%v may have a decimal mark or one between thousands; give %s or %s", g.twofold, l.flag("decimal", "point"), l.flag("decimal", "comma"))
-	default:
-		l.notef("took the point in %q for a decimal mark; %s would make it one between thousands", g.twofold.cell, l.flag("decimal", "comma"))
-	}
-	return g, nil
 }
 
 // Shaped returns the table with as few axes as it can have, but at least least: a single

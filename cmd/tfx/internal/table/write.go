@@ -35,42 +35,53 @@ func Write(w io.Writer, t *tensor.Tensor, delimiter byte) error {
 		height = t.Dim(0)
 		width = t.Len() / height
 	}
-	cell := func(r, c int) any {
+	cell := func(text []byte, r, c int) []byte {
 		v, _ := t.At([]int{r, c}[:t.Rank()]...) // the index is in range
-		return v
+		return appendNumber(text, v)
 	}
+	// A sign shows that the first number is no label, or that the second is no fraction.
+	signed := [2]bool{startsAsLabels(height, width, cell), delimiter == ',' && looksLikeFractions(height, width, cell)}
 	out := bufio.NewWriter(w)
 	var text []byte
-	if startsAsLabels(height, width, cell) {
-		text = append(text, '+')
-	}
 	for r := range height {
 		for c := range width {
-			if text = append(appendNumber(text, cell(r, c)), delimiter); c == width-1 {
+			if text = text[:0]; r == 0 && c < len(signed) && signed[c] {
+				text = append(text, '+')
+			}
+			if text = append(cell(text, r, c), delimiter); c == width-1 {
 				text[len(text)-1] = '\n'
 			}
 			if _, err := out.Write(text); err != nil {
 				return err
 			}
-			text = text[:0]
 		}
 	}
 	return out.Flush()
 }
 
-// startsAsLabels reports whether the first row or column could be taken for a header or
-// an index. A sign on the first number then shows that it is neither.
-func startsAsLabels(height, width int, cell func(r, c int) any) bool {
+// startsAsLabels reports whether the first row or column could be taken for a header or an index.
+func startsAsLabels(height, width int, cell func(text []byte, r, c int) []byte) bool {
 	numbered := func(n, down, across int) bool {
-		cells := make([]string, n)
-		for i := range cells {
-			if cells[i] = string(appendNumber(nil, cell(i*down, i*across))); !isDigits(cells[i]) {
-				return false
-			}
+		var s series
+		for i := 0; i < n && !s.broken; i++ {
+			s.add(string(cell(nil, i*down, i*across)))
 		}
-		return looksNumbered(integers(cells))
+		return s.isLabels()
 	}
 	return height > 1 && (numbered(width, 0, 1) || width > 1 && numbered(height, 1, 0))
+}
+
+// looksLikeFractions reports whether the commas could be taken for marks within numbers.
+func looksLikeFractions(height, width int, cell func(text []byte, r, c int) []byte) bool {
+	var j commas
+	for r := 0; r < height && !j.ruledOut; r++ {
+		line := cell(nil, r, 0)
+		for c := 1; c < width && len(line) <= maxNumber; c++ {
+			line = cell(append(line, ','), r, c)
+		}
+		j.add(string(line))
+	}
+	return j.likely()
 }
 
 // appendNumber appends the fewest digits that give v back in double precision.
