@@ -1,7 +1,9 @@
 package job
 
 import (
+	"fmt"
 	"io"
+	"math"
 
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/tensor"
@@ -18,34 +20,96 @@ func (r *Result) Write(w io.Writer) error {
 	return writeFile(w, r.Header, r.Sum, func(io.Writer) error { return nil })
 }
 
-// exponent is that of the value. Any suits a value of 0, which takes its largest gradient's.
-func (r *Result) exponent() int64 {
-	exponent := r.Sum.Terms[0].Exponent
-	if exponent == block.None {
-		for _, t := range r.Sum.Terms[1:] {
-			exponent = max(exponent, t.Exponent)
+// exponent returns the power of two to take out of the outputs. That is the value's, or if the
+// value is 0 the largest gradient's, unless another keeps more of them in range.
+func (r *Result) exponent(outputs []Output) (int64, error) {
+	if !r.Sum.spread {
+		return r.valueExponent()
+	}
+	// From least on nothing overflows. Up to most each output's largest element is a normal
+	// number, and up to lossless every element is.
+	value, largest := int64(block.None), int64(block.None)
+	least, most, lossless := int64(math.MinInt64), int64(math.MaxInt64), int64(math.MaxInt64)
+	var high, low int // the outputs that set least and most
+	for i, o := range outputs {
+		span := r.Sum.Terms[i].Span()
+		if span.Empty() {
+			continue
 		}
+		top, bottom := span.Top, span.Bottom
+		if largest = max(largest, top); i == 0 {
+			value = top
+		}
+		f := block.FormatOf(o.dtype)
+		if bound := top - f.Highest + 1; bound > least {
+			least, high = bound, i
+		}
+		if bound := top - f.Lowest; bound < most {
+			most, low = bound, i
+		}
+		lossless = min(lossless, bottom-f.Lowest)
 	}
-	if exponent == block.None {
-		return 0
+	switch {
+	case largest == block.None:
+		return 0, nil
+	case least > most:
+		return 0, r.tooFarApart(high, low)
+	case least <= lossless:
+		most = lossless
 	}
-	return exponent
+	if value == block.None {
+		value = largest
+	}
+	return min(max(value, least), most), nil
+}
+
+func (r *Result) valueExponent() (exponent int64, err error) {
+	value := r.Sum.Terms[0]
+	// The other shards may outweigh what this one has lost.
+	if r.Scaled && r.Shards == 0 {
+		err = r.Sum.Span.CheckSum(value.Tensor, value.Exponent)
+	}
+	if value.Exponent == block.None {
+		return 0, err
+	}
+	return value.Exponent, err
+}
+
+func (r *Result) tooFarApart(high, low int) error {
+	name := func(i int) string {
+		if i == 0 {
+			return "the value"
+		}
+		return fmt.Sprint("the gradient for operand ", r.Outputs[i].Operand)
+	}
+	ratio := r.Sum.Terms[high].Span().Top - r.Sum.Terms[low].Span().Top
+	advice := "differentiate the logarithm of Plan.ApplyScaled for the operands that you need"
+	if r.Outputs[high].dtype.Real() == tensor.Float32 || r.Outputs[low].dtype.Real() == tensor.Float32 {
+		advice = "use double precision, or " + advice
+	}
+	return fmt.Errorf("einsum: %s is 2^%d times %s, so they cannot share an exponent; %s", name(high), ratio, name(low), advice)
 }
 
 // Tensors returns the value, and the gradient for each operand that has one. If they
-// are scaled, all are to be multiplied by 2^exponent.
+// are scaled, all are to be multiplied by 2^exponent. If they cannot share one, that is an error,
+// except that a shard then gives its value alone.
 func (r *Result) Tensors() (value *tensor.Tensor, gradients []*tensor.Tensor, exponent int64, err error) {
-	exponent = r.exponent()
-	if r.Gradients {
+	outputs := r.Outputs
+	if exponent, err = r.exponent(outputs); err != nil && r.Shards > 0 {
+		// The other shards may bring them closer.
+		outputs = outputs[:1]
+		exponent, err = r.exponent(outputs)
+	}
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	if len(outputs) > 1 {
 		gradients = make([]*tensor.Tensor, len(r.Operands))
 	}
-	for i, o := range r.Outputs {
+	for i, o := range outputs {
 		t := r.Sum.Terms[i].Tensor
-		if i > 0 && r.Scaled {
-			// The sum keeps its own exponents, with which a shard is written.
-			if t, err = t.Clone(); err == nil {
-				ldexp(t, r.Sum.Terms[i].Exponent-exponent)
-			}
+		if r.Sum.spread {
+			t, err = r.Sum.Terms[i].Gather(exponent)
 		}
 		if err == nil && t.DType() != o.dtype {
 			t, err = t.Cast(o.dtype)
