@@ -112,6 +112,9 @@ func (f *benchPathsFlags) entries(args []string) (entries []contest.Entry, err e
 			return nil, usagef("%s is given twice", arg)
 		}
 		n, err := network.Open(arg)
+		if err == nil {
+			err = n.CheckSized()
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -39,6 +39,7 @@ func completeFlags(root *cobra.Command) {
 		"path":       files("json", "txt"),
 		"plan":       files("json"),
 		"save":       files("json"),
+		"save-tree":  files("json"),
 		"plot":       files("svg", "png"),
 		"dtype":      words("float32", "float64", "complex64", "complex128", "int32", "int64", "bool"),
 		"device":     words("cpu", "cuda"),

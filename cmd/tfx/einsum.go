@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
@@ -104,7 +105,8 @@ func (f *einsumFlags) check(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	// An array may be replaced by the result, but no description of the work.
-	return cmp.Or(f.checkFile(), checkSpares("--output", f.output, []string{args[0], f.plan, f.path}))
+	followed, _ := network.PathFile(f.path)
+	return cmp.Or(f.checkFile(), checkSpares("--output", f.output, []string{args[0], f.plan, followed}))
 }
 
 func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
@@ -173,10 +175,10 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.contract(cmd, job, plan, operands)
+	return f.contract(cmd, job, n, plan, operands)
 }
 
-func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
+func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, n *network.Network, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
 	if f.grad {
 		if job.Cotangent, err = ones(plan.Result()); err != nil {
 			return err
@@ -188,9 +190,12 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	if f.first() {
 		job.Progress = watch.report
 	}
-	outcome, err := job.Run(ctx, plan, operands...)
+	outcome, err := f.runInRange(ctx, job, n, plan, operands)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
+	}
+	if err == nil && f.first() {
+		noteOverflow(cmd, outcome, operands)
 	}
 	switch {
 	case err != nil || !f.first():

@@ -61,7 +61,7 @@ func (f *einsumFlags) open(cmd *cobra.Command, args []string) (n *network.Networ
 		list.Close()
 		return nil, nil, err
 	}
-	n.Specs = list.Specs()
+	n.Specs, n.Unsized = list.Specs(), false
 	return n, list, nil
 }
 
@@ -83,7 +83,10 @@ func checkShapes(file string, n *network.Network, list *operand.List) error {
 		return fmt.Errorf("the number of operands is %d, and of tensors in %s %d", len(given), file, len(n.Specs))
 	}
 	for i, spec := range n.Specs {
-		if !slices.Equal(spec.Shape, given[i].Shape) {
+		if n.Unsized && len(spec.Shape) != len(given[i].Shape) {
+			return fmt.Errorf("operand %d is %s, but %s gives that tensor %d axes", i, list.Describe(i), file, len(spec.Shape))
+		}
+		if !n.Unsized && !slices.Equal(spec.Shape, given[i].Shape) {
 			return fmt.Errorf("operand %d is %s, but %s gives that tensor the shape %v", i, list.Describe(i), file, spec.Shape)
 		}
 	}

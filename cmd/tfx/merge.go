@@ -36,6 +36,7 @@ to a file. Any shard that is missing, repeated, damaged or from another job is n
 			if err := cmp.Or(f.checkHolds(outcome.Scaled, outcome.Gradients != nil), f.checkShape(outcome.Value.Spec())); err != nil {
 				return err
 			}
+			noteOverflow(cmd, outcome, nil)
 			return f.deliver(cmd, outcome)
 		},
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -22,7 +23,9 @@ type pathFlags struct {
 	planFlags
 	dtype dtypeFlag
 	save  string
+	tree  string
 	plot  string
+	size  uint32
 	steps uint
 	json  bool
 }
@@ -35,14 +38,17 @@ func pathCommand() *cobra.Command {
 		Long: `Find a contraction path, or score a given one, with no data. Ctrl-C ends a
 search with the best path so far.
 
-NETWORK is JSON in the format of tfx, cotengra, OMEinsum or the einsum benchmark,
-or a .npz saved by package network. A SHAPE is such as 2x3, or () for a scalar, or
-a .npy file. The generators, with their default settings, are:
+NETWORK is JSON in the format of tfx, cotengra, OMEinsum, omeco or the einsum
+benchmark, or a .npz saved by package network. A SHAPE is such as 2x3, or () for a
+scalar, or a .npy file. A tree from OMEinsum's writejson has no sizes, so it takes
+shapes as an expression does, or --size. The generators, with their default
+settings, are:
 
 ` + network.Generators(),
 		Example: `  tfx path 'ij,jk,kl->il' 100x2 2x100 100x4
   tfx path circuit:7x7,depth=20 --time 10s --max-size 2^24
-  tfx path network.json --time 1m --max-memory 8GiB --save plan.json`,
+  tfx path network.json --time 1m --max-memory 8GiB --save plan.json
+  tfx path tree.json --size 2 --path tree.json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return errors.New("path needs a network file, a generator, or an expression and its shapes")
@@ -56,6 +62,8 @@ a .npy file. The generators, with their default settings, are:
 	f.registerThreads(cmd)
 	cmd.Flags().Var(&f.dtype, "dtype", "reckon memory and time for `TYPE` (default: the file's, or float64)")
 	cmd.Flags().StringVar(&f.save, "save", "", "write the plan to `FILE`, for --plan")
+	cmd.Flags().StringVar(&f.tree, "save-tree", "", "write the tree to `FILE`, for readjson of OMEinsum in Julia")
+	cmd.Flags().Uint32Var(&f.size, "size", 0, "give every label the size `N`, if the network is a tree with no sizes")
 	cmd.Flags().StringVar(&f.plot, "plot", "", "draw the tree, and the cost and memory by step, in `FILE`, a .svg or .png")
 	cmd.Flags().UintVar(&f.steps, "steps", 5, "show the `N` dearest steps")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the path and its figures as JSON")
@@ -66,9 +74,18 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.apply(); err != nil {
 		return err
 	}
+	followed, _ := network.PathFile(f.path)
 	if cmd.Flags().Changed("save") {
-		if err := checkTarget("--save", f.save, append(args, f.path)); err != nil {
+		if err := checkTarget("--save", f.save, append(args, followed)); err != nil {
 			return err
+		}
+	}
+	if cmd.Flags().Changed("save-tree") {
+		if err := checkTarget("--save-tree", f.tree, append(args, followed, f.plan)); err != nil {
+			return err
+		}
+		if f.save != "" && atomicfile.Same(f.save, f.tree) {
+			return usagef("--save and --save-tree must be different files")
 		}
 	}
 	if cmd.Flags().Changed("plot") {
@@ -76,12 +93,9 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	n, err := network.Open(args...)
+	n, err := f.open(cmd, args)
 	if err != nil {
 		return err
-	}
-	for i := range n.Specs {
-		n.Specs[i].DType = cmp.Or(f.dtype.DType, n.Specs[i].DType)
 	}
 	r, err := f.find(cmd, n)
 	if err != nil {
@@ -99,12 +113,36 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 	if f.save != "" {
 		err = errors.Join(err, writeFile(f.save, func(w io.Writer) error { return einsum.WritePlan(w, r.Plan) }))
 	}
+	if f.tree != "" {
+		err = errors.Join(err, writeFile(f.tree, func(w io.Writer) error { return n.WriteTree(w, r.Plan) }))
+	}
 	if f.plot != "" {
 		err = errors.Join(err, writeFile(f.plot, func(w io.Writer) error {
 			return chart.Path(w, extension(f.plot), n.Name, len(n.Specs), r.Plan.Tree())
 		}))
 	}
 	return err
+}
+
+// open returns the network, with the dtype and the size that the flags give it.
+func (f *pathFlags) open(cmd *cobra.Command, args []string) (*network.Network, error) {
+	n, err := network.Open(args...)
+	if err != nil {
+		return nil, err
+	}
+	if cmd.Flags().Changed("size") {
+		if !n.Unsized {
+			return nil, usagef("--size is for a tree with no sizes, and this network has them")
+		}
+		n.Resize(int(f.size))
+	}
+	for i := range n.Specs {
+		n.Specs[i].DType = cmp.Or(f.dtype.DType, n.Specs[i].DType)
+	}
+	if err = n.CheckSized(); err == nil && f.tree != "" {
+		err = n.CheckTree()
+	}
+	return n, err
 }
 
 func (f *pathFlags) find(cmd *cobra.Command, n *network.Network) (*report.Path, error) {

@@ -32,7 +32,7 @@ type planFlags struct {
 func (f *planFlags) register(cmd *cobra.Command, optimizer string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.optimize, "optimize", optimizer, "find the path by `HOW`: "+strings.Join(pathopt.Names(), ", ")+"; or a path, as in '[[0,1],[0,1]]'")
-	flags.StringVar(&f.path, "path", "", "follow the path in `FILE`: a list of steps, or the output of tfx path --json")
+	flags.StringVar(&f.path, "path", "", "follow the path in `FILE`: a list of steps, the output of tfx path --json, a tree of OMEinsum, or a file of the einsum benchmark")
 	flags.StringVar(&f.plan, "plan", "", "follow the plan in `FILE`, from tfx path --save")
 	flags.DurationVar(&f.search.Time, "time", 0, "search for `DURATION`, such as 30s (default: a fixed amount of work)")
 	flags.Uint64Var(&f.search.Seed, "seed", 0, "seed the search with `N`")

@@ -13,10 +13,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tfx/tfx/internal/hostmem"
 )
 
 // maxCommas bounds the number of values, each of which takes many times its text in memory.
 const maxCommas = 1 << 23
+
+// bytesPerComma is the memory for a value, with the garbage of growing lists.
+const bytesPerComma = 128
 
 var integers = json.WithUnmarshalers(json.JoinUnmarshalers(notNull[int](), notNull[[]int](), json.UnmarshalFromFunc(readInt)))
 
@@ -64,6 +69,9 @@ func Decode(text []byte, v any, opts ...json.Options) error { return DecodeLine(
 // DecodeLine is like [Decode], for text that starts on the given line of its file.
 func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
 	if err := checkSize(text); err != nil {
+		return err
+	}
+	if err := hostmem.Check(bytesPerComma*float64(bytes.Count(text, []byte(","))) + float64(len(text))); err != nil {
 		return err
 	}
 	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }

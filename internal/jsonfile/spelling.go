@@ -1,6 +1,7 @@
 package jsonfile
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,23 @@ import (
 type skipped struct{}
 
 func (*skipped) UnmarshalJSONFrom(d *jsontext.Decoder) error { return d.SkipValue() }
+
+// Has reports whether text is an object with that key, as far as it is valid.
+func Has(text []byte, key string) bool {
+	d := jsontext.NewDecoder(bytes.NewBuffer(text)) // which it reads in place
+	if start, err := d.ReadToken(); err != nil || start.Kind() != '{' {
+		return false
+	}
+	for d.PeekKind() == '"' {
+		if name, err := d.ReadToken(); err != nil || name.String() == key {
+			return err == nil
+		}
+		if d.SkipValue() != nil {
+			return false
+		}
+	}
+	return false
+}
 
 // CheckSpelling refuses an object that lacks one of the keys but has one very like it.
 // It is for other programs' formats, whose unknown keys must be let through.

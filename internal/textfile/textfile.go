@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tfx/tfx/internal/hostmem"
 )
 
 // maxBytes is room for a network of a million tensors, or for ten million numbers
@@ -35,6 +37,9 @@ func Read(r io.Reader) ([]byte, error) {
 	// Text of a known size is one piece, and is never copied. Nor is text that proves too long.
 	var pieces [][]byte
 	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, 4096) {
+		if err := hostmem.Check(float64(room)); err != nil {
+			return nil, err
+		}
 		piece := make([]byte, room)
 		n, err := io.ReadFull(decoded, piece)
 		pieces, total = append(pieces, piece[:n]), total+n
@@ -45,6 +50,9 @@ func Read(r io.Reader) ([]byte, error) {
 		case len(pieces) == 1:
 			return pieces[0], nil
 		default:
+			if err := hostmem.Check(float64(total)); err != nil {
+				return nil, err
+			}
 			return slices.Concat(pieces...), nil
 		}
 	}
@@ -62,7 +70,7 @@ func Load(path string) ([]byte, error) {
 	}
 	defer file.Close() //nolint:errcheck // it is only read
 	text, err := Read(file)
-	if err == errTooLong { //nolint:errorlint // it is not wrapped, and the others have the path
+	if errors.Is(err, errTooLong) || errors.Is(err, hostmem.ErrNoMemory) { // the others have the path
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return text, err

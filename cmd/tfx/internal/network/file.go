@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/jsonfile"
 	"github.com/tfx/tfx/tensor"
 )
@@ -23,6 +24,9 @@ const (
 
 	maxFileBytes = 64 << 20
 	maxTensors   = 1_000_000
+
+	// bytesPerValue is the memory for a label or a size, with the garbage of growing lists and maps.
+	bytesPerValue = 256
 )
 
 var errTooMany = fmt.Errorf("the network is over the limit of %d tensors or other lists", maxTensors)
@@ -37,7 +41,7 @@ type ownFile struct {
 	DType    string         `json:"dtype"`
 }
 
-// file has the keys of other programs' three formats. Any others are ignored.
+// file has the keys of other programs' three main formats. Any others are ignored.
 type file struct {
 	// OMEinsum
 	Einsum *struct {
@@ -114,6 +118,9 @@ func decode(text []byte) (*Network, error) {
 	if bytes.Count(text, []byte("[")) > maxTensors+maxTensors/20 {
 		return nil, errTooMany
 	}
+	if err := hostmem.Check(bytesPerValue*float64(bytes.Count(text, []byte(","))) + 2*float64(len(text))); err != nil {
+		return nil, err
+	}
 	var head struct {
 		Format  jsontext.Value `json:"format"`
 		Version jsontext.Value `json:"version"`
@@ -166,6 +173,9 @@ func decodeForeign(text []byte) (*Network, error) {
 		}
 		return fromTerms(f.Einsum.Inputs, f.Einsum.Output, f.Size, dtype)
 	case cotengra && !ome && !benchmark:
+		if f.SizeDict == nil && jsonfile.Has(text, "tree") {
+			return fromTree(&f, dtype)
+		}
 		if f.Output == nil || f.SizeDict == nil {
 			return nil, lacking(`cotengra's format needs "inputs", "output" and "size_dict"`, "output", "size_dict")
 		}
@@ -177,17 +187,47 @@ func decodeForeign(text []byte) (*Network, error) {
 		if utf8.RuneCountInString(*f.Expr) > maxAxes {
 			return nil, fmt.Errorf(`"format_string" is over the limit of %d characters`, maxAxes)
 		}
+		if err := hostmem.Check(bytesPerValue * float64(utf8.RuneCountInString(*f.Expr))); err != nil {
+			return nil, err
+		}
 		n := &Network{Specs: []tensor.Spec{}}
 		for _, shape := range f.Shapes {
 			n.Specs = append(n.Specs, tensor.Spec{DType: dtype, Shape: shape})
 		}
 		n.Expr, err = einsum.Parse(*f.Expr)
 		return n, err
+	case !benchmark && !ome && !cotengra && jsonfile.Has(text, "ixs"):
+		var flat struct {
+			Inputs []term         `json:"ixs"`
+			Output *term          `json:"iy"`
+			Sizes  map[string]int `json:"sizes"`
+		}
+		if err := jsonfile.Decode(text, &flat); err != nil {
+			return nil, err
+		}
+		if flat.Output == nil || flat.Sizes == nil {
+			return nil, lacking(`omeco's format needs "ixs", "iy" and "sizes"`, "sizes")
+		}
+		return fromTerms(flat.Inputs, flat.Output, flat.Sizes, dtype)
 	}
-	return nil, lacking(`a network file has exactly one of the keys "einsum" (OMEinsum), "inputs" (cotengra) and "format_string" (the einsum benchmark)`,
+	return nil, lacking(`a network file has exactly one of the keys "einsum" (OMEinsum), "ixs" (omeco), "inputs" (cotengra, or a tree) and "format_string" (the einsum benchmark)`,
 		"einsum", "inputs", "format_string")
 }
 
+// fromTree returns the network of a file from OMEinsum's writejson. That has no sizes, unless
+// tfx wrote it.
+func fromTree(f *file, dtype tensor.DType) (*Network, error) {
+	if f.Output == nil {
+		return nil, errors.New(`OMEinsum's tree needs "inputs" and "output"`)
+	}
+	n, err := fromTerms(f.Inputs, f.Output, f.Size, dtype)
+	if err == nil {
+		n.Unsized = f.Size == nil
+	}
+	return n, err
+}
+
+// fromTerms gives every axis the size 0 if sizes is nil.
 func fromTerms(inputs []term, output *term, sizes map[string]int, dtype tensor.DType) (*Network, error) {
 	if len(inputs) > maxTensors {
 		return nil, errTooMany
@@ -198,6 +238,9 @@ func fromTerms(inputs []term, output *term, sizes map[string]int, dtype tensor.D
 	}
 	if axes > maxAxes {
 		return nil, errTooLarge
+	}
+	if err := hostmem.Check(bytesPerValue * float64(axes+len(inputs))); err != nil {
+		return nil, err
 	}
 	n := &Network{Specs: make([]tensor.Spec, len(inputs)), names: []Label{}}
 	ids, terms := map[Label]int{}, make([][]int, len(inputs))
@@ -211,7 +254,7 @@ func fromTerms(inputs []term, output *term, sizes map[string]int, dtype tensor.D
 			size, sized := sizes[label.Text]
 			_, twin := ids[Label{label.Text, !label.Number}]
 			switch {
-			case !sized:
+			case !sized && sizes != nil:
 				return nil, fmt.Errorf("label %.40q, on tensor %d, has no size", label.Text, i)
 			case size < 0:
 				return nil, fmt.Errorf("label %.40q has the negative size %d", label.Text, size)

@@ -21,6 +21,11 @@ func plainShapes(text []byte) (shapes [][]json.Number, err error) {
 		_, _ = json.Unmarshal(inner["ixs"], &terms), json.Unmarshal(keys["size"], &sizes)
 	case json.Unmarshal(keys["inputs"], &terms) == nil && terms != nil:
 		_ = json.Unmarshal(keys["size_dict"], &sizes)
+		if sizes == nil {
+			_ = json.Unmarshal(keys["size"], &sizes)
+		}
+	case keys["format_string"] == nil || string(keys["format_string"]) == "null":
+		_, _ = json.Unmarshal(keys["ixs"], &terms), json.Unmarshal(keys["sizes"], &sizes)
 	default:
 		err = json.Unmarshal(keys["shapes"], &shapes)
 	}
@@ -52,6 +57,8 @@ func FuzzNetwork(f *testing.F) {
 		`{"inputs": ["aж", ["ж", "long"]], "output": "a", "size_dict": {"a": 2, "\u0436": 3, "long": 4}, "format": 7}`,
 		`{"format": "tfx network", "version": 1, "inputs": [["i", 2]], "output": [2], "size_dict": {"i": 8, "2": 4}, "dtype": "complex64"}`,
 		`{"format_string": "...ij,jk->...ik", "shapes": [[5, 8, 4], [4, 8]], "dtype": "int32", "paths": {"a": null}}`,
+		`{"name": "pair", "ixs": [[0, 1], [1]], "iy": [0], "sizes": {"0": 2, "1": 3}}`,
+		`{"label-type": "Char", "inputs": [["i"]], "output": [], "size": {"i": 2}, "tree": {"isleaf": true, "tensorindex": 1}}`,
 	} {
 		if _, err := decode([]byte(seed)); err != nil {
 			f.Errorf("%s: %v", seed, err)
@@ -60,7 +67,7 @@ func FuzzNetwork(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		n, err := decode(text)
-		if err != nil {
+		if err != nil || n.Unsized {
 			return
 		}
 		var shapes [][]int

@@ -30,6 +30,8 @@ type Network struct {
 	Specs []tensor.Spec
 	// Tensors is the operands, if the file holds them too.
 	Tensors []*tensor.Tensor
+	// Unsized says that the file gives no sizes, so that Specs have only the right ranks.
+	Unsized bool
 	// names spells the integer labels of Expr. It is nil if they are code points.
 	names []Label
 }
@@ -50,7 +52,9 @@ func Open(args ...string) (*Network, error) {
 		return loadSaved(args[0])
 	}
 	text, err := textfile.Load(args[0])
-	if err != nil {
+	if errors.Is(err, tensor.ErrNoMemory) {
+		return nil, err
+	} else if err != nil {
 		if name, params, ok := strings.Cut(args[0], ":"); ok && !strings.ContainsAny(args[0], `/\`) {
 			return generate(name, params)
 		}
@@ -67,15 +71,39 @@ func Open(args ...string) (*Network, error) {
 	return n, nil
 }
 
-func fromShapes(text string, args []string) (*Network, error) {
+// CheckSized refuses a network that has no sizes.
+func (n *Network) CheckSized() error {
+	if n.Unsized {
+		return fmt.Errorf("%s is a tree with no sizes; give tfx path --size N, or a shape for each tensor after the file", n.Name)
+	}
+	return nil
+}
+
+// Resize gives every axis of an unsized network one size.
+func (n *Network) Resize(size int) {
+	for _, spec := range n.Specs {
+		for axis := range spec.Shape {
+			spec.Shape[axis] = size
+		}
+	}
+	n.Unsized = false
+}
+
+func fromShapes(text string, args []string) (n *Network, err error) {
 	if strings.EqualFold(filepath.Ext(text), ".json") {
-		return nil, errors.New("give one network file, or an expression and its shapes")
+		if n, err = Open(text); err != nil {
+			return nil, err
+		} else if !n.Unsized {
+			return nil, errors.New("give one network file, or an expression and its shapes")
+		}
+	} else {
+		n = new(Network)
+		if n.Expr, err = einsum.Parse(text); err != nil {
+			return nil, err
+		}
+		n.Name = n.Expr.String()
 	}
-	expr, err := einsum.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	n := &Network{Name: expr.String(), Expr: expr, Specs: make([]tensor.Spec, len(args))}
+	n.Specs, n.Unsized = make([]tensor.Spec, len(args)), false
 	for i, arg := range args {
 		if strings.EqualFold(filepath.Ext(arg), ".npy") {
 			n.Specs[i], err = npy.Stat(arg)

@@ -2,10 +2,16 @@ package network
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
+	"unsafe"
 
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/jsonfile"
 	"github.com/tfx/tfx/internal/textfile"
 	"github.com/tfx/tfx/pathopt"
@@ -19,28 +25,69 @@ var fromPython = strings.NewReplacer("'einsum_path',", "", `"einsum_path",`, "",
 
 // ParsePath reads a list of steps, as JSON or Python writes it.
 func ParsePath(text string) (path pathopt.Path, err error) {
+	if err := hostmem.Check(4 * float64(len(text))); err != nil { // for its copies
+		return nil, err
+	}
 	if err = jsonfile.Decode([]byte(fromPython.Replace(text)), &path); err == nil && path == nil {
 		err = errors.New("want a list of steps")
 	}
 	return path, err
 }
 
-// LoadPath reads a file with a list of steps, or with an object that has them
-// under "path", and perhaps labels under "sliced".
-func (n *Network) LoadPath(name string) (path pathopt.Path, sliced []int, err error) {
+// namedPath is a file of the einsum benchmark, and the name of one of its paths.
+var namedPath = regexp.MustCompile(`(?is)^(.*\.json):(\w+)$`)
+
+// PathFile returns the file in an argument of LoadPath, and any name of a path in it.
+func PathFile(arg string) (file, name string) {
+	if parts := namedPath.FindStringSubmatch(arg); parts != nil {
+		return parts[1], parts[2]
+	}
+	return arg, ""
+}
+
+// LoadPath reads a file with a list of steps, or with an object that has them under "path"
+// and perhaps labels under "sliced", or with a tree of OMEinsum, or with the "paths" of the
+// einsum benchmark.
+func (n *Network) LoadPath(arg string) (path pathopt.Path, sliced []int, err error) {
+	name, choice := PathFile(arg)
 	text, err := textfile.Load(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	switch plain := jsonfile.Has(text, "path"); {
+	case choice != "" || !plain && jsonfile.Has(text, "paths"):
+		path, err = choosePath(text, choice)
+	case !plain && jsonfile.Has(text, "tree"):
+		path, sliced, err = n.decodeTree(text)
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
 		path, sliced, err = n.decodePath(text)
-	} else {
-		path, err = ParsePath(string(text))
+	default:
+		path, err = ParsePath(unsafe.String(unsafe.SliceData(text), len(text)))
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return path, sliced, nil
+}
+
+// choosePath returns the named one of the einsum benchmark's paths, or else the only or the cheapest.
+func choosePath(text []byte, name string) (pathopt.Path, error) {
+	var f struct {
+		Paths map[string]struct {
+			Path pathopt.Path `json:"path"`
+		} `json:"paths"`
+	}
+	if err := jsonfile.Decode(text, &f); err != nil {
+		return nil, err
+	}
+	names := slices.Sorted(maps.Keys(f.Paths))
+	if name == "" && len(names) == 1 {
+		name = names[0]
+	}
+	if name = cmp.Or(name, "opt_flops"); f.Paths[name].Path == nil {
+		return nil, fmt.Errorf(`it has no "path" under %q; its "paths" are %.40q, and FILE.json:NAME picks one`, name, names[:min(len(names), 10)])
+	}
+	return f.Paths[name].Path, nil
 }
 
 func (n *Network) decodePath(text []byte) (pathopt.Path, []int, error) {
@@ -58,15 +105,11 @@ func (n *Network) decodePath(text []byte) (pathopt.Path, []int, error) {
 	case f.Version != PathVersion:
 		return nil, nil, fmt.Errorf("it is of version %d, and this tfx reads version %d", f.Version, PathVersion)
 	case f.Path == nil:
-		return nil, nil, errors.New(`it has no "path"`)
+		return nil, nil, errors.New(`it has no "path", "paths" or "tree"`)
 	}
 	if err := jsonfile.CheckSpelling(text, "sliced", "version"); err != nil {
 		return nil, nil, err
 	}
-	names := make([]string, len(f.Sliced))
-	for i, label := range f.Sliced {
-		names[i] = label.Text
-	}
-	sliced, err := n.Lookup(names...)
+	sliced, err := n.Lookup(texts(f.Sliced)...)
 	return f.Path, sliced, err
 }

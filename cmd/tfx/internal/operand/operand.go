@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
@@ -112,7 +113,7 @@ func (l *List) add(s *source) error {
 }
 
 // kind orders bool, integers, reals and complex numbers. A conversion within a
-// kind or to a later one can only round or wrap.
+// kind or to a later one can only round, or be out of range.
 func kind(d tensor.DType) int {
 	return map[tensor.DType]int{tensor.Int32: 1, tensor.Int64: 1, tensor.Float32: 2, tensor.Float64: 2, tensor.Complex64: 3, tensor.Complex128: 3}[d]
 }
@@ -203,7 +204,7 @@ func (l *List) Load() ([]*tensor.Tensor, error) {
 			s.loaded, err = s.load()
 		}
 		if err == nil && l.DType != 0 && s.loaded.DType() != l.DType {
-			s.loaded, err = s.loaded.Cast(l.DType)
+			s.loaded, err = overflow.Cast(s.loaded, l.DType)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("operand %d: %w", i, err)

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfx/tfx/cmd/tfx/internal/network"
+	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
+	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/tensor"
+)
+
+// runInRange runs a job, and fails rather than give an integer that has wrapped.
+func (f *einsumFlags) runInRange(ctx context.Context, job einsum.Job, n *network.Network, plan *einsum.Plan, operands []*tensor.Tensor) (*einsum.Outcome, error) {
+	return overflow.Contraction{Job: job, Network: n, Plan: plan, Backend: f.memory, Operands: operands}.Run(ctx)
+}
+
+// noteOverflow says why an outcome is not finite, unless the operands are not. They are
+// nil after a merge.
+func noteOverflow(cmd *cobra.Command, o *einsum.Outcome, operands []*tensor.Tensor) {
+	switch {
+	case o.Scaled || overflow.Finite(o.Value) && overflow.Finite(o.Gradients...):
+	case operands == nil:
+		cmd.PrintErrf("tfx: the result has Inf or NaN; if the operands have none, %v has overflowed, which --scaled on each shard prevents\n", o.Value.DType())
+	case overflow.Finite(operands...):
+		cmd.PrintErrf("tfx: the result has Inf or NaN because %v has overflowed; --scaled gives it as a mantissa and a power of two\n", o.Value.DType())
+	}
+}
