@@ -3,9 +3,16 @@ package table
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+)
+
+// These are the names that pandas, R, databases and spreadsheets give to what they add to a table.
+var (
+	indexName = regexp.MustCompile(`(?i)^(#|i|id|idx|index|level_0|n[or]\.?|row|row\.?names)$`)
+	totalName = regexp.MustCompile(`(?i)^((grand |sub-?)?total|sum|all|mean|average|avg):?$`)
 )
 
 // series follows a row or a column, for as long as it could be one of labels.
@@ -90,14 +97,18 @@ func (g *grid) doubtIndex() error {
 	}
 	s, indexed := g.firstColumn, g.left > g.index
 	alone, counts := s.n > 0 && g.wholeCells == s.n, s.countsFrom(0) || s.countsFrom(1)
-	var why string
+	var name, why string
+	if g.names() == g.right {
+		name = g.header.cells[g.left]
+	}
 	switch names := g.names(); {
-	// R gives the name X to an index that it has read as data.
-	case indexed && counts && names == g.right && firstNumber(g.header) < 0 && (alone && s.n > 1 || strings.HasPrefix(g.header.cells[g.left]+".", "X.")):
-		why = "counts as an index that was saved twice does"
-	case indexed && g.header.line > 0 && (!alone || g.corner() > 0):
-	case !indexed && names > 0 && names < g.right && (g.spaced() && g.header.text[0] == ' ' ||
-		!g.spaced() && names > 1 && (names == g.right-1 || g.lines.first == 0) || names == g.right-1 && (counts || names > 1 && alone)):
+	case indexed && g.header.line > 0 && name != "" && classify(name) != word:
+		// Labels that are numbers show where the index ends.
+	case indexName.MatchString(name) || indexed && counts && name == "X": // R's, for an index that it has read
+		why = fmt.Sprintf("is named %q", name)
+	case g.spaced() && names > 0 && names < g.width() && g.header.text[0] == ' ',
+		!indexed && names > 0 && names < g.right &&
+			(!g.spaced() && names > 1 && (names == g.right-1 || g.lines.first == 0) || names == g.right-1 && (counts || names > 1 && alone)):
 		why = "has no name in the header"
 	case s.countsFrom(0) && (s.n > 1 || alone):
 		why = "counts from 0, as the index that pandas writes does"
@@ -118,21 +129,27 @@ func (g *grid) doubtIndex() error {
 		g.left+1, g.first.line, why, g.fromColumn(g.left+2), g.fromColumn(g.left+1))
 }
 
-// doubtTotals refuses a last row or column that has a name and is the sum of the others.
-// With no name, that is too often a coincidence.
+// doubtTotals refuses a row or a last column that is named as a total, or that has any name
+// and is the sum of the others. With no name, that is too often a coincidence.
 func (g *grid) doubtTotals() error {
 	const leastTerms = 4
 	terms, before := totalled(g.height, g.width(), g.at), g.flag("lines", span{g.first.line, g.lastLine - 1})
 	switch {
+	case g.lines.last == 0 && g.total.line > 0:
+		return fmt.Errorf("%v may name a total; give %s to stop before it, or %s if it is data", g.total,
+			g.flag("lines", span{g.first.line, g.total.line - 1}), g.flag("lines", span{g.first.line, g.lastLine}))
 	case g.lines.last > 0 || terms == 0:
 	case g.left > g.index && g.holds(g.index)&word != 0:
 		return fmt.Errorf("line %d is the sum of those above; give %s if it is a total, or %s if it is data", g.lastLine, before, g.flag("lines", span{g.first.line, g.lastLine}))
 	case terms >= leastTerms:
 		g.notef("line %d is the sum of those above, and is read as data; %s leaves it out", g.lastLine, before)
 	}
-	if g.columns.last == 0 && g.names() == g.right && classify(g.header.cells[g.right-1]) == word &&
-		totalled(g.width(), g.height, func(c, r int) float64 { return g.at(r, c) }) > 0 {
-		return fmt.Errorf("column %d is the sum of those before it; give %s if it is a total, or %s if it is data", g.right,
+	if g.columns.last > 0 || g.names() != g.right || g.width() < 2 {
+		return nil
+	}
+	if name := g.header.cells[g.right-1]; totalName.MatchString(name) ||
+		classify(name) == word && totalled(g.width(), g.height, func(c, r int) float64 { return g.at(r, c) }) > 0 {
+		return fmt.Errorf("column %d, %.40q, may be a total of those before it; give %s if it is, or %s if it is data", g.right, name,
 			g.flag("columns", span{g.left + 1, g.right - 1}), g.flag("columns", span{g.left + 1, g.right}))
 	}
 	return nil

@@ -27,6 +27,7 @@ type grid struct {
 	wholeCells  int
 	firstColumn series
 	commas      commas
+	total       place // the first name of a total, below the first row
 }
 
 // place is a cell, for messages.
@@ -124,6 +125,11 @@ func (g *grid) addRow(r row) error {
 		return nil
 	case len(r.cells) < g.right:
 		return fmt.Errorf("line %d ends at column %d, and the table at column %d%s", r.line, len(r.cells), g.right, g.advice(r.line, len(r.cells)))
+	}
+	for c := g.index; c < g.left && g.total.line == 0 && g.height > 0; c++ {
+		if totalName.MatchString(r.cells[c]) {
+			g.total = place{r.line, c, r.cells[c]}
+		}
 	}
 	g.commas.add(r.text)
 	g.firstColumn.add(r.cells[g.left])

@@ -110,9 +110,10 @@ func (l *layout) skipHeading() error {
 		l.header = heading[n-1]
 		_, l.body = l.body.cut(l.header.line + 1 + strings.Count(l.header.text, "\n"))
 		l.notef("left out the heading on %s", count("line", heading[0].line, l.header.line))
-		// Under several lines of labels, pandas names the index on a line of its own.
-		if corner, _ := heading[max(n-2, 0)].extent(); l.names() <= corner {
-			l.header = heading[n-2]
+		// pandas may name the index on a line of its own, under the labels.
+		above := heading[max(n-2, 0)]
+		if corner, _ := above.extent(); l.names() <= corner || l.spaced() && above.text[0] == ' ' && l.header.text[0] != ' ' {
+			l.header = above
 		}
 	}
 	return nil
@@ -135,6 +136,8 @@ func (l *layout) isHeading(r, next row) bool {
 		return true
 	case lead(r) == word && isText(next): // as "Table 1" is over a header
 		return l.spaced() || right-left < nextRight-nextLeft
+	case lead(r) == word && classifyAll(r.cells[left+1:right])&^numeric == 0 && (nextLeft > left || l.spaced() && right > max(nextRight, 2)):
+		return false // a pivot table names only the first row of a group
 	case lead(r) == word:
 		return lead(next)&numeric != 0 || isUnnamed(r.cells[left])
 	case l.spaced(): // as pandas prints a header
