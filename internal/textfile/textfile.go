@@ -20,6 +20,9 @@ import (
 // as numpy.savetxt writes them.
 const maxBytes = 256 << 20
 
+// largePiece is enough for hostmem to look at what is left. A stream comes to it in a few steps.
+const largePiece = 4 << 20
+
 var errTooLong = fmt.Errorf("the file is over the limit of %d MiB", maxBytes>>20)
 
 // Read returns, in UTF-8, text that is in UTF-8 or in UTF-16 with a byte order mark.
@@ -36,7 +39,7 @@ func Read(r io.Reader) ([]byte, error) {
 	decoded := transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop))
 	// Text of a known size is one piece, and is never copied. Nor is text that proves too long.
 	var pieces [][]byte
-	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, 4096) {
+	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, min(16*total, largePiece), 4096) {
 		if err := hostmem.Check(float64(room)); err != nil {
 			return nil, err
 		}

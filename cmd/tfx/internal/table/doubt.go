@@ -199,8 +199,11 @@ func (j *commas) add(line string) {
 	}
 }
 
-// likely reports whether the rows look more like fractions than like pairs of integers.
-func (j *commas) likely() bool { return !j.ruledOut && (j.certain || j.after > j.before && !j.bits) }
+// likely reports whether the rows look more like fractions than like pairs of integers:
+// all start with 0, or the most digits are after a comma and are three or more.
+func (j *commas) likely() bool {
+	return !j.ruledOut && (j.certain || j.before == 0 && !j.bits || j.after > max(j.before, 2))
+}
 
 func (l *layout) guessedCommas() bool {
 	return l.syntax.delimiter == ',' && l.delimiter == 0 && l.decimal == 0
