@@ -202,7 +202,7 @@ func (j *commas) add(line string) {
 // likely reports whether the rows look more like fractions than like pairs of integers:
 // all start with 0, or the most digits are after a comma and are three or more.
 func (j *commas) likely() bool {
-	return !j.ruledOut && (j.certain || j.before == 0 && !j.bits || j.after > max(j.before, 2))
+	return !j.ruledOut && (j.certain || j.before == 0 && j.after > 0 && !j.bits || j.after > max(j.before, 2))
 }
 
 func (l *layout) guessedCommas() bool {
