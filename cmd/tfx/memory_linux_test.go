@@ -41,7 +41,7 @@ func TestLargeFilesUnderALimitGiveAnError(t *testing.T) {
 		}
 	}
 	base := addressSpace(t, dir)
-	for _, line := range []string{"tfx einsum ij table.csv", "cat table.csv | tfx einsum ij -", "tfx path network.json", "tfx path i,i 2 2 --path path.json"} {
+	for _, line := range []string{"tfx einsum ij table.csv", "cat table.csv | tfx einsum ij -", "tfx path network.json", "tfx path i,i 2 2 --path path.json", "tfx path mps:100000"} {
 		for _, spare := range []int{100 << 10, 180 << 10} {
 			cmd := exec.Command("sh", "-c", fmt.Sprintf("ulimit -v %d; %s", base+spare, line))
 			cmd.Dir = dir

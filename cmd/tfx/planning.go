@@ -53,6 +53,9 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 	if err := atMostOne(cmd, "optimize", "path", "plan"); err != nil {
 		return opts, err
 	}
+	if err := n.CheckRoom(); err != nil {
+		return opts, err
+	}
 	opts.MaxSize, opts.MaxMemory = f.search.Limit.Size, float64(f.maxMemory)
 	if opts.Sliced, err = n.Lookup(f.slice...); err != nil {
 		return opts, fmt.Errorf("--slice: %w", err)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/textfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
@@ -136,6 +137,16 @@ func parseShape(text string) ([]int, error) {
 		shape = append(shape, size)
 	}
 	return shape, nil
+}
+
+// CheckRoom refuses a network that there is too little memory to plan. The figure is
+// that of chains and ladders, whose intermediates have the fewest labels.
+func (n *Network) CheckRoom() error {
+	const bytesPerTensor = 4 << 10
+	if err := hostmem.Check(bytesPerTensor * float64(len(n.Specs))); err != nil {
+		return fmt.Errorf("planning for %d tensors: %w", len(n.Specs), err)
+	}
+	return nil
 }
 
 // Structure checks the shapes, and returns the network as an optimizer sees it.

@@ -57,7 +57,10 @@ func (g *grid) at(r, c int) float64 {
 func (g *grid) findForm() error {
 	var twofold place // a cell that either mark can read, with a comma if any has one
 	var unmarked bool
-	for r := range g.syntax.rows(g.body) {
+	for r, err := range g.syntax.rows(g.body) {
+		if err != nil {
+			return err
+		}
 		for c := g.left; c < min(g.right, len(r.cells)) && !r.comment; c++ {
 			cell := r.cells[c]
 			g.complex = g.complex || strings.ContainsAny(cell, "ijIJ") && (isComplex(cell, '.') || isComplex(cell, ','))
