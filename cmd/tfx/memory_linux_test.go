@@ -42,7 +42,8 @@ func TestLargeFilesUnderALimitGiveAnError(t *testing.T) {
 	}
 	base := addressSpace(t, dir)
 	for _, line := range []string{"tfx einsum ij table.csv", "cat table.csv | tfx einsum ij -", "tfx path network.json", "tfx path i,i 2 2 --path path.json", "tfx path mps:100000"} {
-		for _, spare := range []int{100 << 10, 180 << 10} {
+		// With less, the runtime itself may fail to start, as it maps 64 MiB at a time.
+		for _, spare := range []int{180 << 10, 220 << 10} {
 			cmd := exec.Command("sh", "-c", fmt.Sprintf("ulimit -v %d; %s", base+spare, line))
 			cmd.Dir = dir
 			out, _ := cmd.CombinedOutput()

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -118,7 +119,7 @@ func (g generator) parse(text string) (extents []int, p params, err error) {
 	if axes > maxAxes {
 		return nil, nil, errTooLarge
 	}
-	return extents, p, nil
+	return extents, p, hostmem.Check(bytesPerValue * axes)
 }
 
 type builder struct {
