@@ -32,7 +32,7 @@ type planFlags struct {
 func (f *planFlags) register(cmd *cobra.Command, optimizer string) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.optimize, "optimize", optimizer, "find the path by `HOW`: "+strings.Join(pathopt.Names(), ", ")+"; or a path, as in '[[0,1],[0,1]]'")
-	flags.StringVar(&f.path, "path", "", "follow the path in `FILE`: a list of steps, or the output of tfx path --json")
+	flags.StringVar(&f.path, "path", "", "follow the path in `FILE`: a list of steps, the output of tfx path --json, a tree of OMEinsum, or a file of the einsum benchmark")
 	flags.StringVar(&f.plan, "plan", "", "follow the plan in `FILE`, from tfx path --save")
 	flags.DurationVar(&f.search.Time, "time", 0, "search for `DURATION`, such as 30s (default: a fixed amount of work)")
 	flags.Uint64Var(&f.search.Seed, "seed", 0, "seed the search with `N`")
@@ -51,6 +51,9 @@ func registerGoal(cmd *cobra.Command, s *pathopt.Search) {
 func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum.Options, err error) {
 	given := cmd.Flags().Changed
 	if err := atMostOne(cmd, "optimize", "path", "plan"); err != nil {
+		return opts, err
+	}
+	if err := n.CheckRoom(); err != nil {
 		return opts, err
 	}
 	opts.MaxSize, opts.MaxMemory = f.search.Limit.Size, float64(f.maxMemory)
