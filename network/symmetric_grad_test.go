@@ -45,15 +45,15 @@ func TestSymmetricDerivatives(t *testing.T) {
 			legs = s.legs(3)
 			a = s.tensor(s.charge(), legs...)
 		}
-		i, j := legs[0].Index, legs[1].Index
+		i, j, k := legs[0].Index, legs[1].Index, legs[2].Index
 		b, fused := s.tensor(a.Charge(), legs...), network.NewFusedIndex(legs[:2]...)
 		sum := network.NewIndexSum(i, i)
 		square := func(x *network.Tensor) *network.Tensor { return x.Prime(i).Mul(x.Conj()) }
 		rows, cols := []network.Index{i.Prime()}, []network.Index{i}
 		cut := linalg.Truncation{MaxRank: 2, Floor: 1e-3, Absorb: linalg.Absorb(1 + s.IntN(3))}
 		for name, op := range map[string]func(x *network.Tensor) *network.Tensor{
-			"contract": func(x *network.Tensor) *network.Tensor { return network.Contract(x.Prime(i), x.Conj(), b.Prime(j)) },
-			"prepare":  func(x *network.Tensor) *network.Tensor { return network.Prepare(b, x.Prime(i), b.Conj().Prime(j))(x) },
+			"contract": func(x *network.Tensor) *network.Tensor { return network.Contract(x.Prime(), x.Conj().Prime(j, k), b) },
+			"prepare":  func(x *network.Tensor) *network.Tensor { return network.Prepare(b, x.Prime(), x.Conj().Prime(j, k))(x) },
 			"fuse":     func(x *network.Tensor) *network.Tensor { return x.Add(b).Fuse(fused, i, j).Twist(fused) },
 			"dense":    func(x *network.Tensor) *network.Tensor { return x.Dense().Symmetric(x.Charge(), legs...).At(i, 0) },
 			"sum":      func(x *network.Tensor) *network.Tensor { return network.DirectSum(b, x, sum) },
@@ -77,7 +77,7 @@ func TestSymmetricDerivatives(t *testing.T) {
 			},
 		} {
 			like := op(a)
-			probe := holding(like, graph.Eager(nil, must(tensor.Random(s.dtype, 1, must2(like.Stored().Shape())...))))
+			probe := holding(like, graph.Eager(nil, must(tensor.Random(s.dtype, 1, must(like.Stored().Tensor()).Shape()...))))
 			f := func(v *graph.Value) *graph.Value { return probe.Inner(op(holding(a, v))).Real() }
 			x, direction := a.Stored(), s.tensor(a.Charge(), legs...).Add(a).Map(func(v *graph.Value) *graph.Value { return v.Sin() }).Stored()
 			checkDerivatives(t, name, f, x, direction)
@@ -89,13 +89,6 @@ func TestSymmetricDerivatives(t *testing.T) {
 			s.agree(t, name+" under Vmap", network.New(batch.Index(0, 1)), network.New(f(direction)))
 		}
 	})
-}
-
-func must2[T any](x T, ok bool) T {
-	if !ok {
-		panic("not concrete")
-	}
-	return x
 }
 
 // At t = 0 the state ↑↓ + t·↓↑ has one sector on its bond, and another is about to appear.

@@ -3,6 +3,7 @@ package abelian
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/tfx/tfx/internal/cache"
@@ -28,10 +29,10 @@ type Fusion struct {
 	// Held is about the bytes that it takes.
 	Held int
 
-	number map[Charge]int32
+	// slots is a hash table of the sectors' numbers, plus one. A map would take most of the time of planning.
+	slots []int32
 	// prefixes[k] is the product of the first k legs. It ends with this one.
 	prefixes []*Fusion
-	leg      Leg
 	// edges has an entry for each sector of the last leg and, faster, each of the prefix.
 	edges []edge
 	// last has the last of the edges into each sector.
@@ -51,7 +52,8 @@ var (
 )
 
 func newNothing() *Fusion {
-	f := &Fusion{Sectors: []Sector{{Dim: 1}}, Blocks: []float64{1}, number: map[Charge]int32{{}: 0}}
+	f := &Fusion{Sectors: []Sector{{Dim: 1}}, Blocks: []float64{1}}
+	f.rehash(2)
 	f.prefixes = []*Fusion{f}
 	return f
 }
@@ -79,17 +81,22 @@ func (f *Fusion) times(leg Leg) (*Fusion, error) {
 	if n*len(leg.sectors) > maxEdges {
 		return nil, fmt.Errorf("an index with %d sectors and others with %d charges have over %d combinations", len(leg.sectors), n, maxEdges)
 	}
-	p := &Fusion{leg: leg, number: make(map[Charge]int32, n+len(leg.sectors)), edges: make([]edge, n*len(leg.sectors))}
+	room := min(n*len(leg.sectors), 2*(n+len(leg.sectors)))
+	p := &Fusion{Sectors: make([]Sector, 0, room), Blocks: make([]float64, 0, room), last: make([]int32, 0, room), edges: make([]edge, n*len(leg.sectors))}
+	p.rehash(2 * room)
 	p.prefixes = append(slices.Clip(f.prefixes), p)
 	for s, sector := range leg.sectors {
 		added := leg.Charge(s)
 		for from := 0; from < n && sector.Dim > 0; from++ {
 			before := &f.Sectors[from]
 			q := leg.group.Add(before.Charge, added)
-			to, known := p.number[q]
-			if !known {
-				to = int32(len(p.Sectors))
-				p.number[q], p.Sectors, p.Blocks, p.last = to, append(p.Sectors, Sector{Charge: q}), append(p.Blocks, 0), append(p.last, -1)
+			slot := p.slot(&q)
+			to := *slot - 1
+			if to < 0 {
+				to, p.Sectors, p.Blocks, p.last = int32(len(p.Sectors)), append(p.Sectors, Sector{Charge: q}), append(p.Blocks, 0), append(p.last, -1)
+				if *slot = to + 1; 2*len(p.Sectors) > len(p.slots) {
+					p.rehash(4 * len(p.Sectors))
+				}
 			}
 			e, dim := s*n+from, &p.Sectors[to].Dim
 			p.edges[e], p.last[to] = edge{to, p.last[to], *dim}, int32(e)
@@ -101,14 +108,35 @@ func (f *Fusion) times(leg Leg) (*Fusion, error) {
 			}
 		}
 	}
-	p.Held = f.Held + 16*len(p.edges) + 96*len(p.Sectors) + 8*len(p.prefixes) + 256
+	p.Held = f.Held + 16*len(p.edges) + 64*cap(p.Sectors) + 8*len(p.prefixes) + 256
 	return p, nil
+}
+
+// rehash makes a table with more slots than the given number.
+func (f *Fusion) rehash(slots int) {
+	f.slots = make([]int32, 1<<bits.Len(uint(slots)))
+	for k := range f.Sectors {
+		*f.slot(&f.Sectors[k].Charge) = int32(k + 1)
+	}
+}
+
+// slot returns the one that has a charge, or the empty one where it would go.
+func (f *Fusion) slot(q *Charge) *int32 {
+	var hash uint64
+	for _, x := range q {
+		hash = (hash + uint64(x)) * 0x9e3779b97f4a7c15
+	}
+	for k := hash >> 32; ; k++ {
+		if slot := &f.slots[k&uint64(len(f.slots)-1)]; *slot == 0 || f.Sectors[*slot-1].Charge == *q {
+			return slot
+		}
+	}
 }
 
 // Find returns the sector with a charge.
 func (f *Fusion) Find(q Charge) (sector int, found bool) {
-	number, found := f.number[q]
-	return int(number), found
+	sector = int(*f.slot(&q)) - 1
+	return sector, sector >= 0
 }
 
 // Locate says where the block with the given sector of each leg lies, none of which may be

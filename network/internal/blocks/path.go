@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/pathopt"
 )
@@ -28,7 +27,7 @@ func findPath(operands []Operand, fixed int) (path, error) {
 	if len(operands) <= 2 {
 		return path{{0, 1}}[:len(operands)-1], nil
 	}
-	c := &costs{group: operands[0].Group, spectra: map[string]spectrum{"": {{dim: 1}}}}
+	c := &costs{group: operands[0].Group}
 	for k, o := range operands {
 		t := tally{total: o.Total, fixed: k < fixed}
 		for axis, label := range o.Labels {
@@ -59,53 +58,27 @@ type tally struct {
 	fixed bool
 }
 
-// A spectrum is the size of each sector of a product of legs.
-type spectrum []weighted
-
-type weighted struct {
-	charge abelian.Charge
-	dim    float64
-}
-
 type costs struct {
 	group    *abelian.Group
 	legs     []abelian.Leg // by end
 	operands []tally
-	spectra  map[string]spectrum
 }
 
-// spectrum returns that of some ends. It starts from the narrowest, whose products are small and recur.
-func (c *costs) spectrum(ends []int) spectrum {
-	key := string(lower.AppendInts(nil, ends...))
-	if s, known := c.spectra[key]; known {
-		return s
+// fuse returns the product of some ends, or nil if it has too many sectors. It starts from those
+// with the fewest, whose products are small and recur.
+func (c *costs) fuse(ends []int) *abelian.Fusion {
+	legs := make([]abelian.Leg, 0, 8)
+	for _, end := range ends {
+		legs = append(legs, c.legs[end])
 	}
-	last := 0
-	for k, end := range ends {
-		if len(c.legs[end].Sectors()) >= len(c.legs[ends[last]].Sectors()) {
-			last = k
-		}
-	}
-	leg, before := c.legs[ends[last]], c.spectrum(slices.Delete(slices.Clone(ends), last, last+1))
-	var s spectrum
-	number := make(map[abelian.Charge]int, 2*len(before))
-	for k, sector := range leg.Sectors() {
-		added := leg.Charge(k)
-		for _, w := range before {
-			q := c.group.Add(w.charge, added)
-			i, known := number[q]
-			if !known {
-				i, number[q], s = len(s), len(s), append(s, weighted{charge: q})
-			}
-			s[i].dim += w.dim * float64(sector.Dim)
-		}
-	}
-	c.spectra[key] = s
-	return s
+	slices.SortStableFunc(legs, func(a, b abelian.Leg) int { return len(a.Sectors()) - len(b.Sectors()) })
+	f, _ := abelian.Fuse(legs)
+	return f
 }
 
 // sides returns the ends that only x has, those of x that y shares, and those that only y has.
 func sides(x, y tally) (rows, summed, cols []int) {
+	rows, summed = make([]int, 0, len(x.ends)), make([]int, 0, len(x.ends))
 	for _, end := range x.ends {
 		if slices.Contains(y.ends, end^1) {
 			summed = append(summed, end)
@@ -119,25 +92,26 @@ func sides(x, y tally) (rows, summed, cols []int) {
 // multiply returns a product and its cost.
 func (c *costs) multiply(x, y tally) (product tally, cost float64) {
 	rows, summed, cols := sides(x, y)
-	product = tally{slices.Sorted(slices.Values(slices.Concat(rows, cols))), c.group.Add(x.total, y.total), x.fixed && y.fixed}
-	depth, width := c.byCharge(summed), c.byCharge(cols)
-	for _, row := range c.spectrum(rows) {
-		rest := c.group.Neg(row.charge)
-		cost += row.dim * width[c.group.Add(product.total, rest)] * (depth[c.group.Add(x.total, rest)] + elementCost)
+	product = tally{slices.Concat(rows, cols), c.group.Add(x.total, y.total), x.fixed && y.fixed}
+	slices.Sort(product.ends)
+	height, depth, width := c.fuse(rows), c.fuse(summed), c.fuse(cols)
+	if height == nil || depth == nil || width == nil {
+		return product, math.Inf(1)
+	}
+	dim := func(f *abelian.Fusion, q abelian.Charge) float64 {
+		if sector, found := f.Find(q); found {
+			return float64(f.Sectors[sector].Dim)
+		}
+		return 0
+	}
+	for _, row := range height.Sectors {
+		rest := c.group.Neg(row.Charge)
+		cost += float64(row.Dim) * dim(width, c.group.Add(product.total, rest)) * (dim(depth, c.group.Add(x.total, rest)) + elementCost)
 	}
 	if product.fixed {
 		cost /= reuses
 	}
 	return product, cost
-}
-
-func (c *costs) byCharge(ends []int) map[abelian.Charge]float64 {
-	s := c.spectrum(ends)
-	dims := make(map[abelian.Charge]float64, len(s))
-	for _, w := range s {
-		dims[w.charge] = w.dim
-	}
-	return dims
 }
 
 // exhaustive returns the cheapest path with no outer product, or nil if there is none. It
