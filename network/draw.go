@@ -22,7 +22,7 @@ const (
 
 // WriteSVG draws the network: a disc for each tensor, with its tags; a line for each
 // index, with its size; and a dot where three or more tensors share one. An open index
-// also shows its tags. There may be up to 2,000 discs and dots.
+// also shows its tags, and a leg of a symmetric tensor has an arrow. There may be up to 2,000 discs and dots.
 func (n *Network) WriteSVG(w io.Writer) error {
 	if w == nil {
 		return fmt.Errorf("network: %w: the writer is nil", tensor.ErrNil)
@@ -57,6 +57,7 @@ func (n *Network) WriteSVG(w io.Writer) error {
 
 // diagram is a network being drawn. Its nodes are the tensors and then the dots.
 type diagram struct {
+	tensors   []*Tensor
 	neighbors [][]int
 	bonds     map[[2]int][]Index
 	legs      [][]Index // the open indices of each tensor
@@ -71,7 +72,7 @@ func newDiagram(tensors []*Tensor) (*diagram, error) {
 	if len(tensors) > maxDrawn {
 		return nil, tooManyToDraw(len(tensors))
 	}
-	d := &diagram{neighbors: make([][]int, len(tensors)), bonds: map[[2]int][]Index{}, legs: make([][]Index, len(tensors))}
+	d := &diagram{tensors: tensors, neighbors: make([][]int, len(tensors)), bonds: map[[2]int][]Index{}, legs: make([][]Index, len(tensors))}
 	holders := map[Index][]int{}
 	for k, t := range tensors {
 		if err := t.Err(); err != nil {
@@ -128,7 +129,8 @@ func (d *diagram) drawIndices() {
 				across := cmplx.Rect(1, cmplx.Phase(q-p)-math.Pi/2)
 				bow := across * complex(22*(float64(k)-float64(len(indices)-1)/2), 0)
 				d.curve(p, (p+q)/2+2*bow, q)
-				d.label((p+q)/2+bow+9*across, i.size()+i.primes(), gray)
+				d.arrow(d.tensors[a], i, (p+q)/2+bow, q-p)
+				d.label((p+q)/2+bow+11*across, i.size()+i.primes(), gray)
 			}
 		}
 		if a >= len(d.legs) {
@@ -144,6 +146,7 @@ func (d *diagram) drawIndices() {
 				text = fmt.Sprintf("%s%s (%s)", i.tags, i.primes(), i.size())
 			}
 			d.curve(p, p+leg/2, p+leg)
+			d.arrow(d.tensors[a], i, p+0.7*leg, leg)
 			d.label(p+leg+complex(math.Cos(angle)*(4+halfWidth(text)), math.Sin(angle)*9), text, gray)
 		}
 	}
@@ -169,6 +172,19 @@ func spread(angles []float64, n int) []float64 {
 
 func (d *diagram) curve(from, via, to complex128) {
 	fmt.Fprintf(&d.lines, `<path d="M%.1f %.1fQ%.1f %.1f %.1f %.1f"/>`+"\n", real(from), imag(from), real(via), imag(via), real(to), imag(to))
+}
+
+// arrow marks the direction of one of t's indices, if it has one.
+func (d *diagram) arrow(t *Tensor, i Index, at, outwards complex128) {
+	if !t.IsSymmetric() {
+		return
+	}
+	step := cmplx.Rect(4, cmplx.Phase(outwards))
+	if t.Leg(i).In {
+		step = -step
+	}
+	tip, left, right := at+step, at-step*(1+1i), at-step*(1-1i)
+	fmt.Fprintf(&d.lines, `<polyline points="%.1f,%.1f %.1f,%.1f %.1f,%.1f"/>`+"\n", real(left), imag(left), real(tip), imag(tip), real(right), imag(right))
 }
 
 func halfWidth(text string) float64 { return 3.3 * float64(len([]rune(text))) }

@@ -250,6 +250,16 @@ func TestFiles(t *testing.T) {
 	open := stored.Select("left").Tensors()[0].Indices("site")
 	same(t, "the stored network", stored.Contract(), network.FromRowMajor([]complex128{26 + 2i, 56 + 8i}, open...))
 
+	// This has a fermionic matrix, and the same with its legs fused.
+	both := must(network.Load("testdata/version2.npz")).Tensors()
+	i, j := both[0].Indices("i")[0], both[0].Indices("j")[0]
+	want := network.FromRowMajor([]float64{1, 0, 0, 0, 2, 3, 0, 4, 5}, i, j)
+	same(t, "the stored blocks", both[0].Permute(i, j).Dense(), want)
+	same(t, "the stored fused blocks", both[1].Split(both[1].Indices()[0], j, i).Permute(i, j).Dense(), want)
+	if got := i.Space().String(); got != "{N=0,k=0: 1; N=1,k=2: 2}" || !i.Space().Group()[0].Fermionic || !both[0].Leg(j).In {
+		t.Errorf("the stored index has %v under %v", got, i.Space().Group())
+	}
+
 	before := must(os.ReadFile(path))
 	n.Add(network.New(graph.Input(tensor.Float64)))
 	if err := n.Save(t.Context(), path); !errors.Is(err, graph.ErrNoData) || !bytes.Equal(before, must(os.ReadFile(path))) {

@@ -28,13 +28,14 @@ import (
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )
 
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
-	"einsum", "pathopt", "tensor/npy", "network", "network/mps"}
+	"einsum", "pathopt", "tensor/npy", "network/symmetry", "network", "network/mps"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
@@ -68,6 +69,9 @@ var functions = []any{
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
 
 	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
+	network.Basis, network.DirectSum, network.Identity, network.NewFusedIndex, network.NewIndexSum, network.NewSymmetricIndex,
+	network.Prepare, network.RandomSymmetric, network.Zeros, linalg.BlockEigh, linalg.BlockSVD,
+	symmetry.Fermions, symmetry.FromCharges, symmetry.NewSpace, symmetry.U1, symmetry.Z,
 	network.ExpmMultiply, network.Lanczos, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -17,10 +18,13 @@ func (e edges) addNamedTensors() {
 	i, j := sites[0], sites[1]
 	vast, unknown, empty := network.NewIndex(math.MaxInt), network.NewIndex(network.AnyDim), network.NewIndex(0)
 	add(e, i, vast, unknown, empty, network.NewIndex(math.MinInt))
+	charged, hollow, blocks := e.addSectors()
+	add(e, charged, hollow)
+	only(e, []network.Index{charged}, []network.Index{charged.Prime()})
 	add(e, sites, sites, sites[:1], sites[1:2], []network.Index{{}}, []network.Index{vast, vast.Prime()},
 		[]network.Index{unknown, unknown.Prime()}, []network.Index{empty, j}, mps.Sites(70, 2))
 	tensors := add(e, new(network.Tensor), network.Contract(), network.Random(f64, 1, sites...), network.Random(f64, 1, i, j),
-		network.Random(tensor.Bool, 1, empty, i), network.Random(tensor.Float32, 1, empty, j), network.New(graph.SymbolicInput(f64, 2), unknown, i))
+		network.Random(tensor.Bool, 1, empty, i), network.Random(tensor.Float32, 1, empty, j), network.New(graph.SymbolicInput(f64, 2), unknown, i), blocks[0], blocks[1])
 	add[[]*network.Tensor](e)
 	add(e, new(network.Network))
 	for k := range tensors[1:] {
@@ -34,6 +38,29 @@ func (e edges) addNamedTensors() {
 	add(e, network.Index.Prime, func(network.Index) network.Index { return network.Index{} })
 	add[network.Operator](e, (*network.Tensor).Conj, func(*network.Tensor) *network.Tensor { return nil })
 	add(e, []string{"ii"}, []string{",", "\xff"})
+}
+
+// addSectors returns an index with sectors and one with none, and a symmetric tensor on each.
+func (e edges) addSectors() (charged, hollow network.Index, tensors []*network.Tensor) {
+	number := symmetry.Fermions(symmetry.U1("N"))
+	add(e, number, symmetry.Z(math.MaxInt, "n"))
+	add(e, symmetry.Group{number}, symmetry.Group{number, number})
+	add(e, symmetry.Charge{1}, symmetry.Charge{math.MinInt}, symmetry.Charge{0, 0})
+	add(e, []symmetry.Charge{{1}, nil}, []symmetry.Charge{{1, 1}})
+	add(e, []symmetry.Sector{{Dim: -1}}, []symmetry.Sector{{Dim: math.MaxInt}, {Dim: math.MaxInt}})
+	space, none := must(symmetry.FromCharges(symmetry.Group{number}, nil, symmetry.Charge{1})), must(symmetry.NewSpace(nil))
+	huge := must(symmetry.NewSpace(symmetry.Group{number}, symmetry.Sector{Dim: 1 << 60}))
+	add(e, new(symmetry.Space), space, none, huge)
+
+	charged, hollow = network.NewSymmetricIndex(space), network.NewSymmetricIndex(none)
+	vast := network.NewSymmetricIndex(huge)
+	pair := []network.Leg{charged.Prime().Out(), charged.In()}
+	add(e, pair, []network.Leg{hollow.Out()}, []network.Leg{vast.In(), vast.Prime().In()},
+		[]network.Leg{charged.In(), sites[0].In()}, []network.Leg{sites[0].In(), {}})
+	add(e, charged.In(), hollow.In(), vast.Out(), sites[0].In())
+	add(e, network.NewIndexSum(charged, charged))
+	add(e, []network.IndexSum{{}}, []network.IndexSum{network.NewIndexSum(charged, charged)}, []network.IndexSum{network.NewIndexSum(sites[0], charged)})
+	return charged, hollow, []*network.Tensor{network.RandomSymmetric(f64, 1, nil, pair...), network.Zeros(f64, nil, hollow.Out())}
 }
 
 func (e edges) addChains() {

@@ -13,6 +13,7 @@ import (
 	"github.com/tfx/tfx/internal/transform"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -58,6 +59,25 @@ var functions = []function{
 		i, j, k := network.NewIndex(size), network.NewIndex(size), network.NewIndex(size)
 		return network.Contract(network.New(x, i, j), network.New(y, j, k)).At(i, 1).Value()
 	}, 0},
+	{"Symmetric", fermions, 0},
+	{"GradSymmetric", ad.Grad(func(x, y value) value { return fermions(x, y).Sum() }), 0},
+}
+
+// fermions takes the elements of blocks from two matrices, and contracts them with signs.
+func fermions(x, y value) value {
+	group := symmetry.Group{symmetry.Fermions(symmetry.Z(2, "parity"))}
+	space, err := symmetry.NewSpace(group, symmetry.Sector{Dim: 1}, symmetry.Sector{Charge: symmetry.Charge{1}, Dim: size - 1})
+	if err != nil {
+		return graph.Fail("fermions", err)
+	}
+	i := network.NewSymmetricIndex(space)
+	j, k := i.Similar(), i.Similar()
+	blocks := func(v value, row, col network.Leg) *network.Tensor {
+		return network.Zeros(f64, nil, row, col).Map(func(stored value) value {
+			return v.Reshape(-1).SliceSym(0, graph.Size(0), stored.Dim(0), 1)
+		})
+	}
+	return blocks(x, j.Out(), i.In()).Mul(blocks(y, k.In(), j.Out()).Conj()).Permute(k, i).Dense().Value()
 }
 
 // count takes ten steps from a constant.
