@@ -2,7 +2,11 @@
 
 package driver
 
-import "github.com/ebitengine/purego"
+import (
+	"github.com/ebitengine/purego"
+
+	"github.com/tfx/tfx/internal/sigguard"
+)
 
 const (
 	driverFile               = "libcuda.so.1"
@@ -20,3 +24,5 @@ func invoke(address uintptr, args []uintptr) uintptr {
 	result, _, _ := purego.SyscallN(address, args...)
 	return result
 }
+
+func keepingSignals(f func()) { sigguard.Forbidding(f) }

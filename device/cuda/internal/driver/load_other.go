@@ -14,3 +14,5 @@ func findSymbol(uintptr, string) (uintptr, error) { return 0, errPlatform }
 
 // invoke is never reached, since no library opens.
 func invoke(uintptr, []uintptr) uintptr { panic(errPlatform) }
+
+func keepingSignals(f func()) { f() }

@@ -29,3 +29,5 @@ func invoke(address uintptr, args []uintptr) uintptr {
 	result, _, _ := syscall.SyscallN(address, args...)
 	return result
 }
+
+func keepingSignals(f func()) { f() }

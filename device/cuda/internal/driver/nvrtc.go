@@ -68,6 +68,12 @@ func NewCompiler(d Device) (*Compiler, error) {
 
 // Compile returns what Driver.Load takes.
 func (c *Compiler) Compile(source string) (image []byte, err error) {
+	// NVRTC would take over SIGINT and SIGTERM, and leave Go's handlers unfit to run.
+	keepingSignals(func() { image, err = c.build(source) })
+	return image, err
+}
+
+func (c *Compiler) build(source string) (image []byte, err error) {
 	var program uintptr
 	const headers, headerSources, headerNames = 0, 0, 0
 	if err := c.create.call(uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(terminated(source))),
