@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"time"
 
 	"github.com/tfx/tfx/device"
@@ -36,6 +37,9 @@ type Job struct {
 	// Interval is the time between checkpoints. The default is a minute, or a hundred
 	// times what the last one took if that is more.
 	Interval time.Duration
+	// SaveOn, if not nil, has the checkpoint saved whenever it delivers on any rank, and
+	// the job goes on. Give it to [os/signal.Notify] for a scheduler's warning, such as SIGUSR1.
+	SaveOn <-chan os.Signal
 
 	// Shard and Shards, if the latter is not 0, ask for a share of the slices, for
 	// [Outcome.SaveShard] and [Merge]. Shard runs from 0 to Shards-1, or from 1 to Shards.
@@ -129,7 +133,7 @@ func Merge(ctx context.Context, files ...string) (*Outcome, error) {
 // A job with a checkpoint, shards or ranks keeps to its plan: if that needs more memory
 // than there is, it fails.
 func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Outcome, error) {
-	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval}
+	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval, SaveOn: j.SaveOn}
 	var held holdings
 	defer held.free()
 	err := j.prepare(ctx, run, p, operands, &held)

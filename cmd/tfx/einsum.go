@@ -54,7 +54,7 @@ can be read in two ways, the message gives the flag that settles it.`,
   printf '1 2\n3 4\n' | tfx einsum --json 'ii->' -
   tfx einsum --time 10s --max-memory 4GiB network.json tensors.npz
   tfx einsum --explain --optimize optimal 'ab,bc,cd->ad' a.npy b.npy c.npy
-  mpirun -n 8 tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
+  mpirun -n 8 --bind-to none tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) == 1 && !isNetworkFile(args[0]) {
 				return errors.New("einsum needs an expression or a network file, and at least one operand")
@@ -184,6 +184,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	}
 	ctx, stop := interruptible()
 	defer stop()
+	job.SaveOn = saveRequests()
 	watch := &sliceWatch{cmd: cmd}
 	if f.first() {
 		job.Progress = watch.report

@@ -85,6 +85,7 @@ func (f *einsumFlags) asRank(cmd *cobra.Command, run func() error) error {
 			cmd.SetOut(io.Discard)
 			cmd.SetErr(io.Discard)
 		}
+		f.noteIdleCores(cmd)
 		if f.localRank, _ = world.Node(); f.threads == 0 {
 			f.threads = min(world.Cores(), runtime.GOMAXPROCS(0))
 		}
@@ -92,18 +93,28 @@ func (f *einsumFlags) asRank(cmd *cobra.Command, run func() error) error {
 		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), f.threads+1))
 		return run()
 	})
-	if errors.Is(err, mpi.ErrUnavailable) && os.Getenv("MPI_LOCALRANKID") != "" {
-		// Before MPI has started, MPICH's launcher ends the other ranks only if this one is killed.
-		cmd.PrintErrln("tfx:", err)
-		if self, err := os.FindProcess(os.Getpid()); err == nil {
-			_ = self.Kill()
-		}
-	}
 	// Rank 0 has failed too, and the launcher would kill it before it said why.
 	if !f.first() {
 		return nil
 	}
 	return err
+}
+
+// noteIdleCores tells of a binding that keeps the ranks off half their node or more, unless
+// they were not going to use it.
+func (f *einsumFlags) noteIdleCores(cmd *cobra.Command) {
+	used, usable := f.world.NodeCores()
+	if 2*used > usable || f.device != "cpu" || f.explain || 0 < f.threads && f.threads <= f.world.Cores() {
+		return
+	}
+	remedy := "give mpirun --bind-to none"
+	switch {
+	case os.Getenv("I_MPI_PIN_INFO") != "":
+		remedy = "set I_MPI_PIN_DOMAIN=auto"
+	case os.Getenv("OMPI_COMM_WORLD_SIZE")+os.Getenv("MPI_LOCALRANKID") == "" && os.Getenv("SLURM_STEP_ID") != "":
+		remedy = "give srun a larger --cpus-per-task"
+	}
+	cmd.PrintErrf("tfx: the ranks on this machine are bound to %d of its %d cores; to use them all, %s, or start more ranks\n", used, usable, remedy)
 }
 
 // failAsRank ends an MPI job whose command line is wrong, and reports whether this rank

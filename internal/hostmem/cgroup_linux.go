@@ -3,9 +3,9 @@ package hostmem
 import (
 	"io/fs"
 	"path"
-	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/tfx/tfx/internal/cgroups"
 )
 
 // A controller names the memory accounts of one version of cgroups.
@@ -50,56 +50,9 @@ func (g cgroup) room(root fs.FS) int64 {
 }
 
 // findCgroups returns the process's memory cgroups and their visible ancestors.
-func findCgroups(root fs.FS) []cgroup {
-	own := make(map[*controller]string)
-	for line := range strings.SplitSeq(readText(root, "proc/self/cgroup"), "\n") {
-		switch f := strings.SplitN(line, ":", 3); {
-		case len(f) < 3:
-		case f[1] == "":
-			own[cgroupV2] = f[2]
-		case listsMemory(f[1]):
-			own[cgroupV1] = f[2]
-		}
-	}
-	var groups []cgroup
-	for line := range strings.Lines(readText(root, "proc/self/mountinfo")) {
-		c, subtree, mountPoint := parseMount(line)
-		name, ok := own[c]
-		if !ok {
-			continue
-		}
-		// A container may mount only a subtree. If the group's name lies
-		// outside that, the mount's own limit is the best there is to go on.
-		below, ok := strings.CutPrefix(name+"/", strings.TrimSuffix(subtree, "/")+"/")
-		if !ok {
-			below = ""
-		}
-		for dir := path.Clean("/" + below); ; dir = path.Dir(dir) {
-			groups = append(groups, cgroup{path.Join(".", mountPoint, dir), c})
-			if dir == "/" {
-				break
-			}
-		}
+func findCgroups(root fs.FS) (groups []cgroup) {
+	for _, g := range cgroups.Find(root, "memory") {
+		groups = append(groups, cgroup{g.Dir, map[int]*controller{1: cgroupV1, 2: cgroupV2}[g.Version]})
 	}
 	return groups
 }
-
-// parseMount reads a line of mountinfo. The controller is nil unless the line
-// mounts a hierarchy that accounts for memory.
-func parseMount(line string) (c *controller, subtree, mountPoint string) {
-	before, after, _ := strings.Cut(line, " - ")
-	mount, system := strings.Fields(before), strings.Fields(after)
-	switch {
-	case len(mount) < 5 || len(system) < 3:
-		return nil, "", ""
-	case system[0] == "cgroup2":
-		c = cgroupV2
-	case system[0] == "cgroup" && listsMemory(system[2]):
-		c = cgroupV1
-	}
-	return c, unescape.Replace(mount[3]), unescape.Replace(mount[4])
-}
-
-var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-
-func listsMemory(list string) bool { return slices.Contains(strings.Split(list, ","), "memory") }

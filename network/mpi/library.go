@@ -3,6 +3,7 @@ package mpi
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unsafe"
 )
 
@@ -27,6 +28,9 @@ type library struct {
 	name                                 string
 	world, bytes, infoNull, errorsReturn handle
 	shared                               int32 // MPI_COMM_TYPE_SHARED
+
+	// afterFinalize does what the library leaves to the end of a C program.
+	afterFinalize func()
 
 	// usleep is the C library's, since time.Sleep takes a millisecond at least.
 	usleep func(microseconds uint32) int32
@@ -62,4 +66,19 @@ func (l *library) check(call string, code int32) error {
 		return nil
 	}
 	return fmt.Errorf("mpi: MPI_%s: %s", call, text(func(b *byte, n *int32) { l.errorString(code, b, n) }))
+}
+
+// gather returns the message of each rank of a communicator on which errors are fatal.
+func (l *library) gather(message []byte, comm handle, ranks int) [][]byte {
+	length, lengths := int32(len(message)), make([]int32, ranks)
+	l.allgather(unsafe.Pointer(&length), 4, l.bytes, unsafe.Pointer(&lengths[0]), 4, l.bytes, comm)
+	longest := max(slices.Max(lengths), 1)
+	padded, joined := make([]byte, longest), make([]byte, ranks*int(longest))
+	copy(padded, message)
+	l.allgather(unsafe.Pointer(&padded[0]), longest, l.bytes, unsafe.Pointer(&joined[0]), longest, l.bytes, comm)
+	messages := make([][]byte, ranks)
+	for i, n := range lengths {
+		messages[i] = joined[i*int(longest):][:n]
+	}
+	return messages
 }

@@ -6,51 +6,66 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/ebitengine/purego"
+
+	"github.com/tfx/tfx/internal/sigguard"
 )
 
-// candidates returns the names of the libraries to try. Those of the launcher come first.
-func candidates() []string {
-	if name := os.Getenv(libraryVariable); name != "" {
-		return []string{name}
+func load() (lib *library, err error) {
+	if keepingSignals(func() { lib, err = open() }); err != nil {
+		abandon(err)
 	}
-	openMPI, mpich := []string{"libmpi.so.40"}, []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"}
-	if runtime.GOOS == "darwin" {
-		openMPI, mpich = []string{"libmpi.40.dylib", "/opt/homebrew/lib/libmpi.40.dylib"}, []string{"libmpi.12.dylib", "/opt/homebrew/lib/libmpi.12.dylib"}
-	}
-	if os.Getenv("PMI_RANK") != "" && os.Getenv("OMPI_COMM_WORLD_SIZE") == "" {
-		return slices.Concat(mpich, openMPI)
-	}
-	return slices.Concat(openMPI, mpich)
+	return lib, err
 }
 
-func load() (*library, error) {
+// keepingSignals undoes what f does to Go's signal handlers. MPICH takes SIGUSR1, for
+// news of failed ranks, which a job that ends on any failure can do without.
+func keepingSignals(f func()) { sigguard.Restoring(f) }
+
+func open() (*library, error) {
 	// UCX would take over, as it loads, the signals that Go's runtime lives by, and SIGHUP.
 	for name, value := range map[string]string{"UCX_ERROR_SIGNALS": "", "UCX_DEBUG_SIGNO": "0"} {
 		if err := os.Setenv(name, value); err != nil {
 			return nil, err
 		}
 	}
-	var reasons []string
+	var absent, reasons []string
 	for _, name := range candidates() {
 		// Open MPI's plug-ins look for its symbols among the global ones.
 		file, err := purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 		if err == nil {
 			return bind(name, file)
 		}
-		reasons = append(reasons, err.Error())
+		if strings.HasPrefix(err.Error(), name+": cannot open shared object file") {
+			absent = append(absent, name)
+		} else {
+			reasons = append(reasons, err.Error())
+		}
+	}
+	if len(absent) > 0 {
+		reasons = append(reasons, "not found: "+strings.Join(absent, ", "))
 	}
 	return nil, fmt.Errorf("%w: load your cluster's MPI module, install Open MPI or MPICH (on Debian or Ubuntu: apt install openmpi-bin), "+
 		"or set %s to the path of the library\n    %s", ErrUnavailable, libraryVariable, strings.Join(reasons, "\n    "))
 }
 
+// register makes each function call the library's symbol of its name.
+func register(file uintptr, functions map[string]any) error {
+	for symbol, function := range functions {
+		address, err := purego.Dlsym(file, symbol)
+		if err != nil {
+			return err
+		}
+		purego.RegisterFunc(function, address)
+	}
+	return nil
+}
+
 func bind(name string, file uintptr) (*library, error) {
-	l := &library{name: name}
-	for symbol, function := range map[string]any{
+	l := &library{name: name, afterFinalize: func() {}}
+	if err := register(file, map[string]any{
 		"MPI_Get_library_version": &l.getLibraryVersion, "MPI_Error_string": &l.errorString,
 		"MPI_Init_thread": &l.initThread, "MPI_Finalize": &l.finalize, "MPI_Abort": &l.abort,
 		"MPI_Comm_rank": &l.commRank, "MPI_Comm_size": &l.commSize, "MPI_Comm_split_type": &l.commSplitType,
@@ -58,12 +73,8 @@ func bind(name string, file uintptr) (*library, error) {
 		"MPI_Allgather": &l.allgather, "MPI_Ibarrier": &l.ibarrier,
 		"MPI_Isend": &l.isend, "MPI_Test": &l.test, "MPI_Iprobe": &l.iprobe, "MPI_Get_count": &l.getCount, "MPI_Recv": &l.recv,
 		"usleep": &l.usleep,
-	} {
-		address, err := purego.Dlsym(file, symbol)
-		if err != nil {
-			return nil, fmt.Errorf("%w: %s is not a library of MPI 3 or later: %w", ErrUnavailable, name, err)
-		}
-		purego.RegisterFunc(function, address)
+	}); err != nil {
+		return nil, fmt.Errorf("%w: %s is not a library of MPI 3 or later: %w", ErrUnavailable, name, err)
 	}
 	global := func(symbol string) handle {
 		address, _ := purego.Dlsym(file, "ompi_mpi_"+symbol) // or 0
@@ -79,5 +90,7 @@ func bind(name string, file uintptr) (*library, error) {
 		return nil, fmt.Errorf("%w: %s has the ABI of neither Open MPI nor MPICH", ErrUnavailable, name)
 	}
 	l.world, l.bytes, l.infoNull, l.errorsReturn, l.shared = 0x44000000, 0x4c00010d, 0x1c000000, 0x54000001, 1
+	inside, _ := purego.Dlsym(file, "MPI_Finalize") // found above
+	l.afterFinalize = func() { runExitHooks(inside) }
 	return l, nil
 }

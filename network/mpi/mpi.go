@@ -7,18 +7,19 @@
 package mpi
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"math"
 	"os"
-	"regexp"
 	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
+
+	"github.com/tfx/tfx/network/mpi/internal/cores"
 )
 
 // ErrUnavailable matches the error for a system on which no MPI can be loaded.
@@ -30,7 +31,8 @@ const grace = 3 * time.Second
 // World is all the ranks of the job. It is an einsum.Ranks, and is safe for concurrent
 // use until the function that was given it returns.
 type World struct {
-	rank, size, nodeRank, nodeSize, cores int
+	rank, size, nodeRank, nodeSize int
+	cores, usedCores, usableCores  int
 
 	lock sync.Mutex // for MPI_THREAD_SERIALIZED
 	lib  *library   // nil once MPI has ended
@@ -42,7 +44,10 @@ var started atomic.Bool
 // process can call it once, and with no launcher it is the only rank.
 //
 // If f fails, and some rank has not returned from f three seconds later, that one may
-// be waiting for a message. Run then prints the error and aborts the whole job.
+// be waiting for a message. Run then prints the error and aborts the whole job. It does
+// so too if it cannot load MPI, under a launcher that would leave the other ranks waiting.
+//
+// The program may go on after Run, and its signal handlers are as they were before.
 func Run(f func(*World) error) error {
 	if f == nil {
 		return errors.New("mpi: Run needs a function")
@@ -70,7 +75,9 @@ func Run(f func(*World) error) error {
 func (w *World) start() error {
 	lib := w.lib
 	var provided, rank, size, nodeRank, nodeSize int32
-	if err := lib.check("Init_thread", lib.initThread(nil, nil, threadSerialized, &provided)); err != nil {
+	var code int32
+	keepingSignals(func() { code = lib.initThread(nil, nil, threadSerialized, &provided) })
+	if err := lib.check("Init_thread", code); err != nil {
 		return err
 	}
 	if provided < threadSerialized {
@@ -83,24 +90,23 @@ func (w *World) start() error {
 	lib.commSplitType(lib.world, lib.shared, rank, lib.infoNull, node)
 	lib.commRank(handle(*node), &nodeRank)
 	lib.commSize(handle(*node), &nodeSize)
-	own, all, sharers := affinity(), make([]uint64, nodeSize), 0
-	lib.allgather(unsafe.Pointer(&own), 8, lib.bytes, unsafe.Pointer(&all[0]), 8, lib.bytes, handle(*node))
+	w.rank, w.size, w.nodeRank, w.nodeSize = int(rank), int(size), int(nodeRank), int(nodeSize)
+	err := w.shareCores(handle(*node))
 	lib.commFree(node)
-	for _, other := range all {
-		if other == own {
-			sharers++
-		}
-	}
-	w.rank, w.size, w.nodeRank, w.nodeSize, w.cores = int(rank), int(size), int(nodeRank), int(nodeSize), max(runtime.NumCPU()/sharers, 1)
-	return lib.check("Comm_set_errhandler", lib.commSetErrhandler(lib.world, lib.errorsReturn))
+	return errors.Join(err, lib.check("Comm_set_errhandler", lib.commSetErrhandler(lib.world, lib.errorsReturn)))
 }
 
-// affinity returns a hash of the set of cores to which the process is bound, on Linux.
-func affinity() uint64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	h := fnv.New64()
-	h.Write(regexp.MustCompile(`Cpus_allowed:.*`).Find(status))
-	return h.Sum64()
+// shareCores compares this rank's cores and quotas with those of the others on its node.
+func (w *World) shareCores(node handle) error {
+	own, machine := cores.Read()
+	message, err := json.Marshal(own)
+	all := make([]cores.Claim, w.nodeSize)
+	for i, m := range w.lib.gather(message, node, w.nodeSize) {
+		err = errors.Join(err, json.Unmarshal(m, &all[i]))
+	}
+	w.cores = cores.Share(own, all)
+	w.usedCores, w.usableCores = machine.Use(all)
+	return err
 }
 
 // checkLauncher catches a library that does not know the launcher, in which each
@@ -131,16 +137,26 @@ func (w *World) end(failure error) error {
 		if failure == nil {
 			failure = err
 		}
-		fmt.Fprintf(os.Stderr, "mpi: rank %d ends the job: %v\n", w.rank, failure)
-		// A launcher that is killing the job no longer forwards what it prints.
-		time.Sleep(200 * time.Millisecond)
+		announce(strconv.Itoa(w.rank), failure)
 		lib.abort(lib.world, 1)
 		return failure
 	}
-	if err := lib.check("Finalize", lib.finalize()); failure == nil {
+	keepingSignals(func() {
+		if err = lib.check("Finalize", lib.finalize()); err == nil {
+			lib.afterFinalize()
+		}
+	})
+	if failure == nil {
 		return err
 	}
 	return failure
+}
+
+// announce says why this rank is about to abort the job.
+func announce(rank string, cause error) {
+	fmt.Fprintf(os.Stderr, "mpi: rank %s ends the job: %v\n", rank, cause)
+	// A launcher that is killing the job no longer forwards what it prints.
+	time.Sleep(200 * time.Millisecond)
 }
 
 // Rank returns the number of this process, from 0.
@@ -153,9 +169,13 @@ func (w *World) Size() int { return w.size }
 // it can choose a GPU, and how many those are.
 func (w *World) Node() (rank, size int) { return w.nodeRank, w.nodeSize }
 
-// Cores returns this rank's share of the cores that it may run on, which is how many
-// threads it should use.
+// Cores returns this rank's share of the cores that it may run on, and of any CPU quota
+// that it is under. That is how many threads it should use.
 func (w *World) Cores() int { return w.cores }
+
+// NodeCores returns how many cores of this machine the launcher has bound the ranks to,
+// and how many the job could use. The hardware threads of a core count as one.
+func (w *World) NodeCores() (used, usable int) { return w.usedCores, w.usableCores }
 
 // Send sends a message of less than 2 GiB, which is all that MPI can count. It may
 // wait until the message is received.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -50,6 +51,7 @@ type Job struct {
 	Work       Work
 	Checkpoint string
 	Interval   time.Duration
+	SaveOn     <-chan os.Signal
 	// UnitCost is the multiply-adds of a unit.
 	UnitCost float64
 	// Report is told the units that are done and in all, and how many have been done
@@ -184,6 +186,7 @@ func (j *Job) supervise(ctx context.Context) error {
 			own = status{Running: true}
 		}
 		own.Stop, own.Save = ctx.Err() != nil, j.Group.Rank == 0 && j.saving() && time.Now().After(j.nextSave)
+		own.Save = j.saveRequested() && j.saving() || own.Save
 		all, err := compare(own)
 		if err != nil || !all.Running && !all.Cut {
 			return err
@@ -214,6 +217,14 @@ func (j *Job) supervise(ctx context.Context) error {
 		}
 	}
 	return failure
+}
+
+func (j *Job) saveRequested() (requested bool) {
+	select {
+	case _, requested = <-j.SaveOn:
+	default:
+	}
+	return requested
 }
 
 func (j *Job) saving() bool { return j.Checkpoint != "" && !j.finished }

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package main
+
+import "os"
+
+func saveRequests() <-chan os.Signal { return nil }
