@@ -88,7 +88,10 @@ type Outcome struct {
 	// Gradients, if they were asked for, has one for each real or complex operand, and
 	// nil for any other.
 	Gradients []*tensor.Tensor
-	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent.
+	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent. That
+	// is the value's exponent, unless another keeps more of the gradients in range. If none
+	// can hold the largest element of each, the job fails, except that a shard only lacks
+	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
 
@@ -225,7 +228,7 @@ func (j Job) prepare(ctx context.Context, run *job.Job, p *Plan, operands []*ten
 	case j.Cotangent != nil:
 		var cotangent *tensor.Tensor
 		if cotangent, err = held.upload(p, j.Cotangent); err == nil {
-			run.Work, err = newGradientWork(run, p, placed, cotangent)
+			run.Work, err = newGradientWork(ctx, run, p, placed, cotangent)
 		}
 	case p.loop == nil:
 		run.Work = newWholeWork(run, p, placed)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/job"
 	"github.com/tfx/tfx/einsum/internal/ranges"
 	"github.com/tfx/tfx/internal/hostmem"
@@ -30,6 +31,7 @@ type sweepState struct {
 	Later    ranges.Set   `json:"later"`
 	Stacks   []savedStack `json:"stacks"` // of each worker
 	Stored   bool         `json:"stored"`
+	Span     block.Span   `json:"span"`
 }
 
 type savedStack struct {
@@ -40,12 +42,13 @@ type savedStack struct {
 }
 
 func newSweepWork(ctx context.Context, p *Plan, operands []*tensor.Tensor, scaled bool, held *holdings) (_ *sweepWork, err error) {
+	var in *balanced
 	w, to := new(sweepWork), newTensor
 	if scaled {
-		to = scaledTensor
-		if operands, w.shift, err = p.balance(ctx, operands); err != nil {
+		if in, err = p.schedule.balance(ctx, operands); err != nil {
 			return nil, err
 		}
+		operands, w.shift, to = in.tensors, in.shift, scaledTensor
 	}
 	prog := p.find(operands, to)
 	if prog == nil {
@@ -53,7 +56,7 @@ func newSweepWork(ctx context.Context, p *Plan, operands []*tensor.Tensor, scale
 			return nil, err
 		}
 	}
-	if w.sweep, err = prog.loop.newSweep(operands); err != nil {
+	if w.sweep, err = prog.loop.newSweep(operands, in); err != nil {
 		return nil, err
 	}
 	w.dropResult()
@@ -93,7 +96,7 @@ func (s *sweepWork) Finish(sum *job.Sum) (err error) {
 	if err == nil {
 		term.Tensor, err = device.Download(s.result)
 	}
-	sum.Terms = []job.Term{term}
+	sum.Terms, sum.Span = []job.Term{term}, s.span()
 	return err
 }
 
@@ -151,7 +154,7 @@ func (s *sweepWork) Snapshot(use func(*job.State) error) (err error) {
 }
 
 func (s *sweepWork) state() (_ *job.State, err error) {
-	d := sweepState{Assigned: s.assigned, Split: s.split, Later: s.later}
+	d := sweepState{Assigned: s.assigned, Split: s.split, Later: s.later, Span: s.span()}
 	for _, t := range s.tasks {
 		d.Tasks = append(d.Tasks, t.left)
 	}
@@ -178,6 +181,7 @@ func (s *sweepWork) state() (_ *job.State, err error) {
 
 // detail reads a state, and checks all that could lead outside the sweep's memory.
 func (s *sweepWork) detail(state *job.State) (d sweepState, err error) {
+	d.Span = block.NoSpan // which version 1 lacks
 	if err := json.Unmarshal(state.Detail, &d); err != nil {
 		return d, err
 	}
@@ -205,7 +209,7 @@ func (s *sweepWork) Restore(state *job.State) error {
 	if len(d.Stacks) != s.workers {
 		return job.ErrState
 	}
-	s.assigned, s.split, s.later = d.Assigned, d.Split, d.Later
+	s.assigned, s.split, s.later, s.team[0].span = d.Assigned, d.Split, d.Later, d.Span
 	for _, left := range d.Tasks {
 		s.tasks = append(s.tasks, newTask(left))
 	}
@@ -236,6 +240,7 @@ func (s *sweepWork) Fold(state *job.State, sum *job.Sum) error {
 		return err
 	}
 	arrays := state.Arrays
+	sum.Span = sum.Span.Union(d.Span)
 	for _, stack := range d.Stacks {
 		for _, exponent := range stack.Exponents {
 			t, err := job.FromBytes(arrays[0], s.body.result)
