@@ -36,9 +36,10 @@ type Options struct {
 	Kernels string
 
 	// BLAS, if not nil, computes the floating-point contractions in place of the
-	// built-in kernels. Operands whose strides do not suit it are copied whole,
-	// and it chooses its own threads. Gonum's own implementation skips zeros, so
-	// with it 0 times NaN can give 0.
+	// built-in kernels. Operands whose strides do not suit it are copied whole.
+	// Since a BLAS may skip zeros, the built-in kernels keep any product of an operand
+	// with a zero and one that is not finite. Gonum's own implementation keeps to
+	// Threads; any other chooses its own.
 	BLAS BLAS
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added

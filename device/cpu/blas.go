@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 
+	"github.com/tfx/tfx/device/cpu/internal/gett"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/meter"
@@ -67,13 +68,15 @@ type lowered struct {
 	dotgeneral.GEMM
 	impl      BLAS
 	dtype     tensor.DType
+	threads   int
+	builtIn   *gett.Plan       // for operands that a BLAS may get wrong
 	copies    [3]*permute.Copy // for A, B and C, or nil
 	offsets   [3]int           // of their temporaries in the workspace
 	workspace int
 }
 
 func (b *Backend) newLowered(p dotgeneral.Problem, dst, left, right tensor.DType) *lowered {
-	l := &lowered{GEMM: p.Lower(left != dst, right != dst), impl: b.blas, dtype: dst}
+	l := &lowered{GEMM: p.Lower(left != dst, right != dst), impl: b.blas, dtype: dst, threads: b.threads, builtIn: b.dot(p, dst, left, right)}
 	if l.Swapped {
 		left, right = right, left
 	}
@@ -110,10 +113,15 @@ func (l *lowered) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe
 			}
 		}
 	}
-	size := l.dtype.Size()
-	for h := 0; h < l.Batch && ctx.Err() == nil; h++ {
-		l.multiply(ctx, &l.GEMM, unsafe.Add(matrices[2], h*l.C.Stride*size),
-			unsafe.Add(matrices[0], h*l.A.Stride*size), unsafe.Add(matrices[1], h*l.B.Stride*size), false)
+	if l.mayLoseNaN(matrices[0], matrices[1]) {
+		return l.builtIn.Run(ctx, dst, operands)
+	}
+	if isGonum(l.impl) {
+		l.inTiles(ctx, matrices)
+	} else {
+		for h := 0; h < l.Batch && ctx.Err() == nil; h++ {
+			l.multiply(ctx, &l.GEMM, l.at(matrices[2], &l.C, h, 0, 0), l.at(matrices[0], &l.A, h, 0, 0), l.at(matrices[1], &l.B, h, 0, 0), false)
+		}
 	}
 	if move := l.copies[2]; move != nil {
 		return move.Run(ctx, dst, matrices[2:])
@@ -134,12 +142,6 @@ func (l *lowered) multiply(ctx context.Context, g *dotgeneral.GEMM, c, a, b unsa
 		}
 		return
 	}
-	at := func(p unsafe.Pointer, m *dotgeneral.Matrix, row, col int) unsafe.Pointer {
-		if m.Trans {
-			row, col = col, row
-		}
-		return unsafe.Add(p, (row+col*m.LD)*l.dtype.Size())
-	}
 	first, second := *g, *g
 	var m, n, k int // where the second half starts
 	switch max(g.M, g.N, g.K) {
@@ -152,16 +154,25 @@ func (l *lowered) multiply(ctx context.Context, g *dotgeneral.GEMM, c, a, b unsa
 	}
 	second.M, second.N, second.K = g.M-m, g.N-n, g.K-k
 	if l.multiply(ctx, &first, c, a, b, add); ctx.Err() == nil {
-		l.multiply(ctx, &second, at(c, &g.C, m, n), at(a, &g.A, m, k), at(b, &g.B, k, n), add || k > 0)
+		l.multiply(ctx, &second, l.at(c, &g.C, 0, m, n), l.at(a, &g.A, 0, m, k), l.at(b, &g.B, 0, k, n), add || k > 0)
 	}
 }
 
+// at returns the address of an element in matrix h of the batch at p.
+func (l *lowered) at(p unsafe.Pointer, m *dotgeneral.Matrix, h, row, col int) unsafe.Pointer {
+	if m.Trans {
+		row, col = col, row
+	}
+	return unsafe.Add(p, (h*m.Stride+row+col*m.LD)*l.dtype.Size())
+}
+
 func (l *lowered) Memory() (held, workspace int) {
+	held, workspace = l.builtIn.Memory()
 	for _, move := range l.copies {
 		if move != nil {
 			tables, _ := move.Memory()
 			held += tables
 		}
 	}
-	return held, l.workspace
+	return held, workspace + l.workspace
 }
