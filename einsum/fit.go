@@ -9,7 +9,6 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/scratch"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
@@ -174,7 +173,7 @@ func checkRoom(memory device.Memory, need float64) error {
 	if memory != nil {
 		return lower.Check(memory, need)
 	}
-	err := scratch.Hold(need)
+	err := hostmem.Hold(need)
 	if err == nil {
 		hostmem.Release(need)
 	}

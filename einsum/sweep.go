@@ -11,7 +11,6 @@ import (
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/scratch"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -93,7 +92,7 @@ func (c *loopCode) newSweep(inputs []*tensor.Tensor, scaled *balanced) (*sweep, 
 		s.held = 0
 	}
 	if err == nil {
-		err = scratch.Hold(s.held)
+		err = hostmem.Hold(s.held)
 	}
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -55,6 +56,8 @@ func Fail(op string, cause error, inputs ...*Value) *Value {
 func firstFailure(op string, inputs []*Value) *Value {
 	for i, v := range inputs {
 		if v != nil && v.err != nil {
+			// A chain that has run out of memory goes on making literals to its end.
+			hostmem.Sweep()
 			return v
 		} else if v.Err() != nil {
 			return fail(op, nil, fmt.Errorf("input %d: %w", i, v.Err()))

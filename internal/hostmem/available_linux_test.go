@@ -32,6 +32,15 @@ func TestPhysicalRoom(t *testing.T) {
 			"cg/memory.max": "1000", "cg/memory.current": "900",
 			"cg/memory.stat": "file 700\nshmem 400\ninactive_file 200\nactive_file 100\nslab_reclaimable 10",
 		}, 410},
+		"v2 throttled below its limit": {map[string]string{
+			"proc/self/cgroup": "0::/a", "proc/self/mountinfo": v2,
+			"cg/a/memory.max": "1000", "cg/a/memory.high": "700", "cg/a/memory.current": "100",
+		}, 600},
+		"v2 with only a throttled ancestor": {map[string]string{
+			"proc/self/cgroup": "0::/a/b", "proc/self/mountinfo": v2,
+			"cg/a/b/memory.max": "max", "cg/a/b/memory.high": "max",
+			"cg/a/memory.max": "max", "cg/a/memory.high": "700", "cg/a/memory.current": "400",
+		}, 300},
 		"v2 with a fuller ancestor": {map[string]string{
 			"proc/self/cgroup": "0::/a/b", "proc/self/mountinfo": v2,
 			"cg/a/b/memory.max": "1000", "cg/a/b/memory.current": "100",
@@ -67,16 +76,6 @@ func TestPhysicalRoom(t *testing.T) {
 	}
 }
 
-func TestAddressRoom(t *testing.T) {
-	root := tree(map[string]string{"proc/self/status": "VmPeak:\t 9999999 kB\nVmSize:\t 1048576 kB"})
-	if got, want := addressRoom(root, "VmSize:", 3<<30, 1<<20), int64(2<<30-arenaSlack); got != want {
-		t.Errorf("got %d, want the unmapped %d", got, want)
-	}
-	if got := addressRoom(root, "VmSize:", 1<<30, 1<<29); got != 1<<29 {
-		t.Errorf("got %d, want the idle heap", got)
-	}
-}
-
 func TestDataLimit(t *testing.T) {
 	var old unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_DATA, &old); err != nil {
@@ -87,7 +86,7 @@ func TestDataLimit(t *testing.T) {
 	if err := unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: min(uint64(kib<<10+room), old.Cur), Max: old.Max}); err != nil {
 		t.Fatal(err)
 	}
-	got := available(0)
+	got := int64(available().address)
 	if err := unix.Setrlimit(unix.RLIMIT_DATA, &old); err != nil || got > room {
 		t.Errorf("%d bytes are available under a limit that leaves %d: %v", got, room, err)
 	}

@@ -10,14 +10,16 @@ import (
 
 // A controller names the memory accounts of one version of cgroups.
 type controller struct {
-	limit, usage string   // files
-	reclaimable  []string // keys of memory.stat that count towards usage
+	limits      []string // files
+	usage       string
+	reclaimable []string // keys of memory.stat that count towards usage
 }
 
 var (
-	cgroupV1 = &controller{"memory.limit_in_bytes", "memory.usage_in_bytes",
+	cgroupV1 = &controller{[]string{"memory.limit_in_bytes"}, "memory.usage_in_bytes",
 		[]string{"total_active_file", "total_inactive_file"}}
-	cgroupV2 = &controller{"memory.max", "memory.current",
+	// Over memory.high a process is not killed, but throttled until it all but stops.
+	cgroupV2 = &controller{[]string{"memory.max", "memory.high"}, "memory.current",
 		[]string{"active_file", "inactive_file", "slab_reclaimable"}}
 )
 
@@ -29,9 +31,12 @@ type cgroup struct {
 
 // room returns the group's limit less the usage that the kernel cannot reclaim.
 func (g cgroup) room(root fs.FS) int64 {
-	limit, err := strconv.ParseInt(readText(root, path.Join(g.dir, g.limit)), 10, 64)
-	if err != nil {
-		limit = maxHeap // "max", or no such file
+	limit := int64(maxHeap)
+	for _, name := range g.limits {
+		// Otherwise it is "max", or there is no such file.
+		if n, err := strconv.ParseInt(readText(root, path.Join(g.dir, name)), 10, 64); err == nil {
+			limit = min(limit, n)
+		}
 	}
 	stat := readText(root, path.Join(g.dir, "memory.stat"))
 	// Version 1 also reports the limits of ancestors that a container cannot see.

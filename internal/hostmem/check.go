@@ -4,18 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 )
 
 const (
-	// checkFrom is the need under which the answer is always yes: a process
-	// that cannot get this much will not survive its own garbage either.
-	checkFrom = 4 << 20
-	// shelfLife is how long a reading is trusted, as other processes allocate too.
-	shelfLife = 200 * time.Millisecond
+	// Large is the need from which a block is held for its owner, and may take all the room
+	// there is. Smaller ones come in crowds, and must leave some.
+	Large = 4 << 20
+	// Needs under sampleBelow are sampled. Each is taken to bring overhead with it, in
+	// headers and in nodes of a graph.
+	sampleBelow, overhead = 256 << 10, 1 << 10
 	// maxHeap stands in where the system names no limit. Go's allocator
 	// panics on sizes not far above it.
 	maxHeap = min(1<<47, math.MaxInt)
@@ -56,32 +57,63 @@ func FormatBytes(n float64) string {
 	return fmt.Sprintf("%.3g B", n)
 }
 
-// Check returns an [*Error] if the process cannot get that many more bytes.
-// Go cannot recover from a failed allocation, so this must be asked first.
+// Check returns an [*Error] if the process cannot get that many more bytes, even after
+// a collection. Go cannot recover from a failed allocation, so this must be asked first.
 func Check(bytes float64) error {
-	if bytes < checkFrom {
+	if bytes >= sampleBelow {
+		return host.grant(bytes)
+	}
+	if bytes == 0 || !drawn(bytes) {
 		return nil
 	}
-	return host.grant(bytes)
+	return host.grant(sampleBelow)
+}
+
+// drawn picks the needs that stand for the rest, by their size. A count would be a cache line
+// for all threads to fight over.
+func drawn(bytes float64) bool { return rand.Uint32()%sampleBelow < uint32(bytes)+overhead }
+
+// Sweep is for code that makes a little garbage and cannot fail. It collects if room is short.
+func Sweep() {
+	if drawn(0) {
+		host.sweep()
+	}
 }
 
 // Hold is like Check, and keeps the bytes from other calls of Hold until Release.
 // The system does not count memory that has been granted but not yet touched.
 func Hold(bytes float64) error {
-	if bytes < checkFrom {
-		return nil
+	if bytes < Large {
+		return Check(bytes)
 	}
 	return host.hold(bytes)
 }
 
 // Release ends a Hold that succeeded.
 func Release(bytes float64) {
-	if bytes >= checkFrom {
+	if bytes >= Large {
 		host.mu.Lock()
 		defer host.mu.Unlock()
 		host.held -= bytes
 	}
 }
+
+// Ample reports whether that many bytes are a small part of what is available as it is.
+// It is for memory that would only save time.
+func Ample(bytes float64) bool { return host.ample(bytes) }
+
+// OnShortage has drop called before each collection that a want of memory forces, to let go of
+// what is kept only for reuse. It is for init functions, and drop must not call this package.
+func OnShortage(drop func()) { drops = append(drops, drop) }
+
+var drops []func()
+
+var host = ledger{read: available, heap: readHeap, now: time.Now, collect: func() {
+	for _, drop := range drops {
+		drop()
+	}
+	debug.FreeOSMemory()
+}}
 
 // Bytes returns the size of an array, however large.
 func Bytes(shape []int, elemSize int) float64 {
@@ -93,56 +125,4 @@ func Bytes(shape []int, elemSize int) float64 {
 		bytes *= float64(n)
 	}
 	return bytes
-}
-
-var host = ledger{read: available, release: debug.FreeOSMemory, now: time.Now}
-
-// A ledger answers from its last reading, less what it has granted since.
-type ledger struct {
-	read    func(largest int64) int64
-	release func()
-	now     func() time.Time
-
-	mu      sync.Mutex
-	balance float64
-	held    float64
-	largest float64 // grant so far
-	expires time.Time
-}
-
-func (l *ledger) grant(need float64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.take(need, 0)
-}
-
-func (l *ledger) hold(need float64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := l.take(need, l.held)
-	if err == nil {
-		l.held += need
-	}
-	return err
-}
-
-// take debits need, if that leaves spare.
-func (l *ledger) take(need, spare float64) error {
-	if need+spare > l.balance/2 || l.now().After(l.expires) {
-		l.refresh()
-	}
-	if need+spare > l.balance {
-		l.release()
-		l.refresh()
-	}
-	if need+spare > l.balance {
-		return &Error{Need: need, Available: max(l.balance-spare, 0)}
-	}
-	l.balance, l.largest = l.balance-need, max(l.largest, need)
-	return nil
-}
-
-func (l *ledger) refresh() {
-	l.balance = float64(min(max(l.read(int64(l.largest)), 0), maxHeap))
-	l.expires = l.now().Add(shelfLife)
 }

@@ -90,7 +90,7 @@ func (c *Code) Run(ctx context.Context, outputs, inputs []*tensor.Tensor) error 
 		return c.runResident(ctx, outputs, inputs)
 	}
 	need := c.Peak() + float64(c.workspace)
-	if err := scratch.Hold(need); err != nil {
+	if err := hostmem.Hold(need); err != nil {
 		return err
 	}
 	frame := frames.Get().(*[]unsafe.Pointer)

@@ -72,16 +72,14 @@ func Clone(t *tensor.Tensor) (*tensor.Tensor, error) {
 	return clone[0], err
 }
 
-// askFrom is the need under which asking a device costs more than trying.
-const askFrom = 4 << 20
-
-// Check is hostmem.Check for the memory of any back end.
+// Check is hostmem.Check for the memory of any back end. It is for choosing between
+// plans, so it passes a small need, which costs less to try.
 func Check(backend device.Backend, bytes float64) error {
 	m := MemoryOf(backend)
-	if m == nil {
-		return hostmem.Check(bytes)
-	} else if bytes < askFrom {
+	if bytes < hostmem.Large {
 		return nil
+	} else if m == nil {
+		return hostmem.Check(bytes)
 	}
 	available, err := m.Available()
 	if err == nil && bytes > float64(available) {

@@ -45,7 +45,7 @@ func Result(n int) unsafe.Pointer {
 			runtime.GC()
 		}
 	}
-	if step := int64(min(n, churnStep/4)); n >= 1<<10 && n < collectFrom && churn.Add(step)%churnStep < step {
+	if step := int64(min(n, churnStep/4)); n >= 1<<10 && n < collectFrom && churn.Add(step)%churnStep < step && hostmem.Ample(headroom) {
 		if b, err := Get(headroom); err == nil {
 			Put(b)
 		}

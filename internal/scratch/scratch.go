@@ -48,7 +48,7 @@ func Get(n int) (Buffer, error) {
 		}
 	}
 	mu.Unlock()
-	if err := retry(hostmem.Check, float64(n)); err != nil {
+	if err := hostmem.Check(float64(n)); err != nil {
 		return Buffer{}, err
 	}
 	p := hostmem.Uninit(n + Align)
@@ -73,17 +73,12 @@ func Put(b Buffer) {
 	}
 }
 
-// Hold is hostmem.Hold, but gives up the idle buffers before it refuses.
-func Hold(bytes float64) error { return retry(hostmem.Hold, bytes) }
-
-func retry(check func(bytes float64) error, bytes float64) error {
-	if check(bytes) == nil {
-		return nil
-	}
-	mu.Lock()
-	idle = nil
-	mu.Unlock()
-	return check(bytes)
+func init() {
+	hostmem.OnShortage(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		idle = nil
+	})
 }
 
 // RoundUp returns the least multiple of Align that is at least n.

@@ -100,7 +100,10 @@ func supersede(values []value) {
 
 // push calls visit, in order, on each step that a tangent reaches.
 func push(sources, tangents, outputs []value, visit func(s *step, tangents []value) ([]value, error)) ([]value, error) {
-	steps, _ := between(Pick(sources, Present(tangents)), outputs, Derivatives)
+	steps, _, err := careful.between(Pick(sources, Present(tangents)), outputs, Derivatives)
+	if err != nil {
+		return nil, err
+	}
 	return sweep(steps, sources, besideAll(tangents, sources), outputs, func(s *step, tangents []value) ([]value, error) {
 		tangents = Place(Pick(tangents, s.active), s.active)
 		if !slices.Contains(Present(tangents), true) {

@@ -60,7 +60,10 @@ func Recorded(r hook.Recorder, outputs ...value) (values []value) {
 
 // sweepBack visits, last first, the steps from sources to outputs that have a cotangent.
 func sweepBack(sources, outputs, cotangents []value, visit func(s *step, cotangents []value) ([]value, error)) ([]value, error) {
-	steps, reached := between(sources, Pick(outputs, Present(cotangents)), Derivatives)
+	steps, reached, err := careful.between(sources, Pick(outputs, Present(cotangents)), Derivatives)
+	if err != nil {
+		return nil, err
+	}
 	isSource := map[value]bool{}
 	for _, v := range sources {
 		isSource[v] = true

@@ -51,7 +51,10 @@ type Mender interface {
 // path with its ops mended, and then points on either side of the sources.
 func Locate(p Problem) (Stencil, error) {
 	own := Stencil{paths: []Path{p.Path}, weights: []float64{1}}
-	steps, _ := between(p.Sources, p.Outputs, Derivatives)
+	steps, _, err := careful.between(p.Sources, p.Outputs, Derivatives)
+	if err != nil {
+		return own, err
+	}
 	p.Constant = p.Constant || !slices.ContainsFunc(p.Outputs, IsTracked)
 	// Higher derivatives fail at gaps that are wide enough for the first.
 	if !slices.ContainsFunc(steps, func(s *step) bool {

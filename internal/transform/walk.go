@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/internal/lower"
 )
 
@@ -53,8 +54,31 @@ func (s *step) carries(i int, flow Flow) bool {
 	return flow == Elements || IsInexact(s.in[i].DType()) && !s.rules.Zero
 }
 
-// history returns, oldest first, the nodes newer than the given ID that flow to outputs.
+// stepBytes is about what a walk keeps for each node.
+const stepBytes = 256
+
+// A walker follows a graph, and asks for the memory of each step.
+type walker struct{ ask func(bytes float64) error }
+
+var (
+	// careful is for the history of an eager derivative, which may be most of the memory.
+	careful = walker{hostmem.Check}
+	// certain never fails.
+	certain = walker{func(float64) error { return nil }}
+)
+
 func history(outputs []value, after uint64, flow Flow) []*step {
+	steps, _ := certain.history(outputs, after, flow)
+	return steps
+}
+
+func between(sources, outputs []value, flow Flow) (steps []*step, reached map[value]bool) {
+	steps, reached, _ = certain.between(sources, outputs, flow)
+	return steps, reached
+}
+
+// history returns, oldest first, the nodes newer than the given ID that flow to outputs.
+func (w walker) history(outputs []value, after uint64, flow Flow) ([]*step, error) {
 	var steps []*step
 	seen := map[*graph.Node]bool{}
 	reach := func(v value) {
@@ -68,6 +92,9 @@ func history(outputs []value, after uint64, flow Flow) []*step {
 		reach(v)
 	}
 	for i := 0; i < len(steps); i++ {
+		if err := w.ask(stepBytes); err != nil {
+			return nil, err
+		}
 		if flow == Derivatives {
 			steps[i].rules = RulesOf(steps[i].Op())
 		}
@@ -78,12 +105,12 @@ func history(outputs []value, after uint64, flow Flow) []*step {
 		}
 	}
 	slices.SortFunc(steps, func(a, b *step) int { return cmp.Compare(a.ID(), b.ID()) })
-	return steps
+	return steps, nil
 }
 
 // between returns the nodes through which sources flow to outputs, and the values
 // on the way. Nil sources and outputs are ignored.
-func between(sources, outputs []value, flow Flow) (steps []*step, reached map[value]bool) {
+func (w walker) between(sources, outputs []value, flow Flow) (steps []*step, reached map[value]bool, err error) {
 	reached = make(map[value]bool, len(sources))
 	oldest := uint64(math.MaxUint64)
 	for _, v := range sources {
@@ -91,7 +118,14 @@ func between(sources, outputs []value, flow Flow) (steps []*step, reached map[va
 			reached[v], oldest = true, min(oldest, v.Node().ID())
 		}
 	}
-	for _, s := range history(outputs, oldest, flow) {
+	all, err := w.history(outputs, oldest, flow)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, s := range all {
+		if err := w.ask(stepBytes); err != nil {
+			return nil, nil, err
+		}
 		s.active = make([]bool, len(s.in))
 		for i, v := range s.in {
 			s.active[i] = reached[v] && s.carries(i, flow)
@@ -106,7 +140,7 @@ func between(sources, outputs []value, flow Flow) (steps []*step, reached map[va
 			}
 		}
 	}
-	return steps, reached
+	return steps, reached, nil
 }
 
 // reaches marks the outputs that the marked inputs flow to.
@@ -133,6 +167,9 @@ func Depends(sources, outputs []value, flow Flow) []bool {
 func sweep(steps []*step, sources, images, outputs []value, visit func(s *step, in []value) ([]value, error)) ([]value, error) {
 	lastUse := map[value]*step{}
 	for _, s := range steps {
+		if err := careful.ask(stepBytes); err != nil {
+			return nil, err
+		}
 		for _, v := range s.in {
 			lastUse[v] = s
 		}
