@@ -12,6 +12,8 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"runtime"
 	"sync"
 
@@ -63,7 +65,8 @@ type Options struct {
 // Backend is a GPU. It implements [device.Memory], and queues all its work on one stream.
 type Backend struct {
 	ordinal  int
-	reserve  int // bytes
+	reserve  int   // bytes
+	host     fs.FS // whose /proc tells of the GPU's memory, if that is the host's
 	planner  plan.Planner
 	compiler *driver.Compiler
 	kernels  sync.Map // from plan.Source to func() (driver.Function, error)
@@ -94,6 +97,9 @@ func start(d driver.Driver, tf32 bool) (*Backend, error) {
 	err := b.do(func() error {
 		gpu, stream, err := d.Start()
 		b.ordinal, b.planner.Processors, b.reserve = gpu.Ordinal, gpu.Processors, min(maxReserve, gpu.Memory/32)
+		if gpu.Integrated {
+			b.host = os.DirFS("/")
+		}
 		switch {
 		case err != nil:
 			return err

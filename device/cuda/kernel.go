@@ -63,10 +63,8 @@ func (b *Backend) function(source plan.Source) (driver.Function, error) {
 		if err != nil {
 			return 0, b.named(err)
 		}
-		err = b.do(func() (err error) {
-			if f, err = b.driver.Load(image, plan.Entry); errors.Is(err, tensor.ErrNoMemory) && b.trim() == nil {
-				f, err = b.driver.Load(image, plan.Entry)
-			}
+		err = b.withRoom(func() (err error) {
+			f, err = b.driver.Load(image, plan.Entry)
 			return err
 		})
 		return f, err
@@ -101,7 +99,7 @@ func (k *kernel) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.
 		}
 		return addressOf(base) + driver.Address(p.Offset)
 	}
-	queue := func() error { return b.do(func() error { return k.queue(address) }) }
+	queue := func() error { return b.withRoom(func() error { return k.queue(address) }) }
 	if !k.MayFail {
 		return queue()
 	}
@@ -124,7 +122,7 @@ func (k *kernel) queue(address func(plan.Place) driver.Address) (err error) {
 	for i := 0; i < len(k.Steps) && err == nil; i++ {
 		step := &k.Steps[i]
 		if step.GEMM != nil {
-			err = b.blas.GEMM(step.DType, step.GEMM, address(step.Tensors[0]), address(step.Tensors[1]), address(step.Tensors[2]))
+			err = b.blas.GEMM(step.DType, step.GEMM, step.Adds, address(step.Tensors[0]), address(step.Tensors[1]), address(step.Tensors[2]))
 			continue
 		}
 		b.parameter = append(b.parameter[:0], step.Parameter...)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"unsafe"
 
 	"github.com/tfx/tfx/device"
@@ -160,6 +161,44 @@ func TestPool(t *testing.T) {
 	if must(t, b.Free(p)); b.Free(p) == nil {
 		t.Error("a second Free gave no error")
 	}
+}
+
+func TestPageCacheIsFreeOnAnIntegratedGPU(t *testing.T) {
+	standin.Need(t)
+	standin.Memory.Set(t, 64<<20)
+	standin.Cached.Set(t, 56<<20)
+	if _, err := open(t, Options{}).Alloc(32 << 20); !errors.Is(err, tensor.ErrNoMemory) {
+		t.Errorf("a GPU with memory of its own gave %v", err)
+	}
+	standin.Integrated.Set(t, 1)
+	b := open(t, Options{})
+	allocate(t, b, 32<<20)
+	for meminfo, want := range map[string]int{"MemFree: 1 kB\nMemAvailable:   30720 kB\nCached: 2 kB\n": 28 << 20, "": 0} {
+		b.host = fstest.MapFS{"proc/meminfo": {Data: []byte(meminfo)}}
+		if got, err := b.Available(); err != nil || got != want {
+			t.Errorf("with %q, got %d and %v, want %d", meminfo, got, err, want)
+		}
+	}
+}
+
+func TestCuBLASShortOfMemory(t *testing.T) {
+	standin.Need(t)
+	standin.Memory.Set(t, 1_000_000)
+	standin.Scratch.Set(t, 2_000_000)
+	if _, err := Open(Options{}); !errors.Is(err, tensor.ErrNoMemory) {
+		t.Errorf("Open gave %v", err)
+	}
+	standin.Scratch.Set(t, 500_000)
+	b := open(t, Options{})
+	fill := func() *tensor.Tensor { return checked(t)(device.Upload(b, checked(t)(tensor.Random(f64, 1, 100_000)))) }
+	live := fill()
+	if err := product(t, b); !errors.Is(err, tensor.ErrNoMemory) {
+		t.Errorf("beside a live tensor, a product gave %v", err)
+	}
+	// Neither an idle block nor garbage may stand in the way.
+	must(t, errors.Join(live.Free(), product(t, b)))
+	fill()
+	must(t, product(t, b))
 }
 
 func TestSmallUploadsDoNotWait(t *testing.T) {

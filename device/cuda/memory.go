@@ -3,11 +3,14 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"runtime"
+	"strings"
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
+	"github.com/tfx/tfx/internal/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -62,7 +65,7 @@ func (b *Backend) Alloc(bytes int) (unsafe.Pointer, error) {
 }
 
 func (b *Backend) allocate(bytes int) (driver.Address, error) {
-	free, err := b.driver.Available()
+	free, err := b.unused()
 	if err != nil {
 		return 0, err
 	}
@@ -70,6 +73,36 @@ func (b *Backend) allocate(bytes int) (driver.Address, error) {
 		return 0, tensor.ErrNoMemory
 	}
 	return b.driver.Alloc(bytes)
+}
+
+// unused returns the bytes that the driver could give. On a GPU that shares the host's memory,
+// its own figure leaves out the page cache, which Linux gives up on demand.
+func (b *Backend) unused() (int, error) {
+	free, err := b.driver.Available()
+	if b.host != nil {
+		meminfo, _ := fs.ReadFile(b.host, "proc/meminfo") // without it, the driver's figure stands
+		_, line, _ := strings.Cut(string(meminfo), "MemAvailable:")
+		var kib int
+		if _, err := fmt.Sscan(line, &kib); err == nil {
+			free = max(free, kib<<10)
+		}
+	}
+	return free, err
+}
+
+// withRoom is like do. If the driver or cuBLAS is short of memory for its own use, it gives
+// back what no live tensor holds, and calls f again.
+func (b *Backend) withRoom(f func() error) error {
+	if err := b.do(f); !errors.Is(err, tensor.ErrNoMemory) {
+		return err
+	}
+	strided.Collect()
+	return b.do(func() error {
+		if err := b.trim(); err != nil {
+			return err
+		}
+		return f()
+	})
 }
 
 // Free implements [device.Memory]. The back end keeps the memory for reuse, until the
@@ -98,7 +131,7 @@ func (b *Backend) free(blocks []driver.Address) (err error) {
 func (b *Backend) Available() (bytes int, err error) {
 	b = b.orClosed()
 	err = b.do(func() (err error) {
-		bytes, err = b.driver.Available()
+		bytes, err = b.unused()
 		return err
 	})
 	return max(bytes+b.pool.spare()-b.reserve, 0), err

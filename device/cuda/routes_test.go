@@ -80,6 +80,22 @@ func TestRoutes(t *testing.T) {
 	}
 }
 
+func TestProductsInPieces(t *testing.T) {
+	b := open(t, Options{})
+	sizes := map[rune]int{'i': 70, 'j': 67, 'k': 41, 'l': 3}
+	for _, labels := range [][3]string{
+		{"ik", "kj", "ij"}, {"ki", "kj", "ij"}, {"ik", "jk", "ij"}, {"ki", "jk", "ji"}, {"kil", "jlk", "ijl"}, {"lik", "kjl", "lij"},
+	} {
+		p, n := contraction(labels[0], labels[1], labels[2], sizes)
+		for dtype, span := range map[tensor.DType]int{f64: 900, tensor.Complex64: 2500} {
+			b.planner.Route, b.planner.Span, p.ConjA = plan.BLAS, span, true
+			t.Run(fmt.Sprint(labels, dtype), func(t *testing.T) {
+				compare(t, b, dot(p, dtype), anyZero, dtype, n[2], whole(t, dtype, n[0]), whole(t, dtype, n[1]))
+			})
+		}
+	}
+}
+
 func TestPermutations(t *testing.T) {
 	b := open(t, Options{})
 	rng := rand.New(rand.NewPCG(3, 4))

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -13,6 +14,7 @@ import (
 const (
 	opNone, opTranspose, opAdjoint = 0, 1, 2
 	mathTF32                       = 3
+	statusAllocFailed              = 3
 )
 
 // BLAS is a handle of cuBLAS. It is used between Driver.Enter and Driver.Leave.
@@ -43,7 +45,12 @@ func NewBLAS(d Device, stream uintptr, tf32 bool) (*BLAS, error) {
 		return nil, err
 	}
 	statusName := l.find("cublasGetStatusName")
-	l.explain = func(status int32) error { return errors.New(statusName.text(status)) }
+	l.explain = func(status int32) error {
+		if status == statusAllocFailed {
+			return hostmem.ErrNoMemory
+		}
+		return errors.New(statusName.text(status))
+	}
 	find := func(letter string, one unsafe.Pointer) routines {
 		return routines{l.find("cublas" + letter + "gemm_v2"), l.find("cublas" + letter + "gemmStridedBatched"), one, scalar(0i)}
 	}
@@ -75,17 +82,21 @@ func Fits(g *dotgeneral.GEMM) bool {
 	return max(g.M, g.N, g.K, g.Batch, g.A.LD, g.B.LD, g.C.LD) <= math.MaxInt32
 }
 
-// GEMM queues products that fit, in a floating dtype. It does not read C.
-func (b *BLAS) GEMM(dtype tensor.DType, g *dotgeneral.GEMM, c, x, y Address) error {
+// GEMM queues products that fit, in a floating dtype. It reads C only to add them to it.
+func (b *BLAS) GEMM(dtype tensor.DType, g *dotgeneral.GEMM, add bool, c, x, y Address) error {
 	r := b.routines[dtype]
+	beta := r.zero
+	if add {
+		beta = r.one
+	}
 	m, n, k := uintptr(g.M), uintptr(g.N), uintptr(g.K)
 	if g.Batch == 1 {
 		return r.single.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(r.one),
-			uintptr(x), uintptr(g.A.LD), uintptr(y), uintptr(g.B.LD), uintptr(r.zero), uintptr(c), uintptr(g.C.LD))
+			uintptr(x), uintptr(g.A.LD), uintptr(y), uintptr(g.B.LD), uintptr(beta), uintptr(c), uintptr(g.C.LD))
 	}
 	return r.batched.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(r.one),
 		uintptr(x), uintptr(g.A.LD), uintptr(g.A.Stride), uintptr(y), uintptr(g.B.LD), uintptr(g.B.Stride),
-		uintptr(r.zero), uintptr(c), uintptr(g.C.LD), uintptr(g.C.Stride), uintptr(g.Batch))
+		uintptr(beta), uintptr(c), uintptr(g.C.LD), uintptr(g.C.Stride), uintptr(g.Batch))
 }
 
 func operation(m *dotgeneral.Matrix) uintptr {

@@ -15,6 +15,7 @@ const (
 	streamNonBlocking = 1
 
 	attributeProcessors = 16
+	attributeIntegrated = 18
 	attributeUnified    = 41
 	attributeMajor      = 75
 	attributeMinor      = 76
@@ -117,5 +118,6 @@ func (c *cuda) describe(ordinal int) (Device, error) {
 	}
 	d.Name, d.Processors, d.Unified = cString(&name[0]), attribute(attributeProcessors), attribute(attributeUnified) != 0
 	d.Major, d.Minor, d.Version = attribute(attributeMajor), attribute(attributeMinor), int(version)
+	d.Integrated = attribute(attributeIntegrated) != 0
 	return d, err
 }

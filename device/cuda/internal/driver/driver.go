@@ -22,6 +22,8 @@ type Device struct {
 	Processors   int
 	// Unified says that the host reserves the addresses that the device uses.
 	Unified bool
+	// Integrated says that its memory is the host's.
+	Integrated bool
 	// Version is the newest CUDA that the driver runs, as in 12090 for 12.9.
 	Version int
 }

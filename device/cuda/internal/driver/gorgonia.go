@@ -52,17 +52,16 @@ func (b *borrowed) Start() (Device, uintptr, error) {
 		return Device{}, 0, named("cuDeviceTotalMem", err)
 	}
 	d := Device{Ordinal: int(gpu), Memory: int(memory), Version: cu.Version()}
+	var unified, integrated int
 	for attribute, field := range map[cu.DeviceAttribute]*int{
 		cu.MultiprocessorCount: &d.Processors, cu.ComputeCapabilityMajor: &d.Major, cu.ComputeCapabilityMinor: &d.Minor,
+		cu.UnifiedAddressing: &unified, cu.Integrated: &integrated,
 	} {
 		if *field, err = gpu.Attribute(attribute); err != nil {
 			return d, 0, named("cuDeviceGetAttribute", err)
 		}
 	}
-	unified, err := gpu.Attribute(cu.UnifiedAddressing)
-	if d.Unified = unified != 0; err != nil {
-		return d, 0, named("cuDeviceGetAttribute", err)
-	}
+	d.Unified, d.Integrated = unified != 0, integrated != 0
 	// A blocking stream keeps order with what the context's owner does on the default one.
 	b.stream, err = cu.MakeStream(cu.DefaultStream)
 	return d, uintptr(unsafe.Pointer(b.stream.C())), named("cuStreamCreate", err)

@@ -15,7 +15,10 @@ func (p Planner) blas(c contraction) way {
 		return best
 	}
 	for _, g := range c.lowerings() {
-		if cycles := p.blasCycles(&g, c.dtypes[0]); cycles < best.cycles && driver.Fits(&g) {
+		if _, count := p.piece(&g); count > maxPieces || !driver.Fits(&g) {
+			continue
+		}
+		if cycles := p.blasCycles(&g, c.dtypes[0]); cycles < best.cycles {
 			best = way{cycles, func(b *builder) { b.gemm(c, &g) }}
 		}
 	}
@@ -62,7 +65,7 @@ func (b *builder) gemm(c contraction, g *dotgeneral.GEMM) {
 			b.elementwise(productOf(dtype, c.dtypes[t:t+1]), nestOf(m.Copy, 1), []Place{matrices[t], tensors[t]})
 		}
 	}
-	b.Steps = append(b.Steps, Step{Tensors: matrices, GEMM: g, DType: dtype})
+	b.calls(g, dtype, matrices)
 	if g.C.Temp > 0 {
 		b.elementwise(copyOf(dtype), nestOf(g.C.Copy, 1), []Place{tensors[0], matrices[0]})
 	}

@@ -102,7 +102,8 @@ func (p Planner) productCycles(k product) float64 {
 	return launchCycles + max(waiting, math.Ceil(blocks/processors)*(arithmetic+traffic), k.memoryCycles()/processors)
 }
 
-func (p Planner) blasCycles(g *dotgeneral.GEMM, dtype tensor.DType) float64 {
+func (p Planner) blasCycles(whole *dotgeneral.GEMM, dtype tensor.DType) float64 {
+	g, calls := p.piece(whole)
 	pass := float64(dtype.Size()) / memoryBytes
 	m, n, k, batch := float64(g.M), float64(g.N), float64(g.K), float64(g.Batch)
 	arithmetic := batch * padded(max(g.M, g.N), 64) * padded(min(g.M, g.N), 32) * padded(g.K, 16) * multiplications(dtype) / blasMuls
@@ -116,7 +117,9 @@ func (p Planner) blasCycles(g *dotgeneral.GEMM, dtype tensor.DType) float64 {
 		}
 		return batch * elements
 	}
-	cycles := callCycles + max(arithmetic, pass*(read(g.A, m*k)+read(g.B, k*n)+batch*m*n))/float64(p.Processors)
+	// All but the first of the pieces of a sum read the result too.
+	result := batch * m * n * (2 - k/float64(whole.K))
+	cycles := calls * (callCycles + max(arithmetic, pass*(read(g.A, m*k)+read(g.B, k*n)+result))/float64(p.Processors))
 	for _, temp := range []int{g.A.Temp, g.B.Temp, g.C.Temp} {
 		if temp > 0 {
 			cycles += launchCycles + 2*pass*float64(temp)/float64(p.Processors)

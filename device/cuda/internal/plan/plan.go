@@ -18,13 +18,14 @@ const Threads = 256
 type Planner struct {
 	Processors int // streaming multiprocessors
 
-	// Route and Wide let tests reach with small tensors what large ones would.
-	// Route is taken wherever it can be, and Wide asks for 64-bit indices.
+	// These let tests reach with small tensors what large ones would. Route is taken
+	// wherever it can be, Wide asks for 64-bit indices, and Span replaces maxSpan.
 	Route Route
 	Wide  bool
+	Span  int
 }
 
-// Plan is a sequence of steps on one stream.
+// Plan is a sequence of steps on one stream. If one cannot be queued, it may be begun again.
 type Plan struct {
 	Steps     []Step
 	Workspace int // bytes
@@ -40,6 +41,7 @@ type Step struct {
 
 	GEMM  *dotgeneral.GEMM
 	DType tensor.DType
+	Adds  bool // the product to what the result holds
 
 	Source Source
 	Blocks int

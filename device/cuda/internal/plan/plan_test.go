@@ -67,6 +67,38 @@ func TestChoice(t *testing.T) {
 	}
 }
 
+func TestNoCallSpans31Bits(t *testing.T) {
+	transposed := func(m, n, k int) dotgeneral.Problem {
+		p := matrices(m, n, k)
+		p.Kept[0].A, p.Summed[0].A = k, 1
+		return p
+	}
+	for _, c := range []struct {
+		problem dotgeneral.Problem
+		calls   int
+	}{
+		{transposed(1<<27-1, 1, 16), 1}, {transposed(1<<27, 1, 16), 2},
+		{matrices(1<<16, 1<<15, 64), 2}, {matrices(1<<16, 64, 1<<15), 2}, {matrices(64, 1<<15, 1<<16), 2},
+		{matrices(50_000, 50_000, 50_000), 4}, {transposed(50_000, 50_000, 50_000), 4},
+	} {
+		p, err := Planner{Processors: 132, Route: BLAS}.Dot(c.problem, f64, f64, f64)
+		if err != nil || len(p.Steps) != c.calls {
+			t.Fatalf("%v: got %q and %v, want %d calls", c.problem, kinds(p), err, c.calls)
+		}
+		left := dotgeneral.Count(c.problem.Kept) * dotgeneral.Count(c.problem.Summed)
+		for _, step := range p.Steps {
+			g := step.GEMM
+			a, b := map[bool]int{false: g.K, true: g.M}[g.A.Trans], map[bool]int{false: g.N, true: g.K}[g.B.Trans]
+			if left -= g.M * g.N * g.K; max(a*g.A.LD, b*g.B.LD, g.N*g.C.LD) >= 1<<31 {
+				t.Errorf("%v has the call %+v", c.problem, *g)
+			}
+		}
+		if left != 0 {
+			t.Errorf("%v leaves out %d multiplications", c.problem, left)
+		}
+	}
+}
+
 // A tile of any permutation is mostly full, and both read and written in long runs.
 func TestTiles(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))

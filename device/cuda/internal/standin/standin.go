@@ -50,9 +50,12 @@ const (
 	Version    Setting = "version"
 	Capability Setting = "capability"
 	Memory     Setting = "memory"
-	Fail       Setting = "fail"  // counts calls down, and fails the one that reaches 0
-	Ends       Setting = "ends"  // if not 0, a launch runs only so many blocks at each end
-	Quiet      Setting = "quiet" // if not 0, violations are not printed
+	Integrated Setting = "integrated" // if not 0, the GPUs say that they share the host's memory
+	Cached     Setting = "cached"     // bytes that count as used, and can be allocated all the same
+	Scratch    Setting = "scratch"    // bytes that cuBLAS needs to find free
+	Fail       Setting = "fail"       // counts calls down, and fails the one that reaches 0
+	Ends       Setting = "ends"       // if not 0, a launch runs only so many blocks at each end
+	Quiet      Setting = "quiet"      // if not 0, violations are not printed
 )
 
 // Get returns the number.

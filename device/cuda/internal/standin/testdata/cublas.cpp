@@ -96,6 +96,10 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
   REQUIRE(apart(c, a, b), CUBLAS_STATUS_EXECUTION_FAILED);
   REQUIRE(owned(handle->stream), CUBLAS_STATUS_EXECUTION_FAILED);
 
+  // cuBLASLt 13.6 is reported to fail on these.
+  REQUIRE(std::max({a.ld * a.cols, b.ld * b.cols, c.ld * c.cols}) < 1L << 31, CUBLAS_STATUS_EXECUTION_FAILED);
+  if (room() < setting("scratch")) return CUBLAS_STATUS_ALLOC_FAILED;
+
   const T scale = *(const T*)alpha, keep = *(const T*)beta;
   const bool rounded = handle->math == CUBLAS_TF32_TENSOR_OP_MATH;
   setting("products")++;
@@ -126,7 +130,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t op_a, cublasOperati
 const char* cublasGetStatusName(cublasStatus_t status) {
   switch (status) {
 #define NAME(s) case CUBLAS_STATUS_##s: return "CUBLAS_STATUS_" #s;
-    NAME(NOT_INITIALIZED) NAME(INVALID_VALUE) NAME(EXECUTION_FAILED) NAME(INTERNAL_ERROR)
+    NAME(NOT_INITIALIZED) NAME(ALLOC_FAILED) NAME(INVALID_VALUE) NAME(EXECUTION_FAILED) NAME(INTERNAL_ERROR)
     default: return "<unknown>";
   }
 }
@@ -134,6 +138,7 @@ const char* cublasGetStatusName(cublasStatus_t status) {
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   ENTER;
   REQUIRE(current() != nullptr, CUBLAS_STATUS_NOT_INITIALIZED);
+  if (room() < setting("scratch")) return CUBLAS_STATUS_ALLOC_FAILED;
   current()->objects.insert(*handle = new cublasContext{nullptr, CUBLAS_DEFAULT_MATH});
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -1,6 +1,7 @@
 // Devices, contexts, streams and memory.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -70,6 +71,8 @@ int violation(int status, const char* function, const std::string& rule) {
 CUcontext current() { return stack.empty() || stack.back()->users == 0 ? nullptr : stack.back(); }
 
 bool owned(void* object) { return current() && current()->objects.count(object); }
+
+long room() { return setting("memory") - used[current()->device]; }
 
 char* host(CUcontext context, CUdeviceptr address, size_t bytes) {
   auto it = allocations.upper_bound(address);
@@ -145,6 +148,7 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   const std::map<CUdevice_attribute, int> known = {
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, PROCESSORS},
       {CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 1},
+      {CU_DEVICE_ATTRIBUTE_INTEGRATED, setting("integrated")},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, setting("capability") / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, setting("capability") % 10}};
   REQUIRE(known.count(attribute), CUDA_ERROR_INVALID_VALUE);
@@ -224,14 +228,14 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuMemGetInfo(size_t* free, size_t* total) {
   ENTER_CONTEXT;
-  *total = setting("memory"), *free = *total - used[current()->device];
+  *total = setting("memory"), *free = std::max(room() - setting("cached"), 0L);
   return CUDA_SUCCESS;
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   ENTER_CONTEXT;
   REQUIRE(bytes > 0, CUDA_ERROR_INVALID_VALUE);
-  if (bytes > setting("memory") - used[current()->device]) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (bytes > (size_t)room()) return CUDA_ERROR_OUT_OF_MEMORY;
   REQUIRE(bytes + 2 * GAP < end_address - next_address, CUDA_ERROR_OUT_OF_MEMORY);
   // A small block starts as NaNs. A large one takes memory only where it is touched.
   void* data = bytes > LARGE ? mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)

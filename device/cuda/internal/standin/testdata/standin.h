@@ -49,6 +49,9 @@ CUcontext current();
 // owned reports whether the current context has the object.
 bool owned(void* object);
 
+// room returns the bytes that the current context's device could still give.
+long room();
+
 // host returns where device memory really is, or null unless it all lies in one
 // allocation of the context.
 char* host(CUcontext context, CUdeviceptr address, size_t bytes);
