@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tfx/tfx/network/mpi"
 )
@@ -24,6 +25,13 @@ var roles = map[string]func(){
 		}
 		rank, size := kept.Node()
 		fmt.Printf("rank %d/%d, on its node %d/%d: %v\n", kept.Rank(), kept.Size(), rank, size, err)
+	},
+	"lingering": func() {
+		var rank int
+		if err := mpi.Run(func(w *mpi.World) error { rank = w.Rank(); return nil }); rank == 0 {
+			time.Sleep(300 * time.Millisecond) // by when the other rank has ended
+			fmt.Println("saved:", err)
+		}
 	},
 	"alone": func() { fmt.Println(mpi.Run(idle)) },
 }
@@ -89,6 +97,12 @@ func TestMPIMessages(t *testing.T) {
 func TestMPIExample(t *testing.T) {
 	if out := launch(t, 2, "example"); out != "155 [[ 7 15]\n [10 22]]\n" {
 		t.Error(out)
+	}
+}
+
+func TestMPILetsARankWorkOnAfterRun(t *testing.T) {
+	if out := launch(t, 2, "lingering"); out != "saved: <nil>\n" {
+		t.Errorf("got %q", out)
 	}
 }
 
