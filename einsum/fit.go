@@ -1,6 +1,7 @@
 package einsum
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -188,32 +189,44 @@ func (p *Plan) shrink(ctx context.Context, failure error, reserve float64) (*Pla
 		return nil, failure
 	}
 	failure = fmt.Errorf("einsum: %w", failure)
-	// Rounding down leaves a margin, and gives the same plan from one run to the next.
 	room := short.Available - reserve - workspace - p.schedule.resultBytes()
 	if p.memory != nil {
 		// A device's workspace grows with the tensors, so a plan that seems to fit may have to shrink.
 		room = min(room+workspace, p.need()-p.schedule.resultBytes())
 	}
-	opts := p.options
-	limit := p.schedule.resultBytes() + math.Exp2(math.Floor(math.Log2(0.9*room)))
-	if room <= 0 || opts.MaxMemory > 0 && opts.MaxMemory <= limit {
+	limit := p.limitFor(room)
+	if room <= 0 || p.options.MaxMemory > 0 && p.options.MaxMemory <= limit {
 		return nil, failure
 	}
-	smaller := p.smaller.Load()
-	if opts.MaxMemory = limit; smaller == nil || smaller.options.MaxMemory != limit {
-		if opts.Optimizer == nil {
-			opts.Path, opts.Sliced = p.tree.Path(), p.slicedLabels()
-		}
-		var err error
-		if smaller, err = NewPlan(ctx, p.expr, p.operands, opts); ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if err != nil {
-			return nil, failure
-		}
-		p.smaller.Store(smaller)
+	smaller, err := p.limitedTo(ctx, limit)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), failure)
 	}
 	if err := smaller.refusal(); err != nil {
 		return nil, fmt.Errorf("%w; sliced to fit, %w", failure, err)
 	}
+	return smaller, nil
+}
+
+// limitFor returns the MaxMemory that keeps the intermediates within room. Rounding down
+// leaves a margin, and gives the same plan from one run to the next.
+func (p *Plan) limitFor(room float64) float64 {
+	return p.schedule.resultBytes() + math.Exp2(math.Floor(math.Log2(0.9*room)))
+}
+
+// limitedTo returns the plan of the same contraction for a MaxMemory of limit.
+func (p *Plan) limitedTo(ctx context.Context, limit float64) (*Plan, error) {
+	if smaller := p.smaller.Load(); smaller != nil && smaller.options.MaxMemory == limit {
+		return smaller, nil
+	}
+	opts := p.options
+	if opts.MaxMemory = limit; opts.Optimizer == nil {
+		opts.Path, opts.Sliced = p.tree.Path(), p.slicedLabels()
+	}
+	smaller, err := NewPlan(ctx, p.expr, p.operands, opts)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	p.smaller.Store(smaller)
 	return smaller, nil
 }

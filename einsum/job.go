@@ -134,8 +134,19 @@ func Merge(ctx context.Context, files ...string) (*Outcome, error) {
 // context ends on any rank, all save the checkpoint and return its error.
 //
 // A job with a checkpoint, shards or ranks keeps to its plan: if that needs more memory
-// than there is, it fails.
+// than there is, it fails. Any other follows the plan from [Job.Fit], and if its gradients
+// need more than was estimated, it begins again with more slices.
 func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Outcome, error) {
+	if j.Cotangent != nil && !j.pinned() && p.checkSpecs(operands) == nil {
+		var err error
+		if p, err = j.Fit(ctx, p, 0); err != nil {
+			return nil, err
+		}
+	}
+	return j.run(ctx, p, operands)
+}
+
+func (j Job) run(ctx context.Context, p *Plan, operands []*tensor.Tensor) (*Outcome, error) {
 	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval, SaveOn: j.SaveOn}
 	var held holdings
 	defer held.free()
@@ -143,7 +154,7 @@ func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Out
 	if err != nil && !j.pinned() {
 		if p, err = p.shrink(ctx, err, 0); err == nil {
 			held.free()
-			return j.Run(ctx, p, operands...)
+			return j.run(ctx, p, operands)
 		}
 	}
 	if err := run.Group.Agree(err); err != nil {
@@ -151,6 +162,10 @@ func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Out
 	}
 	run.Report = j.reporter(run)
 	r, err := run.Run(ctx)
+	if q := j.retry(ctx, p, err); q != nil {
+		held.free()
+		return j.run(ctx, q, operands)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -166,6 +166,11 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.checkShape(plan.Result()); err != nil {
 		return err
 	}
+	if f.grad {
+		if job.Cotangent, err = ones(plan.Result()); err != nil {
+			return err
+		}
+	}
 	if plan, err = f.fit(cmd, job, plan, list.Bytes()); err != nil {
 		return err
 	}
@@ -176,12 +181,7 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	return f.contract(cmd, job, plan, operands)
 }
 
-func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
-	if f.grad {
-		if job.Cotangent, err = ones(plan.Result()); err != nil {
-			return err
-		}
-	}
+func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operands []*tensor.Tensor) error {
 	ctx, stop := interruptible()
 	defer stop()
 	job.SaveOn = saveRequests()

@@ -49,10 +49,14 @@ func (f *einsumFlags) fit(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan,
 		if err := f.checkRoom(plan, operandBytes); err != nil {
 			return nil, err
 		}
-	} else if fitted, err := plan.Fit(context.Background(), operandBytes); err != nil {
+	} else if fitted, err := job.Fit(context.Background(), plan, operandBytes); err != nil {
 		return nil, err
 	} else if fitted != plan {
-		cmd.PrintErrf("tfx: %s is not available, so this runs in %.0f slices\n", hostmem.FormatBytes(plan.PeakMemory()), math.Exp2(fitted.Tree().Log2Slices()))
+		short := hostmem.FormatBytes(plan.PeakMemory()) + " is not available"
+		if f.grad {
+			short = "the gradients need more memory than is available"
+		}
+		cmd.PrintErrf("tfx: %s, so this runs in %.0f slices\n", short, math.Exp2(fitted.Tree().Log2Slices()))
 		plan = fitted
 	}
 	slices := math.Round(math.Exp2(plan.Tree().Log2Slices()))
