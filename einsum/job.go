@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"math"
 	"os"
 	"time"
@@ -33,7 +34,14 @@ type Job struct {
 	// their sum are saved: at the start, at intervals, when the context ends, and at
 	// the end. If it exists, the job goes on from there. With other numbers of threads
 	// or ranks, the result then differs by rounding.
+	//
+	// Run locks the file, as does Plan while it searches, and they fail if another run has it.
+	// A save that fails is an error at the start and when the context ends. At any other
+	// time the work is worth more: the job goes on, and tells SaveFailed.
 	Checkpoint string
+	// SaveFailed is called on Run's goroutine when saves of the checkpoint begin to fail, and
+	// when the last one does. If it is nil, rank 0 prints the error with package log.
+	SaveFailed func(error)
 	// Interval is the time between checkpoints. The default is a minute, or a hundred
 	// times what the last one took if that is more.
 	Interval time.Duration
@@ -94,6 +102,9 @@ type Outcome struct {
 	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
+	// Unsaved, if not nil, is why the outcome could not be saved in the checkpoint, which
+	// is as the save before left it.
+	Unsaved error
 
 	shard *job.Result
 }
@@ -160,7 +171,7 @@ func (j Job) run(ctx context.Context, p *Plan, operands []*tensor.Tensor) (*Outc
 	if err := run.Group.Agree(err); err != nil {
 		return nil, err
 	}
-	run.Report = j.reporter(run)
+	run.Report, run.Warn = j.reporter(run), j.warner(run.Group)
 	r, err := run.Run(ctx)
 	if q := j.retry(ctx, p, err); q != nil {
 		held.free()
@@ -169,7 +180,25 @@ func (j Job) run(ctx context.Context, p *Plan, operands []*tensor.Tensor) (*Outc
 	if err != nil {
 		return nil, err
 	}
-	return newOutcome(r)
+	if run.Unsaved != nil {
+		run.Warn(run.Unsaved)
+	}
+	o, err := newOutcome(r)
+	if err == nil {
+		o.Unsaved = run.Unsaved
+	}
+	return o, err
+}
+
+func (j Job) warner(g *job.Group) func(error) {
+	if j.SaveFailed != nil {
+		return j.SaveFailed
+	}
+	return func(err error) {
+		if g.Rank == 0 {
+			log.Printf("%v; the job goes on", err)
+		}
+	}
 }
 
 // pinned reports whether other runs depend on how this one slices.

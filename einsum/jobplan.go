@@ -36,6 +36,11 @@ func (j Job) Plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts 
 		if f, err = job.OpenCheckpoint(ctx, g, j.Checkpoint); f != nil {
 			stored = f.Plan
 			f.Close()
+		} else if err == nil {
+			// A second run is better refused before its search than after.
+			var unlock func()
+			unlock, err = job.Lock(ctx, g, j.Checkpoint)
+			defer unlock()
 		}
 	}
 	if err := g.Agree(err); err != nil {

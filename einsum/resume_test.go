@@ -1,16 +1,13 @@
 package einsum_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 	"unsafe"
@@ -120,38 +117,6 @@ func TestABackEndThatTimesOutFailsTheJob(t *testing.T) {
 	for ranks := 1; ranks <= 2; ranks++ {
 		if o, err := runOn(t.Context(), t, ranks, einsum.Job{}, plan, p.operands); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v and %v", o, err)
-		}
-	}
-}
-
-// As when the tasks of a job array are all given one name.
-func TestTwoRunsOnOneCheckpoint(t *testing.T) {
-	p, plan := slicedGrid(t, 0, nil)
-	for ranks := 1; ranks <= 2; ranks++ {
-		first := einsum.Job{Checkpoint: filepath.Join(t.TempDir(), "run.tfx"), Shards: 2}
-		second := first
-		second.Shard = 1
-		var written []byte
-		first.Progress = func(einsum.Progress) {
-			if written == nil {
-				must(second.Run(t.Context(), plan, p.operands...))
-				written = must(os.ReadFile(second.Checkpoint))
-			}
-		}
-		_, errs := onRanks(ranks, func(r einsum.Ranks) (*einsum.Outcome, error) {
-			job := first
-			if job.Ranks = r; r.Rank() > 0 {
-				job.Progress = nil
-			}
-			return job.Run(t.Context(), plan, p.operands...)
-		})
-		for _, err := range errs {
-			if !errors.Is(err, einsum.ErrJobFile) || !strings.Contains(err.Error(), "another process") {
-				t.Errorf("got %v", err)
-			}
-		}
-		if !bytes.Equal(must(os.ReadFile(first.Checkpoint)), written) {
-			t.Error("the other run's checkpoint was replaced")
 		}
 	}
 }

@@ -189,6 +189,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	if f.first() {
 		job.Progress = watch.report
 	}
+	job.SaveFailed = watch.saveFailed
 	outcome, err := job.Run(ctx, plan, operands...)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
@@ -196,7 +197,11 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, plan *einsum.
 	switch {
 	case err != nil || !f.first():
 		return err
-	case job.Shards > 0:
+	case outcome.Unsaved != nil:
+		defer cmd.PrintErrf("tfx: %v; the contraction finished, but the checkpoint does not hold its result\n", outcome.Unsaved)
+		f.checkpoint = ""
+	}
+	if job.Shards > 0 {
 		ctx, stop := interruptible()
 		defer stop()
 		return f.rescue(outcome.SaveShard(ctx, f.output), ".tfx", func(path string) error { return outcome.SaveShard(ctx, path) })

@@ -128,6 +128,9 @@ func TestKilledFiftyTimes(t *testing.T) {
 		if !bytes.Equal(w.read("got.npy"), w.read("want.npy")) {
 			t.Fatalf("after %d kills, the result has other bits", kills)
 		}
+		if hidden := must(filepath.Glob(w.path(".tfx-*"))); hidden != nil {
+			t.Fatalf("the kills have left %v", hidden)
+		}
 		must(0, errors.Join(os.Remove(w.path("run.tfx")), os.Remove(w.path("got.npy"))))
 	}
 	t.Logf("%d kills, and %d runs that went on from finished slices", kills, resumes)
@@ -151,7 +154,7 @@ func TestSignalsSaveACheckpoint(t *testing.T) {
 	}
 }
 
-func TestFullDiskKeepsTheLastCheckpoint(t *testing.T) {
+func TestFullDiskLosesNeitherResultNorCheckpoint(t *testing.T) {
 	w := newWorkload(t, 56)
 	w.run(nil, "-o", "want.npy")
 	must(0, os.Mkdir(w.path("disk"), 0o700))
@@ -171,9 +174,14 @@ func TestFullDiskKeepsTheLastCheckpoint(t *testing.T) {
 				t.Skip("a small file system cannot be mounted")
 			}
 			out, err := w.command(launcher, append(flags, "disk/run.tfx")...).CombinedOutput()
-			if err == nil || !strings.Contains(string(out), "saving the checkpoint: write disk/run.tfx: "+message) || strings.Contains(string(out), ".tfx-") ||
-				!bytes.Equal(w.read("run.tfx"), before) {
+			failure := "saving the checkpoint: write disk/run.tfx: " + message
+			if err != nil || strings.Count(string(out), failure+"; the run goes on") != 1 || !strings.Contains(string(out), failure+"; the contraction finished") ||
+				strings.Contains(string(out), ".tfx-") || !bytes.Equal(w.read("run.tfx"), before) || !bytes.Equal(w.read("got.npy"), w.read("want.npy")) {
 				t.Errorf("got %v: %s", err, out)
+			}
+			_ = os.Remove(w.path("got.npy"))
+			if out, err = w.command(launcher, append(flags, "disk/new.tfx")...).CombinedOutput(); err == nil || w.read("got.npy") != nil {
+				t.Errorf("a new checkpoint on a full disk gave %v: %s", err, out)
 			}
 		})
 	}

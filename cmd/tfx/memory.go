@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/atomicfile"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
@@ -84,6 +85,14 @@ func (f *einsumFlags) checkRoom(plan *einsum.Plan, operandBytes float64) error {
 		_, ranks = f.world.Node()
 	}
 	err := hostmem.Check(need * float64(ranks))
+	if err != nil && f.checkpoint != "" && f.first() {
+		// What has taken the memory may be this very job.
+		unlock, busy := atomicfile.Lock(context.Background(), f.checkpoint)
+		if busy != nil {
+			return fmt.Errorf("%s: %w", f.checkpoint, busy)
+		}
+		unlock()
+	}
 	if err != nil && ranks > 1 {
 		err = fmt.Errorf("for the %d ranks on this machine: %w", ranks, err)
 	}

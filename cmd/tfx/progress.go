@@ -105,6 +105,16 @@ func (w *sliceWatch) report(p einsum.Progress) {
 	}
 }
 
+// saveFailed tells of a checkpoint that was not saved, on a line of its own. The
+// last save is told of after the result.
+func (w *sliceWatch) saveFailed(err error) {
+	if w.last.Done < w.last.Slices {
+		w.bar.stop()
+		w.cmd.PrintErrf("tfx: %v; the run goes on, but until a save succeeds, a stop would lose the work since the last\n", err)
+		w.bar = startProgress(time.Hour)
+	}
+}
+
 func (w *sliceWatch) stop() {
 	if w.bar != nil {
 		w.bar.stop()

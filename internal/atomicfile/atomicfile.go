@@ -1,12 +1,9 @@
-// Package atomicfile writes files that appear whole or not at all.
+// Package atomicfile writes files that appear whole or not at all, and locks them.
 package atomicfile
 
 import (
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -23,7 +20,9 @@ const (
 )
 
 // Write replaces the file at path with what fill writes. If it fails, or ctx is
-// done first, an existing file is untouched and nothing new is left behind.
+// done first, an existing file is untouched and nothing new is left behind. Nor is anything
+// after a kill, where files can be made without a name; elsewhere the next process to write
+// in the folder removes it.
 //
 // An existing file must be writable, and keeps its permissions. A symbolic
 // link is followed. What cannot be replaced, such as a pipe, a device or
@@ -72,11 +71,11 @@ func Check(path string) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return renamed(err, path)
 	}
-	f, err := os.CreateTemp(filepath.Dir(target), ".tfx-")
-	if err != nil {
-		return renamed(err, path)
+	f, err := newTemp(target, 0o600)
+	if err == nil {
+		f.drop()
 	}
-	return errors.Join(f.Close(), os.Remove(f.Name()))
+	return renamed(err, path)
 }
 
 // Same reports whether writing a would replace b. Neither need exist yet.
@@ -114,22 +113,17 @@ func resolve(path string) (target string, descriptor bool, err error) {
 }
 
 // replace fills a new file beside target and renames it over old, which may be nil.
-func replace(ctx context.Context, target string, old fs.FileInfo, fill func(io.Writer) error) (err error) {
+func replace(ctx context.Context, target string, old fs.FileInfo, fill func(io.Writer) error) error {
 	perm := fs.FileMode(0o666)
 	if old != nil {
 		perm = old.Mode().Perm()
 	}
-	name := filepath.Join(filepath.Dir(target), prefix(target)+rand.Text())
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	tidyOnce(filepath.Dir(target))
+	f, err := newTemp(target, perm)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil { // which matters more than any failure to tidy up
-			_ = f.Close()
-			_ = os.Remove(name)
-		}
-	}()
+	defer f.drop()
 	if old != nil {
 		// This undoes the umask. File systems without permissions refuse it.
 		_ = f.Chmod(perm)
@@ -137,10 +131,10 @@ func replace(ctx context.Context, target string, old fs.FileInfo, fill func(io.W
 	if err := fill(polled{ctx, f}); err != nil {
 		return err
 	}
-	if err := errors.Join(f.Sync(), f.Close(), ctx.Err()); err != nil {
+	if err := errors.Join(f.Sync(), ctx.Err()); err != nil {
 		return err
 	}
-	if err := os.Rename(name, target); err != nil {
+	if err := f.commit(target); err != nil {
 		return err
 	}
 	// This makes the new name outlast a crash. Windows and some file systems refuse it.
@@ -148,28 +142,6 @@ func replace(ctx context.Context, target string, old fs.FileInfo, fill func(io.W
 		_, _ = dir.Sync(), dir.Close()
 	}
 	return nil
-}
-
-// prefix starts the names of a target's temporary files.
-func prefix(target string) string {
-	sum := sha256.Sum256([]byte(filepath.Base(target)))
-	return fmt.Sprintf(".tfx-%x-", sum[:8])
-}
-
-// Tidy removes what it can of the temporary files that were left by processes that
-// were killed in a Write of path. No other may be writing it now.
-func Tidy(path string) {
-	target, _, err := resolve(path)
-	if err != nil {
-		return
-	}
-	dir, start := filepath.Dir(target), prefix(target)
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), start) {
-			_ = os.Remove(filepath.Join(dir, e.Name()))
-		}
-	}
 }
 
 // renamed makes an error name the caller's path, not a temporary file.

@@ -64,22 +64,6 @@ func TestFailureChangesNothing(t *testing.T) {
 	}
 }
 
-func TestTidyRemovesOnlyWhatItsFileLeft(t *testing.T) {
-	t.Chdir(t.TempDir())
-	var others error
-	err := Write(t.Context(), "killed", func(io.Writer) error {
-		others = Write(t.Context(), "other", func(w io.Writer) error {
-			Tidy("killed")
-			return text("whole")(w)
-		})
-		return nil
-	})
-	if check(t, others); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v, so the temporary file was still there", err)
-	}
-	wantContents(t, "other", "whole")
-}
-
 func TestBadPaths(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "missing", "file")

@@ -16,6 +16,23 @@ import (
 
 // Only rank 0 touches the checkpoint. The others' states pass through it one at a time.
 
+// Lock keeps other runs off the checkpoint until unlock is called, which must be done even if it fails.
+func Lock(ctx context.Context, g *Group, name string) (unlock func(), err error) {
+	if name == "" || g.Rank > 0 {
+		return func() {}, nil
+	}
+	if unlock, err = atomicfile.Lock(ctx, name); err == nil {
+		return unlock, nil
+	}
+	// Any number of runs may read one that is finished.
+	if f, _ := Open(ctx, name); f != nil {
+		if f.Close(); len(f.Workers) == 0 {
+			return func() {}, nil
+		}
+	}
+	return func() {}, Refuse(name, fmt.Errorf("%w; wait for it to end, or give each run a checkpoint of its own", err))
+}
+
 // OpenCheckpoint returns the checkpoint on rank 0, if there is one.
 func OpenCheckpoint(ctx context.Context, g *Group, name string) (*File, error) {
 	if name == "" || g.Rank > 0 {
@@ -62,9 +79,6 @@ func (j *Job) start(ctx context.Context) error {
 	}
 	if err := g.Agree(err); err != nil || !j.saving() {
 		return err
-	}
-	if g.Rank == 0 {
-		atomicfile.Tidy(j.Checkpoint)
 	}
 	j.nextSave = time.Now().Add(cmp.Or(j.Interval, defaultInterval))
 	return nil
@@ -131,14 +145,15 @@ func (j *Job) replace(fill func(io.Writer) error) error {
 		if err := fill(w); err != nil {
 			return err
 		}
-		// Unlike a lock, this works on any shared file system, and a kill leaves nothing to undo.
-		if now, err := readSeal(j.Checkpoint); now != j.seal && !errors.Is(err, fs.ErrNotExist) {
+		// This keeps runs apart where the file system has no locks.
+		if now, err := readSeal(j.Checkpoint); now != j.seal && !j.unsealed && !errors.Is(err, fs.ErrNotExist) {
 			return cmp.Or(err, errShared)
 		}
 		return nil
 	})
 	if err == nil {
 		j.seal, err = readSeal(j.Checkpoint)
+		j.unsealed = err != nil
 	}
 	if errors.Is(err, errShared) {
 		return Refuse(j.Checkpoint, err)
@@ -173,6 +188,22 @@ func (j *Job) save() (err error) {
 	}
 	j.nextSave = time.Now().Add(cmp.Or(j.Interval, max(defaultInterval, restPerSave*time.Since(start))))
 	return j.Group.Agree(err)
+}
+
+// saveOrWarn is save for a run that goes on, whose work would be lost by ending it. It fails only
+// if the ranks are out of step, or another run is doing the same job.
+func (j *Job) saveOrWarn() error {
+	err := j.save()
+	if j.Group.broken != nil || errors.Is(err, ErrFile) {
+		return err
+	}
+	if err != nil && err.Error() != j.warned {
+		j.Warn(err)
+	}
+	if j.warned = ""; err != nil {
+		j.warned = err.Error()
+	}
+	return nil
 }
 
 // offer sends this rank's state when it is asked for, or else a length of 0.

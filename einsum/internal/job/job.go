@@ -57,12 +57,18 @@ type Job struct {
 	// Report is told the units that are done and in all, and how many have been done
 	// since Run began, with fractions.
 	Report func(done, total int, fresh float64)
+	// Warn is told when saves begin to fail in mid-run.
+	Warn func(error)
+	// Unsaved is why the result that Run has returned is not in the checkpoint.
+	Unsaved error
 
 	// earlier is rank 0's sum of what other ranks or threads did before this run.
 	earlier         *Sum
 	fresh, finished bool // there was no checkpoint, or it had nothing left to do
 	nextSave        time.Time
 	seal            seal // of the checkpoint, when this run last read or wrote it
+	unsealed        bool // that could not be read back
+	warned          string
 }
 
 func (j *Job) share() ranges.Set {
@@ -75,6 +81,11 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	if err := j.meet(); err != nil {
 		return nil, err
 	}
+	unlock, err := Lock(ctx, g, j.Checkpoint)
+	defer unlock()
+	if err := g.Agree(err); err != nil {
+		return nil, err
+	}
 	if err := j.start(ctx); err != nil {
 		return nil, err
 	}
@@ -83,7 +94,6 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	}
 	r := &Result{Header: j.Header, Sum: j.NewSum()}
 	r.Workers = nil
-	var err error
 	if !j.finished {
 		err = j.Work.Finish(r.Sum)
 	}
@@ -98,11 +108,14 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	}
 	if g.Rank > 0 {
 		r.Sum.Terms = nil
-	} else if err = r.Sum.normalize(); err == nil && j.Checkpoint != "" && !j.finished {
-		err = j.replace(r.Write)
+	} else if err = r.Sum.normalize(); err == nil && j.saving() {
+		j.Unsaved = j.replace(r.Write)
 	}
 	if err := g.Agree(err); err != nil {
 		return nil, err
+	}
+	if j.saving() {
+		j.Unsaved = g.Agree(j.Unsaved) // if the ranks are out of step, down fails
 	}
 	return r, g.down(r.Sum.AddFrom, r.Sum.Write)
 }
@@ -157,6 +170,12 @@ func (j *Job) supervise(ctx context.Context) error {
 	if _, err := compare(status{}); err != nil {
 		return err
 	}
+	if j.fresh && j.saving() {
+		// This keeps the plan, which may have taken long to find, and tries the path before any work is done.
+		if err := j.save(); err != nil {
+			return err
+		}
+	}
 
 	inner, cancel := context.WithCancel(meter.With(ctx, &counted))
 	var failure error
@@ -167,12 +186,6 @@ func (j *Job) supervise(ctx context.Context) error {
 	}()
 	halt := func() { cancel(); <-ended }
 	defer halt()
-	if j.fresh && j.saving() {
-		// This keeps the plan, which may have taken long to find.
-		if err := j.save(); err != nil {
-			return err
-		}
-	}
 	pause := beat
 	if j.Interval > 0 {
 		pause = min(pause, j.Interval)
@@ -195,7 +208,7 @@ func (j *Job) supervise(ctx context.Context) error {
 			break
 		}
 		if all.Save {
-			if err := j.save(); err != nil {
+			if err := j.saveOrWarn(); err != nil {
 				return err
 			}
 		}
