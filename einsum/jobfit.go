@@ -80,7 +80,11 @@ func (j Job) wayBack(p *Plan) float64 {
 	if kept > 2*live {
 		kept = min(kept, live*(1+math.Ceil(math.Log2(kept/live))))
 	}
-	if j.Scaled {
+	switch {
+	case !j.pinned():
+		// That bound is often twice too high, and this job can try again with more slices.
+		return max((kept+live)/2, 2*live)
+	case j.Scaled: // for an exponent beside each element
 		return 2 * (kept + live)
 	}
 	return kept + live
