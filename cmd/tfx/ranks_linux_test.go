@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -48,12 +47,12 @@ func TestSIGUSR1Saves(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the job must outlast a save")
 	}
-	newWorkload(t, 56).saveOnRequest(nil, itself)
+	newWorkload(t, 40).saveOnRequest(nil, itself)
 }
 
 func TestMPISavesOnSIGUSR1(t *testing.T) {
 	two := launcher(t, 2)
-	w := newWorkload(t, 60)
+	w := newWorkload(t, 48)
 	w.saveOnRequest(two, func(*exec.Cmd) int { return w.ranks()["1"] }, "--mpi")
 }
 
@@ -96,40 +95,43 @@ func TestMPITellsOfIdleCores(t *testing.T) {
 }
 
 // twoHosts runs its arguments on 10.0.0.1, which it joins by a virtual cable to 10.0.0.2.
-// Each is a namespace with no other network, and ends with the last process in it.
+// Each is a namespace with no other network, and ends with the script.
 const twoHosts = `set -e
-unshare --net --uts sh -c 'hostname far; ip link set lo up; exec sleep 300' >/dev/null 2>&1 &
+unshare --net --uts --mount sh -c 'hostname far; mount -t sysfs none /sys; ip link set lo up; exec sleep infinity' &
 export FAR=$!
-trap 'cat /proc/net/dev >traffic; kill $FAR' EXIT
 until [ "$(cat /proc/$FAR/comm)" = sleep ]; do sleep 0.01; done
 hostname near
+mount -t sysfs none /sys # where UCX looks for interfaces
 ip link set lo up
 ip link add name wire type veth peer name wire netns $FAR
 ip address add 10.0.0.1/24 dev wire
 ip link set wire up
 nsenter --target $FAR --net sh -c 'ip address add 10.0.0.2/24 dev wire; ip link set wire up'
-until ip link show wire | grep -q 'state UP'; do sleep 0.01; done
+until grep -q up /sys/class/net/wire/operstate && grep -q up /proc/$FAR/root/sys/class/net/wire/operstate; do sleep 0.01; done
 "$@"`
 
 // remoteShell stands in for ssh.
 const remoteShell = `#!/bin/sh
 while [ "${1#-}" != "$1" ]; do shift; done
-[ "$1" = 10.0.0.2 ] && enter="nsenter --target $FAR --net --uts"
+[ "$1" = 10.0.0.2 ] && enter="nsenter --target $FAR --net --uts --mount"
 shift
 exec $enter sh -c "$*"
 `
 
 func TestMPIResumesOverTCP(t *testing.T) {
-	two, isolated := launcher(t, 2), []string{"unshare", "--map-root-user", "--net", "--uts"}
+	two, isolated := launcher(t, 2), []string{"unshare", "--map-root-user", "--net", "--uts", "--pid", "--kill-child", "--mount-proc"}
 	if out, err := exec.Command(isolated[0], append(isolated[1:], "ip", "link", "add", "type", "veth")...).CombinedOutput(); err != nil {
 		t.Skipf("cannot make a network namespace: %v: %s", err, out)
 	}
 	w := newWorkload(t, 64)
 	must(0, os.WriteFile(w.path("ssh"), []byte(remoteShell), 0o700))
+	// Open MPI 5 would oversubscribe the first host.
+	apart := slices.DeleteFunc(slices.Clone(two), func(word string) bool { return word == "--oversubscribe" })
 	hosts := slices.Concat(isolated, []string{"env"})
 	for value, names := range map[string]string{
 		w.path("ssh"): "OMPI_MCA_plm_rsh_agent PRTE_MCA_plm_ssh_agent HYDRA_LAUNCHER_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC",
 		"wire":        "OMPI_MCA_btl_tcp_if_include OMPI_MCA_oob_tcp_if_include PRTE_MCA_prte_if_include HYDRA_IFACE I_MPI_HYDRA_IFACE UCX_NET_DEVICES FI_TCP_IFACE",
+		"1":           "I_MPI_PERHOST",
 		"tcp":         "FI_PROVIDER",
 		"tcp,self":    "UCX_TLS",
 	} {
@@ -137,12 +139,15 @@ func TestMPIResumesOverTCP(t *testing.T) {
 			hosts = append(hosts, name+"="+value)
 		}
 	}
-	hosts = slices.Concat(hosts, []string{"sh", "-c", twoHosts, "sh"}, two, []string{"-host", "10.0.0.1,10.0.0.2"})
+	hosts = slices.Concat(hosts, []string{"sh", "-c", twoHosts, "sh"}, apart, []string{"-host", "10.0.0.1:1,10.0.0.2:1"})
 
 	flags := []string{"--mpi", "--threads", "1", "--optimize", "greedy", "--scaled"}
 	w.run(two, append(flags, "-o", "want.npz")...)
 	flags = append(flags, "-o", "got.npz", "--checkpoint", "run.tfx", "--checkpoint-every", "10ms")
+	// Both hosts show their failures here, before anything waits for a checkpoint.
+	w.run(hosts, "--mpi", "--explain")
 	cmd := w.command(hosts, flags...)
+	cmd.Cancel = func() error { return cmd.Process.Kill() }
 	output := w.startUntilSaved(cmd, 3)
 	ranks := w.ranks()
 	network := func(rank string) string { return must(os.Readlink(fmt.Sprintf("/proc/%d/ns/net", ranks[rank]))) }
@@ -156,6 +161,4 @@ func TestMPIResumesOverTCP(t *testing.T) {
 	if out := w.run(hosts, flags...); !resuming.MatchString(out) || !bytes.Equal(w.read("got.npz"), w.read("want.npz")) {
 		t.Errorf("the result has other bits than on one host: %s", out)
 	}
-	t.Logf("%s", w.read("traffic"))
-	_ = errors.Join
 }
