@@ -127,7 +127,7 @@ func TestMPIResumesOverTCP(t *testing.T) {
 	must(0, os.WriteFile(w.path("ssh"), []byte(remoteShell), 0o700))
 	// Open MPI 5 would oversubscribe the first host.
 	apart := slices.DeleteFunc(slices.Clone(two), func(word string) bool { return word == "--oversubscribe" })
-	hosts := slices.Concat(isolated, []string{"env"})
+	hosts := slices.Concat([]string{"timeout", "--kill-after", "1", "150"}, isolated, []string{"env"})
 	for value, names := range map[string]string{
 		w.path("ssh"): "OMPI_MCA_plm_rsh_agent PRTE_MCA_plm_ssh_agent HYDRA_LAUNCHER_EXEC I_MPI_HYDRA_BOOTSTRAP_EXEC",
 		"wire":        "OMPI_MCA_btl_tcp_if_include OMPI_MCA_oob_tcp_if_include PRTE_MCA_prte_if_include HYDRA_IFACE I_MPI_HYDRA_IFACE UCX_NET_DEVICES FI_TCP_IFACE",
@@ -147,7 +147,6 @@ func TestMPIResumesOverTCP(t *testing.T) {
 	// Both hosts show their failures here, before anything waits for a checkpoint.
 	w.run(hosts, "--mpi", "--explain")
 	cmd := w.command(hosts, flags...)
-	cmd.Cancel = func() error { return cmd.Process.Kill() }
 	output := w.startUntilSaved(cmd, 3)
 	ranks := w.ranks()
 	network := func(rank string) string { return must(os.Readlink(fmt.Sprintf("/proc/%d/ns/net", ranks[rank]))) }
