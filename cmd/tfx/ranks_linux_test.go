@@ -61,7 +61,7 @@ func TestMPIFailsEveryTime(t *testing.T) {
 	two, w := launcher(t, 2), newWorkload(t, 2)
 	for flags, code := range map[string]int{"--max-memory 1B": exitFailure, "--bogus": exitUsage} {
 		for range 5 {
-			cmd := w.command(two, append(strings.Fields(flags), "--mpi")...)
+			cmd := w.command(two, append(strings.Fields(flags), "--mpi", "--threads", "1")...)
 			if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != code || strings.Count(string(out), "tfx: ") != 1 {
 				t.Fatalf("%s gave %v, want %d and one message:\n%s", flags, cmd.ProcessState, code, out)
 			}

@@ -28,7 +28,10 @@ go() {
 }
 
 # A launcher runs its command once, with no MPI, so only dry.
-mpirun() { shift 2 && (DRY=dry && "$@"); }
+mpirun() {
+  while [ "${1#-}" != "$1" ]; do shift 2; done
+  (DRY=dry && "$@")
+}
 
 srun() {
   while [ "${1#--}" != "$1" ]; do shift; done
