@@ -12,11 +12,16 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tfx/tfx/internal/hostmem"
 )
 
 // maxBytes is room for a network of a million tensors, or for ten million numbers
 // as numpy.savetxt writes them.
 const maxBytes = 256 << 20
+
+// largePiece is enough for hostmem to look at what is left. A stream comes to it in a few steps.
+const largePiece = 4 << 20
 
 var errTooLong = fmt.Errorf("the file is over the limit of %d MiB", maxBytes>>20)
 
@@ -34,7 +39,10 @@ func Read(r io.Reader) ([]byte, error) {
 	decoded := transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop))
 	// Text of a known size is one piece, and is never copied. Nor is text that proves too long.
 	var pieces [][]byte
-	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, 4096) {
+	for total, room := 0, int(size)+1; total <= maxBytes; room = max(total/4, min(16*total, largePiece), 4096) {
+		if err := hostmem.Check(float64(room)); err != nil {
+			return nil, err
+		}
 		piece := make([]byte, room)
 		n, err := io.ReadFull(decoded, piece)
 		pieces, total = append(pieces, piece[:n]), total+n
@@ -45,6 +53,9 @@ func Read(r io.Reader) ([]byte, error) {
 		case len(pieces) == 1:
 			return pieces[0], nil
 		default:
+			if err := hostmem.Check(float64(total)); err != nil {
+				return nil, err
+			}
 			return slices.Concat(pieces...), nil
 		}
 	}
@@ -62,7 +73,7 @@ func Load(path string) ([]byte, error) {
 	}
 	defer file.Close() //nolint:errcheck // it is only read
 	text, err := Read(file)
-	if err == errTooLong { //nolint:errorlint // it is not wrapped, and the others have the path
+	if errors.Is(err, errTooLong) || errors.Is(err, hostmem.ErrNoMemory) { // the others have the path
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return text, err
