@@ -1,10 +1,12 @@
 GENERATOR := device/cpu/internal/kernel/_asm
 
+LINTER := .tools/bin/golangci-lint
+
 PEERS ?= .tools/peers
 
 TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
 
-.PHONY: build dist test test-long race generate peers bench gpu-check
+.PHONY: build dist check test test-long race generate peers bench gpu-check
 
 # build makes the tfx binary in this folder.
 build:
@@ -13,11 +15,20 @@ build:
 # dist makes the archives of a release, and their checksums, in the folder dist.
 dist:
 	rm -rf dist
-	CGO_ENABLED=0 go run ./internal/dist $(TARGETS)
+	CGO_ENABLED=0 go run ./internal/tools/dist $(TARGETS)
 
 # test leaves out the slowest tests, and tries fewer random cases.
 test:
 	CGO_ENABLED=0 go test -short -vet=off ./...
+
+# check is what to run before a commit: the short tests, the formatter, go vet and the linter.
+check: test $(LINTER)
+	test -z "$$(gofmt -l $$(git ls-files '*.go') | tee /dev/stderr)"
+	go vet ./...
+	$(LINTER) run ./...
+
+$(LINTER):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # test-long runs every case, and checks that the generated code is fresh.
 test-long:

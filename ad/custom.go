@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/rulebook"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/rulebook"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // ErrNoRule is matched by the error for differentiating or batching an op that has no
@@ -48,12 +49,12 @@ func (f filled) Rules() transform.Rules {
 	r := transform.Rules{Zero: f.given.Zero}
 	if f.given.JVP != nil {
 		r.JVP = func(in, out, tangents []value) ([]value, error) {
-			return f.given.JVP(slices.Clone(in), slices.Clone(out), transform.OrZeros(tangents, in))
+			return f.given.JVP(slices.Clone(in), slices.Clone(out), opkit.OrZeros(tangents, in))
 		}
 	}
 	if f.given.VJP != nil {
 		r.VJP = func(in, out, cotangents []value, _ []bool) ([]value, error) {
-			return f.given.VJP(slices.Clone(in), slices.Clone(out), transform.OrZeros(cotangents, out))
+			return f.given.VJP(slices.Clone(in), slices.Clone(out), opkit.OrZeros(cotangents, out))
 		}
 	}
 	return r

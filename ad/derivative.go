@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // Grad returns the function that gives the gradient of f, which must return a real
@@ -64,7 +66,7 @@ func track(op string, keep tracker, f transform.Func, args []value, n int) (sour
 	if err := checkInexact(op, args[:n]); err != nil {
 		return nil, nil, err
 	}
-	if err := transform.Check(op, args...); err != nil {
+	if err := opkit.Check(op, args...); err != nil {
 		return nil, nil, err
 	}
 	sources, outputs, err = keep(f, args, append(slices.Repeat([]bool{true}, n), make([]bool, len(args)-n)...))
@@ -73,7 +75,7 @@ func track(op string, keep tracker, f transform.Func, args []value, n int) (sour
 
 // released returns values without the history that no outer transform needs.
 func released(values []value) []value {
-	return transform.Map(values, func(v value) value {
+	return lists.Map(values, func(v value) value {
 		if v.IsTraced() || v.IsRecorded() {
 			return v
 		}
@@ -101,14 +103,14 @@ func JVP[F Func](f F, primals, tangents []*graph.Value) (results, resultTangents
 	}
 	outputs := p.Outputs
 	resultTangents, err = stencil.Sum(func(path transform.Path) ([]value, error) {
-		copies, found, err := transform.PushAlong(transform.OrElse(slices.Clone(path.Sources), p.Sources), tangents, path.Outputs)
+		copies, found, err := transform.PushAlong(opkit.OrElse(slices.Clone(path.Sources), p.Sources), tangents, path.Outputs)
 		if slices.ContainsFunc(copies, value.IsTraced) {
 			outputs = copies
 		}
 		return found, err
 	})
-	resultTangents = transform.OrZeros(resultTangents, outputs)
-	if err = cmp.Or(err, transform.Failure(resultTangents)); err != nil {
+	resultTangents = opkit.OrZeros(resultTangents, outputs)
+	if err = cmp.Or(err, opkit.Failure(resultTangents)); err != nil {
 		return nil, nil, err
 	}
 	return released(outputs), resultTangents, nil
@@ -145,7 +147,7 @@ func VJP[F Func](f F, primals ...*graph.Value) (results []*graph.Value, pullback
 			// The results that have a cotangent may have a derivative, though not all do.
 			found, err = pull(p, cotangents)
 		}
-		return transform.OrZeros(found, p.Sources), err
+		return opkit.OrZeros(found, p.Sources), err
 	}, nil
 }
 
@@ -162,22 +164,22 @@ func Linearize[F Func](f F, primals ...*graph.Value) (results []*graph.Value, ta
 	if err != nil {
 		return nil, nil, err
 	}
-	params, outputs := transform.Parameters(primals), p.Outputs
+	params, outputs := opkit.Parameters(primals), p.Outputs
 	found, err := push(stencil, transform.Linearized, params)
 	if err != nil {
 		return nil, nil, err
 	}
-	linear, coefficients, err := transform.Close(params, transform.OrZeros(found, outputs))
+	linear, coefficients, err := transform.Close(params, opkit.OrZeros(found, outputs))
 	if err != nil {
 		return nil, nil, err
 	}
-	primals, coefficients = slices.Clone(primals), transform.Map(released(coefficients), backstage.Keep)
+	primals, coefficients = slices.Clone(primals), lists.Map(released(coefficients), backstage.Keep)
 	return released(outputs), func(tangents ...value) ([]value, error) {
 		tangents, err := checkSeeds(op, "tangent", tangents, primals)
 		if err != nil {
 			return nil, err
 		}
-		return linear.Call(slices.Concat(transform.OrZeros(tangents, primals), coefficients)...)
+		return linear.Call(slices.Concat(opkit.OrZeros(tangents, primals), coefficients)...)
 	}, nil
 }
 
@@ -194,7 +196,7 @@ func Jacobian[F ValueFunc](f F) F {
 		if err != nil {
 			return nil, err
 		}
-		if !transform.IsInexact(p.Outputs[0].DType()) {
+		if !opkit.IsInexact(p.Outputs[0].DType()) {
 			return nil, checkLoss(op, p.Outputs[0].SumTo())
 		}
 		stencil, err := transform.Locate(p)
@@ -204,8 +206,8 @@ func Jacobian[F ValueFunc](f F) F {
 		return stencil.Sum(func(path transform.Path) ([]value, error) {
 			x, y := path.Sources[0], path.Outputs[0]
 			// Forward mode is also the cheaper for a small argument, if the ops allow it.
-			inputs, fixed := transform.Product(x.Dims()).Int()
-			outputs, _ := transform.Product(y.Dims()).Int()
+			inputs, fixed := opkit.Product(x.Dims()).Int()
+			outputs, _ := opkit.Product(y.Dims()).Int()
 			if y.DType().IsComplex() || fixed && inputs < outputs && !x.DType().IsComplex() {
 				if j, err := jacobian(x, y, true); y.DType().IsComplex() || !errors.Is(err, ErrNoRule) {
 					return j, err
@@ -226,8 +228,8 @@ func jacobian(x, y value, forward bool) ([]value, error) {
 			return transform.Push(transform.Forward, []value{x}, seed, []value{y})
 		}
 	}
-	n := transform.Product(seeded.Dims())
-	one := transform.Beside(graph.Scalar(true), seeded)
+	n := opkit.Product(seeded.Dims())
+	one := opkit.Beside(graph.Scalar(true), seeded)
 	if backstage.JitOf([]value{x}) != nil {
 		// The program is to make the matrix, which would otherwise be made and sent to it on every call.
 		one = graph.Apply(transform.Tie("basis"), one, x)
@@ -235,14 +237,14 @@ func jacobian(x, y value, forward bool) ([]value, error) {
 	basis := one.BroadcastInDimSym([]graph.Dim{n}, nil).EmbedDiag(0, 1).ReshapeSym(append(seeded.Dims(), n)...)
 	found, err := transform.BatchAll(func(seed ...value) ([]value, error) {
 		found, err := sweep([]value{seed[0].Cast(seeded.DType())})
-		return transform.OrZeros(found, []value{other}), err
+		return opkit.OrZeros(found, []value{other}), err
 	}, []value{basis}, []bool{true}, nil)
 	if err != nil {
 		return nil, err
 	}
 	j := found[0]
 	if !forward {
-		j = transform.MoveAxis(j, j.Rank()-1, 0)
+		j = opkit.MoveAxis(j, j.Rank()-1, 0)
 	}
 	if !y.DType().IsComplex() {
 		j = j.Cast(x.DType())

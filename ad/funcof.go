@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -31,7 +32,7 @@ func FuncOf(outputs, inputs []*graph.Value) func(args ...*graph.Value) ([]*graph
 		for i, v := range args {
 			fitted[i] = fit(op, fmt.Sprintf("argument %d", i), v, inputs[i])
 		}
-		if err := transform.Failure(fitted); err != nil {
+		if err := opkit.Failure(fitted); err != nil {
 			return nil, err
 		}
 		return transform.Substitute(inputs, fitted, outputs)
@@ -39,7 +40,7 @@ func FuncOf(outputs, inputs []*graph.Value) func(args ...*graph.Value) ([]*graph
 }
 
 func checkLeaves(op string, outputs, inputs []value) error {
-	if err := transform.Check(op, slices.Concat(outputs, inputs)...); err != nil {
+	if err := opkit.Check(op, slices.Concat(outputs, inputs)...); err != nil {
 		return err
 	}
 	seen := map[value]bool{}

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 type value = *graph.Value
@@ -63,14 +64,14 @@ func general[F Func](op string, f F) transform.Func {
 		if len(results) == 0 {
 			return nil, fail(op, errors.New("the function returned no values"), args...)
 		}
-		return slices.Clone(results), transform.Check(op, results...)
+		return slices.Clone(results), opkit.Check(op, results...)
 	}
 }
 
 // special undoes general. It calls g only on arguments that have not failed.
 func special[F Func](op string, g transform.Func) (f F) {
 	many := func(args ...value) ([]value, error) {
-		if err := transform.Check(op, args...); err != nil {
+		if err := opkit.Check(op, args...); err != nil {
 			return nil, err
 		}
 		results, err := g(args...)

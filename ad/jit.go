@@ -3,7 +3,7 @@ package ad
 import (
 	"errors"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // Jit returns a function that gives f's results, and computes them as one compiled program.

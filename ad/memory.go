@@ -8,8 +8,9 @@ import (
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -25,7 +26,7 @@ func Remat[F Func](f F) F {
 // all that v came from. v must need no bindings.
 func Checkpoint(ctx context.Context, e *engine.Engine, v *graph.Value) *graph.Value {
 	const op = "checkpoint"
-	if err := transform.Check(op, v); err != nil {
+	if err := opkit.Check(op, v); err != nil {
 		return graph.Fail(op, err)
 	} else if !v.IsTraced() {
 		return v

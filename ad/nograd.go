@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tfx/tfx/internal/hook"
+	"github.com/tfx/tfx/internal/base/hook"
 )
 
 // Recording reports whether the calling goroutine's operations on the tape's variables are

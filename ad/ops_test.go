@@ -14,7 +14,7 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
-	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -211,7 +211,7 @@ func TestNoOpIsSkipped(t *testing.T) {
 	}
 	pattern := regexp.MustCompile(`\) Name\(\) string \{ return "(\w+)" \}|elementwise\{name: "(\w+)"`)
 	var found int
-	for _, dir := range []string{"graph", "graph/control", "einsum", "internal/transform", "ad"} {
+	for _, dir := range []string{"graph", "graph/control", "einsum", "internal/symbolic/transform", "ad"} {
 		for _, file := range slices.DeleteFunc(must(filepath.Glob("../"+dir+"/*.go")), func(f string) bool { return strings.HasSuffix(f, "_test.go") }) {
 			for _, match := range pattern.FindAllStringSubmatch(string(must(os.ReadFile(file))), -1) {
 				if found++; !seen[match[1]+match[2]] {

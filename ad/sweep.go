@@ -3,7 +3,9 @@ package ad
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // ErrNoDerivative is matched by the error for a derivative through degenerate or zero
@@ -15,7 +17,7 @@ func pose(op string, keep tracker, f transform.Func, args []value, n int) (trans
 	args = slices.Clone(args)
 	again := func(moved []value) (transform.Path, error) {
 		all := slices.Clone(args)
-		copy(all, transform.OrElse(slices.Clone(moved), args))
+		copy(all, opkit.OrElse(slices.Clone(moved), args))
 		sources, outputs, err := track(op, keep, f, all, n)
 		return transform.Path{Sources: sources, Outputs: outputs}, err
 	}
@@ -31,8 +33,8 @@ func along(p transform.Problem, tangents []value) transform.Problem {
 
 // only returns the values that have a seed, and nil for the others.
 func only(values, seeds []value) []value {
-	seeded := transform.Present(seeds)
-	return transform.Place(transform.Pick(values, seeded), seeded)
+	seeded := opkit.Present(seeds)
+	return opkit.Place(lists.Pick(values, seeded), seeded)
 }
 
 func push(stencil transform.Stencil, mode transform.Mode, tangents []value) ([]value, error) {

@@ -8,9 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/hook"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // Tape tracks eager variables. What is computed from them keeps its history, for as
@@ -181,7 +182,7 @@ func (x *Variable) accumulate(at, grad value) error {
 	if x.value != at {
 		return nil
 	}
-	x.grad = transform.Plus(x.grad, grad)
+	x.grad = opkit.Plus(x.grad, grad)
 	return x.grad.Err()
 }
 

@@ -7,8 +7,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -19,7 +20,7 @@ func GradOf(loss, target *graph.Value) *graph.Value {
 	if err != nil {
 		return graph.Fail("grad", err)
 	}
-	return transform.OrZeros(grads, []value{target})[0]
+	return opkit.OrZeros(grads, []value{target})[0]
 }
 
 // GradsOf returns the gradients of the real scalar loss with respect to targets, in one
@@ -40,7 +41,7 @@ func seedOf(loss value) []value { return []value{graph.Scalar(1).Cast(loss.DType
 // for [GradsOf]. A nil tangent that is given is zero. One that is returned says that
 // no derivative passes to its output.
 func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("jvp", outputs...), checkTargets("jvp", targets), checkNotSet("jvp", targets, outputs)); err != nil {
+	if err := cmp.Or(opkit.Check("jvp", outputs...), checkTargets("jvp", targets), checkNotSet("jvp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	tangents, err := checkSeeds("jvp", "tangent", tangents, targets)
@@ -57,7 +58,7 @@ func JVPOf(outputs, targets, tangents []*graph.Value) ([]*graph.Value, error) {
 // VJPOf returns the cotangents of targets, given one for each of outputs. Nil is as
 // for [JVPOf].
 func VJPOf(outputs, targets, cotangents []*graph.Value) ([]*graph.Value, error) {
-	if err := cmp.Or(transform.Check("vjp", outputs...), checkTargets("vjp", targets), checkNotSet("vjp", targets, outputs)); err != nil {
+	if err := cmp.Or(opkit.Check("vjp", outputs...), checkTargets("vjp", targets), checkNotSet("vjp", targets, outputs)); err != nil {
 		return nil, err
 	}
 	cotangents, err := checkSeeds("vjp", "cotangent", cotangents, outputs)
@@ -73,7 +74,7 @@ func checkLoss(op string, loss value) error {
 		return fail(op, fmt.Errorf("%w: the loss is not a scalar; Sum it, or use VJP or Jacobian", tensor.ErrShape), loss)
 	case dtype.IsComplex():
 		return fail(op, fmt.Errorf("%w: the loss is complex; take its Real or Abs, or use VJP", tensor.ErrDType), loss)
-	case !transform.IsInexact(dtype):
+	case !opkit.IsInexact(dtype):
 		return fail(op, fmt.Errorf("%w: the loss is %v, which has no derivative; compute it in floating point", tensor.ErrDType, dtype), loss)
 	}
 	return nil
@@ -81,7 +82,7 @@ func checkLoss(op string, loss value) error {
 
 // checkInexact fails unless every value has a derivative.
 func checkInexact(op string, values []value) error {
-	if i := slices.IndexFunc(values, func(v value) bool { return !transform.IsInexact(v.DType()) }); i >= 0 {
+	if i := slices.IndexFunc(values, func(v value) bool { return !opkit.IsInexact(v.DType()) }); i >= 0 {
 		return fail(op, fmt.Errorf("%w: target %d is %v, which has no derivative; Convert it to floating point first, or leave it out", tensor.ErrDType, i, values[i].DType()), values...)
 	}
 	return nil
@@ -109,12 +110,12 @@ func checkSeeds(op, kind string, seeds, values []value) ([]value, error) {
 	for i, seed := range seeds {
 		dtype, what := values[i].DType(), fmt.Sprintf("%s %d", kind, i)
 		switch {
-		case seed == nil || !transform.IsInexact(dtype):
+		case seed == nil || !opkit.IsInexact(dtype):
 			continue
 		case seed.DType().IsComplex() && !dtype.IsComplex():
 			return nil, fail(op, fmt.Errorf("%w: %s is complex, but its value is %v; take its Real", tensor.ErrDType, what, dtype), seed)
 		}
 		checked[i] = transform.Expect(op, what, seed.Cast(dtype), values[i].Dims())
 	}
-	return checked, transform.Failure(checked)
+	return checked, opkit.Failure(checked)
 }

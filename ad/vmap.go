@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -35,7 +37,7 @@ func Vmap[F Func](f F, inAxes []int, outAxis int) F {
 			if outAxis < 0 || outAxis >= v.Rank() {
 				return nil, fail(op, fmt.Errorf("%w: result %d has no axis %d for the batch; choose one from 0 to %d", tensor.ErrIndex, i, outAxis, v.Rank()-1), args...)
 			}
-			results[i] = transform.MoveAxis(v, v.Rank()-1, outAxis)
+			results[i] = opkit.MoveAxis(v, v.Rank()-1, outAxis)
 		}
 		return results, err
 	})
@@ -63,8 +65,8 @@ func oneByOne(f transform.Func, args []value, batched []bool) ([]value, error) {
 			columns[i] = append(columns[i], transform.Repeat(v, graph.Size(1)))
 		}
 	}
-	stacked := transform.Map(columns, func(column []value) value { return graph.Concatenate(column[0].Rank()-1, column...) })
-	if err := transform.Failure(stacked); err != nil {
+	stacked := lists.Map(columns, func(column []value) value { return graph.Concatenate(column[0].Rank()-1, column...) })
+	if err := opkit.Failure(stacked); err != nil {
 		return nil, err
 	}
 	return stacked, nil
@@ -81,7 +83,7 @@ func batchLast(args []value, axes []int) (moved []value, batched []bool, err err
 	if len(axes) != len(args) {
 		return nil, nil, fmt.Errorf("there are %d axes for %d arguments; give one for each", len(axes), len(args))
 	}
-	batched = transform.Map(axes, func(axis int) bool { return axis != Unbatched })
+	batched = lists.Map(axes, func(axis int) bool { return axis != Unbatched })
 	if !slices.Contains(batched, true) {
 		return nil, nil, errors.New("no argument has a batch axis; give one an axis")
 	}
@@ -94,9 +96,9 @@ func batchLast(args []value, axes []int) (moved []value, batched []bool, err err
 			return nil, nil, fmt.Errorf("%w: argument %d has no axis %d; give it another, or Unbatched", tensor.ErrIndex, i, axis)
 		}
 		last := args[i].Rank() - 1
-		moved[i] = transform.MoveAxis(args[i], axis, last)
+		moved[i] = opkit.MoveAxis(args[i], axis, last)
 		shape := append(moved[i].Dims()[:last], transform.BatchSize(moved, batched))
 		moved[i] = transform.Expect("vmap", fmt.Sprintf("with its batch axis last, argument %d", i), moved[i], shape)
 	}
-	return moved, batched, transform.Failure(moved)
+	return moved, batched, opkit.Failure(moved)
 }

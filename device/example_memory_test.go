@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/devicesim"
+	"github.com/tfx/tfx/internal/testing/devicesim"
 	"github.com/tfx/tfx/tensor"
 )
 

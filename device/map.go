@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

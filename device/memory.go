@@ -9,8 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

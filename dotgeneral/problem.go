@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // Axis is one loop of a Problem: its length, and the step that it takes in each

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // Steps that do little arithmetic on large tensors wait for memory. If a label runs through

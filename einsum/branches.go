@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // Threads gain little within a small step. But branches of the tree that have only such steps

@@ -75,7 +75,7 @@ func TestASecondRunIsRefusedAtItsStart(t *testing.T) {
 // As on a file system without locks.
 func TestACheckpointThatAnotherWroteIsLeft(t *testing.T) {
 	p, plan := slicedGrid(t, 0, nil)
-	theirs := must(os.ReadFile("testdata/checkpoint-v1.tfx"))
+	theirs := must(os.ReadFile("../testdata/checkpoint-v1.tfx"))
 	for ranks := 1; ranks <= 2; ranks++ {
 		job := einsum.Job{Checkpoint: filepath.Join(t.TempDir(), "run.tfx")}
 		job.Progress = func(einsum.Progress) { must(0, os.WriteFile(job.Checkpoint, theirs, 0o600)) }

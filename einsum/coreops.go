@@ -8,8 +8,8 @@ import (
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -100,7 +100,7 @@ func (c *coreOps) load(x term) *floating {
 }
 
 func (c *coreOps) zeros(labels []int) *floating {
-	x := &floating{term{transform.Zeros(c.result.DType, graph.Sizes(c.shape(labels)...)), labels}, graph.Scalar(noExponent), graph.Scalar(false)}
+	x := &floating{term{opkit.Zeros(c.result.DType, graph.Sizes(c.shape(labels)...)), labels}, graph.Scalar(noExponent), graph.Scalar(false)}
 	if c.spread {
 		x.exponent = x.exponent.BroadcastInDim(c.shape(labels), nil)
 	}

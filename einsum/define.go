@@ -6,8 +6,10 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -48,7 +50,7 @@ func (g scaledGradient) Definition() transform.Definition {
 				if !wanted {
 					continue
 				}
-				v := transform.Zeros(g.dtype(), graph.Sizes(p.shapeOf(operand)...))
+				v := opkit.Zeros(g.dtype(), graph.Sizes(p.shapeOf(operand)...))
 				if x := found[len(out)]; x != nil {
 					v = p.whole(x, operand, in[0]).Cast(g.dtype())
 				}
@@ -116,7 +118,7 @@ func (t scaledTracer) over(wheels []slicedLabel, layers [][]term) []*floating {
 	var xs []*graph.Value
 	for _, x := range slices.Concat(layers...) {
 		if axis := slices.Index(x.labels, label); axis >= 0 {
-			xs = append(xs, transform.MoveAxis(x.value, axis, 0))
+			xs = append(xs, opkit.MoveAxis(x.value, axis, 0))
 		}
 	}
 	// A gradient that has the label is stacked along it, and any other is summed.
@@ -153,7 +155,7 @@ func (t scaledTracer) slice(layers [][]term) []*floating {
 	w.emit = func(operand int, x *floating) { found[operand] = x }
 	w.want(t.wanted)
 	_ = w.all() // Values carry their failures.
-	return transform.Pick(found, t.wanted)
+	return lists.Pick(found, t.wanted)
 }
 
 // normalized returns v times 2^exponent in the form that RunScaled gives.

@@ -15,8 +15,8 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/devicesim"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/testing/devicesim"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -3,8 +3,8 @@ package einsum
 import (
 	"testing"
 
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // UseTeams makes small contractions run in blocks of the given bytes, and in branches of steps

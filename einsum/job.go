@@ -12,7 +12,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/job"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -48,21 +48,21 @@ func isSample(o *einsum.Outcome) bool {
 
 func TestFilesOfVersion1(t *testing.T) {
 	for ranks := 1; ranks <= 2; ranks++ {
-		o, reports, err := sampleJob(t, must(os.ReadFile("testdata/checkpoint-v1.tfx")), ranks)
+		o, reports, err := sampleJob(t, must(os.ReadFile("../testdata/checkpoint-v1.tfx")), ranks)
 		if err != nil || !isSample(o) || reports[0].Done != 4 || reports[len(reports)-1].Done != 6 || reports[len(reports)-1].Fraction != 1 {
 			t.Errorf("got %v and %v, after %v", o, err, reports)
 		}
 	}
-	if o, err := einsum.Merge(t.Context(), "testdata/shard-v1-2of2.tfx", "testdata/shard-v1-1of2.tfx"); err != nil || !isSample(o) {
+	if o, err := einsum.Merge(t.Context(), "../testdata/shard-v1-2of2.tfx", "../testdata/shard-v1-1of2.tfx"); err != nil || !isSample(o) {
 		t.Errorf("got %v and %v", o, err)
 	}
-	if _, err := einsum.Merge(t.Context(), "testdata/checkpoint-v1.tfx"); !errors.Is(err, einsum.ErrJobFile) || !strings.Contains(err.Error(), "not finished") {
+	if _, err := einsum.Merge(t.Context(), "../testdata/checkpoint-v1.tfx"); !errors.Is(err, einsum.ErrJobFile) || !strings.Contains(err.Error(), "not finished") {
 		t.Errorf("merging a checkpoint gave %v", err)
 	}
 }
 
 func TestDamagedFilesAreRefusedAndKept(t *testing.T) {
-	good := must(os.ReadFile("testdata/checkpoint-v1.tfx"))
+	good := must(os.ReadFile("../testdata/checkpoint-v1.tfx"))
 	for i := 0; i < len(good); i += 1 + min(i/20, 6) {
 		flipped := slices.Clone(good)
 		flipped[i] ^= 1 << (i % 8)
@@ -80,7 +80,7 @@ func TestDamagedFilesAreRefusedAndKept(t *testing.T) {
 
 // A writer with a fault would give such files the right checksum.
 func TestSenselessFilesDoNotPanic(t *testing.T) {
-	good := must(os.ReadFile("testdata/checkpoint-v1.tfx"))
+	good := must(os.ReadFile("../testdata/checkpoint-v1.tfx"))
 	var refused int
 	for i := bytes.Index(good, []byte(`"outputs"`)); i < len(good)-sha256.Size; i++ {
 		if good[i] < '0' && good[i] > 2 || good[i] > '9' {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -51,7 +51,7 @@ func (j Job) Fit(ctx context.Context, p *Plan, reserve float64) (*Plan, error) {
 // outputBytes returns the most that a unit's value and gradients take, and their sums on the host.
 func (j Job) outputBytes(p *Plan) (terms, sums float64) {
 	for _, spec := range append([]tensor.Spec{p.schedule.result}, p.operands...) {
-		if !transform.IsInexact(spec.DType) {
+		if !opkit.IsInexact(spec.DType) {
 			continue
 		}
 		size := tensor.Promote(spec.DType, tensor.Float64).Size()

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )

@@ -6,10 +6,10 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
-	"github.com/tfx/tfx/internal/arena"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/scratch"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/arena"
+	"github.com/tfx/tfx/internal/base/scratch"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -179,7 +179,7 @@ func multiplyAddWork(dtype tensor.DType) float64 {
 // level of sums.
 func (l *loop) depth() int {
 	terms := combinations(l.labels[:l.summed])
-	if !transform.IsInexact(l.whole.result.DType) {
+	if !opkit.IsInexact(l.whole.result.DType) {
 		return int(min(terms, 2))
 	}
 	depth := 1

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // view is a tensor as a step sees it.

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

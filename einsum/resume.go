@@ -11,7 +11,7 @@ import (
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/job"
 	"github.com/tfx/tfx/einsum/internal/ranges"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

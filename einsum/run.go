@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPlanOfVersion1(t *testing.T) {
-	plan := newPlan(t, "ij,jk,kl,lm->im", einsum.Options{Saved: must(einsum.LoadPlan("testdata/plan-v1.json"))}, []int{2, 3}, []int{3, 4}, []int{4, 5}, []int{5, 6})
+	plan := newPlan(t, "ij,jk,kl,lm->im", einsum.Options{Saved: must(einsum.LoadPlan("../testdata/plan-v1.json"))}, []int{2, 3}, []int{3, 4}, []int{4, 5}, []int{5, 6})
 	var sliced []rune
 	for _, label := range plan.Tree().Sliced() {
 		sliced = append(sliced, rune(plan.Labels()[label]))
@@ -39,7 +39,7 @@ func checkSampleGradients(t *testing.T, o *einsum.Outcome) {
 
 // The shards are of the same job as the checkpoint below, with j sliced.
 func TestShardsOfVersions1And2WithGradients(t *testing.T) {
-	checkSampleGradients(t, must(einsum.Merge(t.Context(), "testdata/shard-v1-gradients-1of2.tfx", "testdata/shard-v2-gradients-2of2.tfx")))
+	checkSampleGradients(t, must(einsum.Merge(t.Context(), "../testdata/shard-v1-gradients-1of2.tfx", "../testdata/shard-v2-gradients-2of2.tfx")))
 }
 
 // The checkpoint is of a scaled job with gradients, stopped on two threads in mid-run.
@@ -50,7 +50,7 @@ func TestCheckpointOfVersion1WithGradients(t *testing.T) {
 		Scaled: true, Cotangent: matrix(2, 1, 10, 100, 1000), Checkpoint: filepath.Join(t.TempDir(), "run.tfx"),
 		Progress: func(p einsum.Progress) { done = append(done, p.Done) },
 	}
-	must(0, os.WriteFile(job.Checkpoint, must(os.ReadFile("testdata/checkpoint-v1-gradients.tfx")), 0o600))
+	must(0, os.WriteFile(job.Checkpoint, must(os.ReadFile("../testdata/checkpoint-v1-gradients.tfx")), 0o600))
 	o := must(job.Run(t.Context(), must(job.Plan(t.Context(), must(einsum.Parse("ij,jk->ik")), einsum.Specs(a, b), einsum.Options{})), a, b))
 	checkSampleGradients(t, o)
 	if done[0] == 0 || done[0] == done[len(done)-1] {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/tfx/tfx/internal/atomicfile"
-	"github.com/tfx/tfx/internal/jsonfile"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/pathopt"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/einsum/internal/block"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -96,7 +96,7 @@ func (b *binding) balance(ctx context.Context, operands []*tensor.Tensor) (_ *ba
 }
 
 func (p *Plan) checkScalable() error {
-	if dtype := p.schedule.result.DType; !transform.IsInexact(dtype) {
+	if dtype := p.schedule.result.DType; !opkit.IsInexact(dtype) {
 		return fmt.Errorf("%w: a result of dtype %v has no exponent; convert an operand to a floating-point dtype", ErrOperand, dtype)
 	}
 	return nil

@@ -8,7 +8,8 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -28,13 +29,13 @@ type scaledGradient struct {
 func (p *Plan) gradientsOf(exponent *graph.Value, layers [][]*graph.Value, wanted []bool) ([]*graph.Value, error) {
 	op, in := scaledGradient{plan: p, wanted: wanted}, []*graph.Value{exponent}
 	for _, layer := range layers {
-		op.present, in = append(op.present, transform.Present(layer)), append(in, transform.Pick(layer, transform.Present(layer))...)
+		op.present, in = append(op.present, opkit.Present(layer)), append(in, lists.Pick(layer, opkit.Present(layer))...)
 	}
 	out, err := graph.ApplyAll(op, in...)
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(out, wanted), nil
+	return opkit.Place(out, wanted), nil
 }
 
 // layersOf spreads the inputs that follow the exponent over layers, among zero values.
@@ -74,8 +75,8 @@ func (g scaledGradient) dtype() tensor.DType {
 }
 
 func (g scaledGradient) Infer(in []graph.Meta) (out []graph.Meta, err error) {
-	if len(in) != 1+transform.Count(slices.Concat(g.present...)) {
-		return nil, transform.ErrInputs
+	if len(in) != 1+lists.Count(slices.Concat(g.present...)) {
+		return nil, opkit.ErrInputs
 	}
 	for k, layer := range layersOf(g.present, in) {
 		for i, m := range layer {
@@ -111,7 +112,7 @@ func (g scaledGradient) Eval(ctx context.Context, backend device.Backend, in []*
 	if !p.schedule.empty() {
 		err = g.fill(ctx, p, gradients, in)
 	}
-	return transform.Pick(gradients, g.wanted), err
+	return lists.Pick(gradients, g.wanted), err
 }
 
 // fill adds to the gradients, which are zero.
@@ -149,17 +150,17 @@ func along(layers [][]*graph.Value, k int, direction []*graph.Value) [][]*graph.
 }
 
 func (g scaledGradient) JVP(in, _, tangents []*graph.Value) ([]*graph.Value, error) {
-	sums, layers := make([]*graph.Value, transform.Count(g.wanted)), layersOf(g.present, in)
+	sums, layers := make([]*graph.Value, lists.Count(g.wanted)), layersOf(g.present, in)
 	for k, direction := range layersOf(g.present, tangents) {
-		if !slices.Contains(transform.Present(direction), true) {
+		if !slices.Contains(opkit.Present(direction), true) {
 			continue
 		}
 		found, err := g.plan.gradientsOf(in[0], along(layers, k, direction), g.wanted)
 		if err != nil {
 			return nil, err
 		}
-		for i, v := range transform.Pick(found, g.wanted) {
-			sums[i] = transform.Plus(sums[i], v)
+		for i, v := range lists.Pick(found, g.wanted) {
+			sums[i] = opkit.Plus(sums[i], v)
 		}
 	}
 	return sums, nil
@@ -168,7 +169,7 @@ func (g scaledGradient) JVP(in, _, tangents []*graph.Value) ([]*graph.Value, err
 // VJP uses that mixed derivatives are symmetric: the cotangents are one more direction.
 func (g scaledGradient) VJP(in, _, cotangents []*graph.Value, wanted []bool) ([]*graph.Value, error) {
 	results, layers := []*graph.Value{nil}, layersOf(g.present, in)
-	direction := transform.Place(conjugates(cotangents), g.wanted)
+	direction := opkit.Place(conjugates(cotangents), g.wanted)
 	for k, wanted := range layersOf(g.present, wanted) {
 		found := make([]*graph.Value, len(wanted))
 		if slices.Contains(wanted, true) {
@@ -177,14 +178,14 @@ func (g scaledGradient) VJP(in, _, cotangents []*graph.Value, wanted []bool) ([]
 				return nil, err
 			}
 		}
-		results = append(results, conjugates(transform.Pick(found, g.present[k]))...)
+		results = append(results, conjugates(lists.Pick(found, g.present[k]))...)
 	}
 	return results, nil
 }
 
 // conjugates turns the transpose of a derivative into its adjoint. It keeps nil.
 func conjugates(values []*graph.Value) []*graph.Value {
-	return transform.Map(values, func(v *graph.Value) *graph.Value {
+	return lists.Map(values, func(v *graph.Value) *graph.Value {
 		if v == nil || !v.DType().IsComplex() {
 			return v
 		}

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/pathopt"
 )
 

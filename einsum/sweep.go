@@ -8,9 +8,9 @@ import (
 
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/ranges"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

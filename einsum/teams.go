@@ -5,7 +5,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // teamSlack is the most bytes that running steps in teams may add to the intermediates.

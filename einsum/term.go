@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 )
 
 // term is a value whose axes have distinct labels.

@@ -5,8 +5,10 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -62,7 +64,7 @@ func embed(x term, axes, shape []int) *graph.Value {
 func emptySum(dtype tensor.DType, operands []*graph.Value) (zero *graph.Value) {
 	for _, v := range operands {
 		none := v.BroadcastInDimSym(append(v.Dims(), graph.Size(0)), ints.Range(v.Rank()))
-		zero = transform.Plus(zero, none.Convert(dtype).Sum().Cast(dtype))
+		zero = opkit.Plus(zero, none.Convert(dtype).Sum().Cast(dtype))
 	}
 	return zero
 }
@@ -90,11 +92,11 @@ func (t tracer) scan(k int) (result term) {
 	var xs, init []*graph.Value
 	for _, at := range l.operands {
 		if x := t.terms[at.operand]; !slices.Contains(cut, at.operand) {
-			cut, xs = append(cut, at.operand), append(xs, transform.MoveAxis(x.value, slices.Index(x.labels, l.label), 0))
+			cut, xs = append(cut, at.operand), append(xs, opkit.MoveAxis(x.value, slices.Index(x.labels, l.label), 0))
 		}
 	}
 	if len(l.output) == 0 {
-		init = append(init, transform.Zeros(t.one.result.DType, graph.Sizes(t.one.shape(t.orders.order[len(t.terms)-1])...)))
+		init = append(init, opkit.Zeros(t.one.result.DType, graph.Sizes(t.one.shape(t.orders.order[len(t.terms)-1])...)))
 	}
 	slice := func(x []*graph.Value) term {
 		inner := t
@@ -143,8 +145,8 @@ func (t *tracer) takeSteps(steps []int) {
 		}
 		kept, err := transform.Remat(func(...*graph.Value) ([]*graph.Value, error) {
 			t.takeSteps(half)
-			kept := transform.Map(live, func(v **graph.Value) *graph.Value { return *v })
-			return kept, transform.Failure(kept)
+			kept := lists.Map(live, func(v **graph.Value) *graph.Value { return *v })
+			return kept, opkit.Failure(kept)
 		})
 		for k, v := range live {
 			if *v = firstOf(kept, err); err == nil {
@@ -154,7 +156,7 @@ func (t *tracer) takeSteps(steps []int) {
 	}
 	for _, i := range steps {
 		inputs, order := t.one.steps[i].inputs, t.orders.order[first+i]
-		in := transform.Map(inputs, func(id int) term { return t.terms[id] })
+		in := lists.Map(inputs, func(id int) term { return t.terms[id] })
 		t.terms[first+i] = term{value: t.one.combine(in, order), labels: order}
 		// An eager intermediate is freed when it has been read.
 		for _, id := range inputs {

@@ -7,7 +7,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/wide"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

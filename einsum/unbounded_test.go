@@ -17,7 +17,8 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -73,7 +74,7 @@ func TestWildMatrixProducts(t *testing.T) {
 		p := problem{inputs: [][]int{{0, 2, 3}, {3, 1, 2}, {0, 2, 3}, {3, 1, 2}}, output: []int{1, 3, 0}, dtype: floats[1+i%2*2]}
 		p.sizes = [][]int{{13, 12, 14, 2}, {31, 19, 9, 1}, {7, 7, 520, 1}}[i%3]
 		for _, labels := range p.inputs {
-			p.operands = append(p.operands, wild(rng, p.dtype, transform.At(p.sizes, labels), []float64{0.4, 1}[i/2%2]))
+			p.operands = append(p.operands, wild(rng, p.dtype, lists.At(p.sizes, labels), []float64{0.4, 1}[i/2%2]))
 		}
 		opts := einsum.Options{Path: [][]int{{0, 2}, {0, 1}, {1, 2}, {0, 1}}, Backend: withThreads(2)}
 		operands := sometimesOnDevice(i+i/4, &opts, p.operands)
@@ -154,7 +155,7 @@ func TestWildDefinitionsAgainstBigFloats(t *testing.T) {
 	for i := range trials(40) {
 		p := wildProblem(rng, 10<<(i%3))
 		plan, cotangent := p.plan(t, randomSlicing(rng, p)), wild(rng, p.dtype, p.shape(), rng.Float64()*float64(i%2))
-		operands := transform.Map(p.operands, graph.Data)
+		operands := lists.Map(p.operands, graph.Data)
 		mantissa, power := plan.ApplyScaled(operands...)
 		out := defined(t, mantissa)
 		err := differs(onHost(out[0]), integer(out[1]), p.exactValue(), p.dtype)

@@ -12,7 +12,9 @@ import (
 	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -63,7 +65,7 @@ func newGradientWork(ctx context.Context, run *job.Job, p *Plan, operands []*ten
 	g := &gradients{engine: engine.New(engine.Options{Backend: p.backend}), tensors: append(slices.Clone(operands), cotangent), outputs: []int{len(operands)}}
 	wanted := make([]bool, len(operands))
 	for i, spec := range p.operands {
-		if wanted[i] = transform.IsInexact(spec.DType); wanted[i] {
+		if wanted[i] = opkit.IsInexact(spec.DType); wanted[i] {
 			g.outputs, run.Outputs = append(g.outputs, i), append(run.Outputs, job.NewOutput(spec, i))
 		}
 	}
@@ -119,7 +121,7 @@ func (g *gradients) compile(p *Plan, t tracer, wanted []bool) (err error) {
 		return []*graph.Value{value}, value.Err()
 	}, g.inputs[:n], g.inputs[n:])
 	if err == nil {
-		g.program, err = engine.Compile(slices.Concat(values, transform.Pick(found, wanted))...)
+		g.program, err = engine.Compile(slices.Concat(values, lists.Pick(found, wanted))...)
 	}
 	return err
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -75,7 +77,7 @@ func (p *Plan) apply(ctx context.Context, operands []*graph.Value) *graph.Value 
 
 // backendFor returns the back end that will run the plan on operands, as far as is known.
 func (p *Plan) backendFor(ctx context.Context, operands []*graph.Value) device.Backend {
-	return cmp.Or(cmp.Or(transform.Map(operands, (*graph.Value).Backend)...), lower.BackendFrom(ctx), p.backend)
+	return cmp.Or(cmp.Or(lists.Map(operands, (*graph.Value).Backend)...), lower.BackendFrom(ctx), p.backend)
 }
 
 // within returns the same plan for the memory of another back end.
@@ -167,7 +169,7 @@ func (w wholePlan) JVP(in, out, tangents []*graph.Value) ([]*graph.Value, error)
 		}
 		return []*graph.Value{found[n], nil}, nil
 	}
-	return w.differentiate(transform.Derivation{Mode: transform.Forward, In: transform.Present(tangents), Out: []bool{true}}, in, tangents)
+	return w.differentiate(transform.Derivation{Mode: transform.Forward, In: opkit.Present(tangents), Out: []bool{true}}, in, tangents)
 }
 
 func (w wholePlan) VJP(in, out, cotangents []*graph.Value, wanted []bool) ([]*graph.Value, error) {
@@ -192,7 +194,7 @@ func (w wholePlan) differentiate(d transform.Derivation, in, seeds []*graph.Valu
 		return nil, err
 	}
 	// As one program, the derivative leaves out the forward work that it does not need.
-	args, key := slices.Concat(in, transform.Pick(seeds, d.Seeded())), fmt.Sprint(d)
+	args, key := slices.Concat(in, lists.Pick(seeds, d.Seeded())), fmt.Sprint(d)
 	traced, ok := p.derivatives.Load(key)
 	if !ok {
 		var c closure
@@ -205,7 +207,7 @@ func (w wholePlan) differentiate(d transform.Derivation, in, seeds []*graph.Valu
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(found, d.Found()), nil
+	return opkit.Place(found, d.Found()), nil
 }
 
 type closure struct {
@@ -231,8 +233,8 @@ func (p *Plan) derivative(d transform.Derivation) transform.Func {
 		_, found, err := d.Differentiate(func(operands ...*graph.Value) ([]*graph.Value, error) {
 			result := t.trace(p.schedule, operands)
 			return []*graph.Value{result}, result.Err()
-		}, operands, transform.Place(seeds, d.Seeded()))
-		return transform.Pick(found, d.Found()), err
+		}, operands, opkit.Place(seeds, d.Seeded()))
+		return lists.Pick(found, d.Found()), err
 	}
 }
 
@@ -256,11 +258,11 @@ func (w wholePlan) Batch(in []*graph.Value, batched []bool) ([]*graph.Value, err
 
 // inTurn applies op to one member of a batch after another, which keeps to a plan's memory.
 func inTurn(op graph.Op, in []*graph.Value, batched []bool) ([]*graph.Value, error) {
-	xs := transform.Map(transform.Pick(in, batched), func(v *graph.Value) *graph.Value { return transform.MoveAxis(v, v.Rank()-1, 0) })
+	xs := lists.Map(lists.Pick(in, batched), func(v *graph.Value) *graph.Value { return opkit.MoveAxis(v, v.Rank()-1, 0) })
 	var failure error
 	_, ys, err := control.Scan(func(_, x []*graph.Value) (_, y []*graph.Value) {
-		y, failure = graph.ApplyAll(op, transform.OrElse(transform.Place(x, batched), in)...)
+		y, failure = graph.ApplyAll(op, opkit.OrElse(opkit.Place(x, batched), in)...)
 		return nil, y
 	}, nil, xs)
-	return transform.Map(ys, func(v *graph.Value) *graph.Value { return transform.MoveAxis(v, 0, v.Rank()-1) }), cmp.Or(failure, err)
+	return lists.Map(ys, func(v *graph.Value) *graph.Value { return opkit.MoveAxis(v, 0, v.Rank()-1) }), cmp.Or(failure, err)
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/wide"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

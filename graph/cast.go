@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

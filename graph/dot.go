@@ -5,8 +5,8 @@ import (
 	"strconv"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

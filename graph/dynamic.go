@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

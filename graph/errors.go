@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfx/tfx/internal/hook"
+	"github.com/tfx/tfx/internal/base/hook"
 )
 
 // ErrNoData is matched by the error for reading a traced value that has no data.

@@ -1,6 +1,6 @@
 package graph
 
-import "github.com/tfx/tfx/internal/hook"
+import "github.com/tfx/tfx/internal/base/hook"
 
 func init() {
 	g := &hook.Graph

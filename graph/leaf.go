@@ -5,9 +5,9 @@ import (
 	"reflect"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/hook"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

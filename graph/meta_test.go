@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/backstage"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 

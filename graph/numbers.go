@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -3,7 +3,7 @@ package graph
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // partial returns what the tangent t of input i adds to that of y, the output of

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/hook"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

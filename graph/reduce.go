@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

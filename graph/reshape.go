@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -3,7 +3,7 @@ package graph
 import (
 	"errors"
 
-	"github.com/tfx/tfx/internal/rulebook"
+	"github.com/tfx/tfx/internal/base/rulebook"
 )
 
 // Differentiable is an Op with a rule for forward mode. Reverse mode transposes

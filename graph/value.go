@@ -7,8 +7,8 @@ import (
 	"weak"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/hook"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -26,7 +27,7 @@ func (op cut) Attrs() []graph.Attr {
 
 func (cut) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) < 4 || in[1].Rank() == 0 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	a, err := inferMatrices(in[:1], 1)
 	r := in[1].Extents[0]
@@ -98,7 +99,7 @@ func (op cut) Probe(in, _, tangents []value) ([]value, error) {
 	}
 	p, found := op.perturb(in, tangents[0])
 	m := p.meter()
-	mixing, isKept := p.mixing(m, found[3]), asColumn(p.padded(transform.ZerosLike(p.kept).Equal(graph.Scalar(0))))
+	mixing, isKept := p.mixing(m, found[3]), asColumn(p.padded(opkit.ZerosLike(p.kept).Equal(graph.Scalar(0))))
 	parts := slices.Clone(mixing)
 	for i, used := range []value{p.turned, p.turned, p.positive}[:len(parts)] {
 		parts[i].slack = isKept.Greater(used).Select(unlimited(), parts[i].slack)
@@ -129,7 +130,7 @@ func (t Truncation) threshold() float64 { return max(t.Floor, math.Sqrt(t.Cutoff
 func (op cut) risingDoubt(p *perturbation, m meter) value {
 	r, room := p.kept.Dim(0), graph.Scalar(true)
 	if n, fixed := r.Int(); fixed && n == op.MaxRank {
-		return transform.ZerosLike(m.scale)
+		return opkit.ZerosLike(m.scale)
 	} else if op.MaxRank > 0 {
 		room = p.kept.ShapeOf(0).Less(graph.Scalar(op.MaxRank))
 	}

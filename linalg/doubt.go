@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -55,7 +56,7 @@ func (op excess) Attrs() []graph.Attr { return []graph.Attr{{Name: "nested", Val
 
 func (excess) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) < 4 || len(in)%2 != 0 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	first, err := inferMatrices(in[2:3], 1)
 	return []graph.Meta{first.realLike(first.cols)}, err
@@ -80,7 +81,7 @@ func (excess) JVP(_, _, _ []value) ([]value, error) { return []value{nil}, nil }
 
 // Probe implements transform.Prober. It measures the tangents of the parts in their place.
 func (excess) Probe(in, _, tangents []value) ([]value, error) {
-	next := transform.OrZeros(tangents, in)
+	next := opkit.OrZeros(tangents, in)
 	for i := 1; i < len(in); i += 2 {
 		next[i] = in[i]
 	}
@@ -125,7 +126,7 @@ func (p *perturbation) outsideDoubt(m meter, left, right power) value {
 		}
 	}
 	if parts == nil {
-		return transform.ZerosLike(p.kept)
+		return opkit.ZerosLike(p.kept)
 	}
 	return m.doubt(parts)
 }

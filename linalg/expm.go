@@ -5,7 +5,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -73,7 +74,7 @@ func (op frechet) JVP(in, _, tangents []value) ([]value, error) {
 		sum = upperRight(graph.Apply(op, triangle(in[0], in[1]), triangle(tangents[0], nil)), in[0].Dim(0))
 	}
 	if tangents[1] != nil {
-		sum = transform.Plus(sum, graph.Apply(op, in[0], tangents[1]))
+		sum = opkit.Plus(sum, graph.Apply(op, in[0], tangents[1]))
 	}
 	return []value{sum}, nil
 }

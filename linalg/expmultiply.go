@@ -9,7 +9,7 @@ import (
 	"math/cmplx"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -52,7 +52,7 @@ func expmMultiply(ctx context.Context, a Operator, t complex128, v value, opts E
 	if cmplx.IsNaN(t) || cmplx.IsInf(t) {
 		return nil, fmt.Errorf("t is %v: %w", t, ErrNotFinite)
 	}
-	if imag(t) != 0 && transform.IsInexact(v.DType()) {
+	if imag(t) != 0 && opkit.IsInexact(v.DType()) {
 		v = v.Convert(tensor.Promote(v.DType(), tensor.Complex64))
 	}
 	opts.Vectors, opts.MaxProducts = cmp.Or(opts.Vectors, 30), cmp.Or(opts.MaxProducts, 100_000)

@@ -7,7 +7,8 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -36,11 +37,11 @@ func HermitianFunc(a *graph.Value, f func(eigenvalue *graph.Value) *graph.Value)
 	if err != nil {
 		return graph.Fail(name, err)
 	}
-	if transform.IsTracked(a) {
-		ones := transform.ZerosLike(values).Add(graph.Scalar(1))
+	if opkit.IsTracked(a) {
+		ones := opkit.ZerosLike(values).Add(graph.Scalar(1))
 		// With no forward mode for f, the rules of Eigh serve.
 		if slopes, err := transform.Push(transform.Forward, sources, []value{ones}, images); err == nil {
-			slope := transform.OrZeros(slopes, images)[0]
+			slope := opkit.OrZeros(slopes, images)[0]
 			return graph.Apply(hermitianFunc{}, a, vectors, values, images[0], slope, bendOf(each, values.StopGradient(), slope.StopGradient()))
 		}
 	}
@@ -57,11 +58,11 @@ func bendOf(f transform.Func, x, slope value) value {
 	if err != nil {
 		return graph.Fail(hermitianFunc{}.Name(), err)
 	}
-	slopes, err := transform.Push(transform.Forward, sources, []value{transform.ZerosLike(sources[0]).Add(graph.Scalar(1))}, images)
+	slopes, err := transform.Push(transform.Forward, sources, []value{opkit.ZerosLike(sources[0]).Add(graph.Scalar(1))}, images)
 	if err != nil {
 		return graph.Fail(hermitianFunc{}.Name(), err)
 	}
-	bend := transform.OrZeros(slopes, images)[0].StopGradient().ReshapeSym(n, n).Sub(inside(slope)).Abs()
+	bend := opkit.OrZeros(slopes, images)[0].StopGradient().ReshapeSym(n, n).Sub(inside(slope)).Abs()
 	return bend.Maximum(adjoint(bend))
 }
 
@@ -80,7 +81,7 @@ func (hermitianFunc) Attrs() []graph.Attr { return nil }
 
 func (hermitianFunc) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) != 6 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	a, err := inferSquare(in[:1], 1)
 	a.dtype = tensor.Promote(a.dtype, in[3].DType)
@@ -95,7 +96,7 @@ func (hermitianFunc) Expand(_ context.Context, in []value) ([]value, error) {
 // is multiplied by the divided difference of f between two eigenvalues.
 func (hermitianFunc) JVP(in, out, tangents []value) ([]value, error) {
 	v, dtype := in[1].Cast(out[0].DType()), out[0].DType()
-	inner := transform.OrZeros(tangents[3:4], in[3:4])[0].EmbedDiag(0, 1).Cast(dtype)
+	inner := opkit.OrZeros(tangents[3:4], in[3:4])[0].EmbedDiag(0, 1).Cast(dtype)
 	if da := tangents[0]; da != nil {
 		p := adjointTimes(v, times(hermitianPart(da).Cast(dtype), v))
 		p = p.Sub(p.ExtractDiag(0, 1).EmbedDiag(0, 1))

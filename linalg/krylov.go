@@ -10,10 +10,10 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/scratch"
-	"github.com/tfx/tfx/internal/strided"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/scratch"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -52,7 +52,7 @@ func newKrylov(operator Operator, v value, capacity int) (*krylov, error) {
 		return nil, err
 	case operator == nil:
 		return nil, errors.New("the operator is nil")
-	case !transform.IsInexact(t.DType()):
+	case !opkit.IsInexact(t.DType()):
 		return nil, fmt.Errorf("%w: it takes a floating-point or complex vector; cast the %v one", tensor.ErrDType, t.DType())
 	}
 	k := &krylov{operator: operator, backend: v.Backend(), spec: t.Spec(), length: t.Len()}

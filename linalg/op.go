@@ -9,9 +9,10 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -61,7 +62,7 @@ func inferMatrices(in []graph.Meta, count int) (matrices, error) {
 		return matrices{}, fmt.Errorf("it cannot take %d inputs", len(in))
 	}
 	for _, m := range in {
-		if !transform.IsInexact(m.DType) {
+		if !opkit.IsInexact(m.DType) {
 			return matrices{}, fmt.Errorf("%w: it takes floating-point or complex values; cast the %v one", tensor.ErrDType, m.DType)
 		}
 		if m.Rank() < 2 {
@@ -136,7 +137,7 @@ func factorizeAs(ctx context.Context, backend device.Backend, op graph.Op, f dev
 	if err != nil {
 		return nil, err
 	}
-	known, err := op.Infer(transform.Map(in, func(t *tensor.Tensor) graph.Meta { return graph.MetaOf(t.Spec()) }))
+	known, err := op.Infer(lists.Map(in, func(t *tensor.Tensor) graph.Meta { return graph.MetaOf(t.Spec()) }))
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -62,7 +63,7 @@ func (op solve) Eval(ctx context.Context, backend device.Backend, in []*tensor.T
 func (op solve) JVP(in, out, tangents []value) ([]value, error) {
 	change := tangents[1]
 	if tangents[0] != nil {
-		change = transform.Plus(change, times(tangents[0], out[0]).Neg())
+		change = opkit.Plus(change, times(tangents[0], out[0]).Neg())
 	}
 	return graph.ApplyAll(op, in[0], change)
 }

@@ -5,7 +5,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -111,7 +112,7 @@ func (varying) Attrs() []graph.Attr { return nil }
 
 func (varying) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) != 3 && len(in) != 4 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	return in[1:], nil
 }
@@ -124,7 +125,7 @@ func (op varying) Batch(in []value, batched []bool) ([]value, error) {
 
 // vary returns the constant factors of a for use in a rule, which may be differentiated in turn.
 func vary(a value, factors []value) []value {
-	if !transform.IsTracked(a) {
+	if !opkit.IsTracked(a) {
 		return factors
 	}
 	return applyAll(varying{}, len(factors), append([]value{a}, factors...)...)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 )
 
 // Truncation says how much of a spectrum to keep, and where to put it. The zero value
@@ -107,7 +107,7 @@ func (t Truncation) split(a value, factors []value) Factors {
 	}
 	op := cut{t, len(factors) == 2}
 	kept, discarded := rank(op).truncate(s)
-	if !transform.IsTracked(a) {
+	if !opkit.IsTracked(a) {
 		left, right := op.sides(factors, kept)
 		return Factors{Left: left, Right: right, Spectrum: kept, Discarded: discarded}
 	}

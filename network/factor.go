@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -37,7 +37,7 @@ type matrix struct {
 func (t *Tensor) matrix(op string, rows, cols []Index) matrix {
 	m := matrix{op: op, value: t.orFailed().ordered(op, slices.Concat(rows, cols)), rows: rows, cols: cols}
 	if m.shape = m.value.Dims(); m.value.Err() == nil {
-		m.value = m.value.ReshapeSym(transform.Product(m.shape[:len(rows)]), transform.Product(m.shape[len(rows):]))
+		m.value = m.value.ReshapeSym(opkit.Product(m.shape[:len(rows)]), opkit.Product(m.shape[len(rows):]))
 	}
 	return m
 }

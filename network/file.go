@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )

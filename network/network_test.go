@@ -246,7 +246,7 @@ func TestFiles(t *testing.T) {
 			t.Errorf("tensor %d has the tags %q", k, loaded.Tags(x))
 		}
 	}
-	stored := must(network.Load("testdata/version1.npz"))
+	stored := must(network.Load("../testdata/network-v1.npz"))
 	open := stored.Select("left").Tensors()[0].Indices("site")
 	same(t, "the stored network", stored.Contract(), network.FromRowMajor([]complex128{26 + 2i, 56 + 8i}, open...))
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -14,7 +15,7 @@ func (t *Tensor) Relabel(f func(Index) Index) *Tensor {
 	if t = t.orFailed(); f == nil {
 		return fail("relabel", fmt.Errorf("%w: the function is nil", tensor.ErrNil), t.value)
 	}
-	return named("relabel", t.value, transform.Map(t.indices, f))
+	return named("relabel", t.value, lists.Map(t.indices, f))
 }
 
 // change applies f to the given indices, which t must have, or if there are none to all.
@@ -23,7 +24,7 @@ func (t *Tensor) change(op string, indices []Index, f func(Index) Index) *Tensor
 	if _, err := t.axes(indices); err != nil {
 		return fail(op, err, t.value)
 	}
-	return named(op, t.value, transform.Map(t.indices, func(i Index) Index {
+	return named(op, t.value, lists.Map(t.indices, func(i Index) Index {
 		if len(indices) == 0 || slices.Contains(indices, i) {
 			return f(i)
 		}
@@ -54,7 +55,7 @@ func (t *Tensor) Fuse(fused Index, parts ...Index) *Tensor {
 		return &Tensor{value: v}
 	}
 	shape := v.Dims()
-	return named("fuse", v.ReshapeSym(append([]graph.Dim{transform.Product(shape[:len(parts)])}, shape[len(parts):]...)...), append([]Index{fused}, rest...))
+	return named("fuse", v.ReshapeSym(append([]graph.Dim{opkit.Product(shape[:len(parts)])}, shape[len(parts):]...)...), append([]Index{fused}, rest...))
 }
 
 // Split undoes [Tensor.Fuse]. At most one of parts may have [AnyDim].

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -66,7 +67,7 @@ func fail(op string, cause error, inputs ...*graph.Value) *Tensor {
 	return &Tensor{value: graph.Fail(op, cause, inputs...)}
 }
 
-func dims(indices []Index) []int { return transform.Map(indices, Index.Dim) }
+func dims(indices []Index) []int { return lists.Map(indices, Index.Dim) }
 
 // filled returns the tensor of data that a constructor has made for indices.
 func filled(op string, indices []Index, data *tensor.Tensor, err error) *Tensor {

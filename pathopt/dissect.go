@@ -3,7 +3,7 @@ package pathopt
 import (
 	"math/rand/v2"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/pathopt/internal/bisect"
 )
 

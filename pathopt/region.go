@@ -3,7 +3,7 @@ package pathopt
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/pathopt/internal/heap"
 )
 

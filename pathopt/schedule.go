@@ -3,7 +3,7 @@ package pathopt
 import (
 	"math"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // depthFirst returns t with its steps in the depth-first order that has the

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/elem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/elem"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // Cast returns a compact column-major copy of t with the given element type.

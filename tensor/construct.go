@@ -6,9 +6,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/elem"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/elem"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // FromColMajor returns a view of data in which the first index varies fastest.

@@ -3,7 +3,7 @@ package tensor
 import (
 	"fmt"
 
-	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/base/elem"
 )
 
 // DType identifies the element type of a [Tensor].

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/base/elem"
 )
 
 // Element is the set of Go types that have a built-in [DType].

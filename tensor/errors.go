@@ -3,8 +3,8 @@ package tensor
 import (
 	"errors"
 
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // The kinds of failure, for use with [errors.Is].

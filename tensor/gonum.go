@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/cblas128"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // FromMatrix returns m as a float64 tensor of rank 2. It is a view if m is a

@@ -3,7 +3,7 @@ package tensor
 import (
 	"fmt"
 
-	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/base/elem"
 )
 
 // Semiring defines the arithmetic of a user-defined scalar type, such as

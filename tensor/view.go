@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/tfx/tfx/internal/strided"
+import "github.com/tfx/tfx/internal/base/strided"
 
 // Transpose returns the view whose axis i is t's axis axes[i].
 func (t *Tensor) Transpose(axes ...int) (*Tensor, error) {

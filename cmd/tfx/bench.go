@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/timing"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 )
 
 func benchCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/network/mpi"
 )
 

@@ -21,9 +21,14 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"tfx": main})
 }
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata") }
+
+func TestStoredSamples(t *testing.T) { runScripts(t, "../../testdata") }
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"zeros": zeros, "truncate": truncate, "bundle": bundle, "exits": exits, "keeps": keeps,

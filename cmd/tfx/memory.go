@@ -11,8 +11,8 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/atomicfile"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/atomicfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

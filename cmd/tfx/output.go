@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/chart"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 )
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }

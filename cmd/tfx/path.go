@@ -14,7 +14,7 @@ import (
 	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/pathopt"
 )
 

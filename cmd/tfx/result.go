@@ -11,7 +11,7 @@ import (
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/device/cuda"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 )
 
 // installationVersion is the version of the JSON of an installation.

@@ -9,8 +9,8 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/gett"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/meter"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/meter"
+	"github.com/tfx/tfx/internal/base/scratch"
 	"github.com/tfx/tfx/tensor"
 )
 

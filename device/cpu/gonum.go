@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/blas/gonum"
 
-	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/base/pool"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/elem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/elem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tfx/tfx/device/cuda/internal/standin"
 	"github.com/tfx/tfx/device/devicetest"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/residencytest"
+	"github.com/tfx/tfx/internal/testing/residencytest"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -9,7 +9,7 @@ import (
 	"gorgonia.org/cu"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/tfx/tfx/device/cuda/internal/plan"
 	"github.com/tfx/tfx/device/devicetest"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/residencytest"
+	"github.com/tfx/tfx/internal/testing/residencytest"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/tfx/tfx/device/cuda/internal/driver"
 	"github.com/tfx/tfx/device/cuda/internal/plan"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

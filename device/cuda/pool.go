@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // pool keeps freed blocks for reuse, since the driver's own allocator waits for the

@@ -11,7 +11,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cuda/internal/plan"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/reach"
+	"github.com/tfx/tfx/internal/testing/reach"
 	"github.com/tfx/tfx/tensor"
 )
 

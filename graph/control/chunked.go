@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // chunked is a scan of n steps as a scan of √n rematerialized scans, and one more
@@ -41,7 +42,7 @@ func (c chunked) Expand(_ context.Context, in []value) ([]value, error) {
 		l.length = length
 		return transform.Remat(func(in ...value) ([]value, error) { return graph.ApplyAll(l, in...) }, slices.Concat(carry, xs, constants)...)
 	}
-	out, err := loop{length: chunks}.run(carries, transform.Map(xs, func(x value) value {
+	out, err := loop{length: chunks}.run(carries, lists.Map(xs, func(x value) value {
 		last := x.Rank() - 1
 		return x.Slice(last, 0, chunks*size, 1).ReshapeSym(append(x.Dims()[:last], graph.Size(size), graph.Size(chunks))...)
 	}), func(carry, x []value) ([]value, error) { return chunk(size, carry, x) })
@@ -54,7 +55,7 @@ func (c chunked) Expand(_ context.Context, in []value) ([]value, error) {
 	if chunks*size == n {
 		return out, nil
 	}
-	tail, err := chunk(n-chunks*size, out[:l.carries], transform.Map(xs, func(x value) value { return x.Slice(x.Rank()-1, chunks*size, n, 1) }))
+	tail, err := chunk(n-chunks*size, out[:l.carries], lists.Map(xs, func(x value) value { return x.Slice(x.Rank()-1, chunks*size, n, 1) }))
 	for i := l.carries; i < len(tail); i++ {
 		tail[i] = graph.Concatenate(tail[i].Rank()-1, out[i], tail[i])
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -38,7 +40,7 @@ func CondWith(pred *graph.Value, onTrue, onFalse func(operands []*graph.Value) [
 	if onTrue == nil || onFalse == nil {
 		return nil, graph.Fail(name, errNilFunc, in...).Err()
 	}
-	if err := checkPredicate(pred.Meta()); err != nil || transform.Check(name, in...) != nil {
+	if err := checkPredicate(pred.Meta()); err != nil || opkit.Check(name, in...) != nil {
 		return nil, graph.Fail(name, err, in...).Err()
 	}
 	branches := [2]transform.Func{checked(name, onFalse), checked(name, onTrue)}
@@ -58,7 +60,7 @@ func CondWith(pred *graph.Value, onTrue, onFalse func(operands []*graph.Value) [
 		return nil, err
 	}
 	// A weak scalar gets a precision, as it would if pred were traced.
-	return transform.Map(results, func(v value) value { return v.Cast(v.DType()) }), nil
+	return lists.Map(results, func(v value) value { return v.Cast(v.DType()) }), nil
 }
 
 var errNilFunc = errors.New("a function is nil")
@@ -70,7 +72,7 @@ func checked(op string, f func([]value) []value) transform.Func {
 		if len(results) == 0 {
 			return nil, graph.Fail(op, errors.New("a function returned no values")).Err()
 		}
-		return results, transform.Check(op, results...)
+		return results, opkit.Check(op, results...)
 	}
 }
 
@@ -121,7 +123,7 @@ func (in *inputs) add(values []value) []int {
 	if in.positions == nil {
 		in.positions = map[value]int{}
 	}
-	return transform.Map(values, func(v value) int {
+	return lists.Map(values, func(v value) int {
 		if _, ok := in.positions[v]; !ok {
 			in.positions[v], in.values = len(in.values), append(in.values, v)
 		}
@@ -147,12 +149,12 @@ func (c cond) Attrs() []graph.Attr {
 
 func (c cond) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) <= slices.Max(slices.Concat(c.args[0], c.args[1], []int{0})) {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	err := checkPredicate(in[0])
 	var of [2][]graph.Meta
 	for b := 0; b < 2 && err == nil; b++ {
-		of[b], err = c.branches[b].Infer(transform.At(in, c.args[b]))
+		of[b], err = c.branches[b].Infer(lists.At(in, c.args[b]))
 	}
 	if err != nil {
 		return nil, err
@@ -198,13 +200,13 @@ func (c cond) Eval(ctx context.Context, backend device.Backend, in []*tensor.Ten
 	if err != nil {
 		return nil, err
 	}
-	return c.branches[b].Run(ctx, backend, transform.At(in, c.args[b]))
+	return c.branches[b].Run(ctx, backend, lists.At(in, c.args[b]))
 }
 
 // Depends implements transform.Dependent.
 func (c cond) Depends(in []bool, flow transform.Flow) []bool {
-	out := c.branches[0].Depends(transform.At(in, c.args[0]), flow)
-	for i, marked := range c.branches[1].Depends(transform.At(in, c.args[1]), flow) {
+	out := c.branches[0].Depends(lists.At(in, c.args[0]), flow)
+	for i, marked := range c.branches[1].Depends(lists.At(in, c.args[1]), flow) {
 		out[i] = out[i] || marked || in[0]
 	}
 	return out

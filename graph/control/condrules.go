@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // Derive implements transform.Nested.
@@ -17,12 +19,12 @@ func (c cond) Derive(d transform.Derivation, in, seeds []value) ([]value, error)
 	var params, residuals [2][]value
 	var saved [2][]bool // the residuals that the branch computes
 	for b, fn := range c.branches {
-		params[b] = transform.Parameters(transform.At(in, c.args[b]))
+		params[b] = opkit.Parameters(lists.At(in, c.args[b]))
 		var err error
 		if halves[b], err = transform.Split(fn, params[b], c.restrict(d, b), false); err != nil {
 			return nil, err
 		}
-		if slices.Contains(transform.Map(halves[b].Residuals, transform.IsConcrete), false) {
+		if slices.Contains(lists.Map(halves[b].Residuals, opkit.IsConcrete), false) {
 			return c.recompute(d, in, seeds)
 		}
 		residuals[b] = slices.Clone(halves[b].Residuals)
@@ -46,11 +48,11 @@ func (c cond) Derive(d transform.Derivation, in, seeds []value) ([]value, error)
 				residuals[b][k], kept = kept[0], kept[1:]
 			}
 		}
-		rests[b], args[b] = halves[b].Rest.Call, transform.Pick(seeds, d.Seeded())
+		rests[b], args[b] = halves[b].Rest.Call, lists.Pick(seeds, d.Seeded())
 		if d.Mode == transform.Reverse {
 			rests[b] = c.gather(d, b, in, rests[b])
 		} else {
-			args[b] = transform.Pick(transform.At(seeds, c.args[b]), transform.At(d.In, c.args[b]))
+			args[b] = lists.Pick(lists.At(seeds, c.args[b]), lists.At(d.In, c.args[b]))
 		}
 		args[b] = slices.Concat(args[b], residuals[b])
 	}
@@ -58,7 +60,7 @@ func (c cond) Derive(d transform.Derivation, in, seeds []value) ([]value, error)
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(found, d.Found()), nil
+	return opkit.Place(found, d.Found()), nil
 }
 
 // recompute differentiates inside the branches. It is for intermediates whose sizes
@@ -67,26 +69,26 @@ func (c cond) recompute(d transform.Derivation, in, seeds []value) ([]value, err
 	var branches [2]transform.Func
 	for b := range branches {
 		branches[b] = func(args ...value) ([]value, error) {
-			_, found, err := d.Differentiate(c.branch(b), args[:len(in)], transform.Place(args[len(in):], d.Seeded()))
-			return transform.Pick(found, d.Found()), err
+			_, found, err := d.Differentiate(c.branch(b), args[:len(in)], opkit.Place(args[len(in):], d.Seeded()))
+			return lists.Pick(found, d.Found()), err
 		}
 	}
-	args := slices.Concat(in, transform.Pick(seeds, d.Seeded()))
+	args := slices.Concat(in, lists.Pick(seeds, d.Seeded()))
 	found, err := choose(in[0], branches, [2][]value{args, args})
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(found, d.Found()), nil
+	return opkit.Place(found, d.Found()), nil
 }
 
 // branch returns a branch as a function of all the op's inputs.
 func (c cond) branch(b int) transform.Func {
-	return func(in ...value) ([]value, error) { return c.branches[b].Call(transform.At(in, c.args[b])...) }
+	return func(in ...value) ([]value, error) { return c.branches[b].Call(lists.At(in, c.args[b])...) }
 }
 
 // restrict returns d as a transform of one branch.
 func (c cond) restrict(d transform.Derivation, b int) transform.Derivation {
-	d.In = transform.At(d.In, c.args[b])
+	d.In = lists.At(d.In, c.args[b])
 	return d
 }
 
@@ -101,9 +103,9 @@ func (c cond) keep(in []value, params [2][]value, halves [2]transform.Halves, sa
 	for b := range halves {
 		outputs := slices.Clone(halves[b].Outputs)
 		for of := range halves {
-			for _, v := range transform.Pick(halves[of].Residuals, saved[of]) {
+			for _, v := range lists.Pick(halves[of].Residuals, saved[of]) {
 				if of != b {
-					v = transform.ZerosLike(v)
+					v = opkit.ZerosLike(v)
 				}
 				outputs = append(outputs, v)
 			}
@@ -130,10 +132,10 @@ func (c cond) gather(d transform.Derivation, b int, in []value, rest transform.F
 			return nil, err
 		}
 		all := make([]value, len(in))
-		for k, i := range transform.Pick(c.args[b], transform.At(d.In, c.args[b])) {
-			all[i] = transform.Plus(all[i], own[k])
+		for k, i := range lists.Pick(c.args[b], lists.At(d.In, c.args[b])) {
+			all[i] = opkit.Plus(all[i], own[k])
 		}
-		return transform.OrZeros(transform.Pick(all, d.In), transform.Pick(in, d.In)), nil
+		return opkit.OrZeros(lists.Pick(all, d.In), lists.Pick(in, d.In)), nil
 	}
 }
 
@@ -150,11 +152,11 @@ func (c cond) batch(d transform.Derivation, in []value) ([]value, error) {
 
 // runBoth is the cond for a predicate that varies over a batch.
 func (c cond) runBoth(in ...value) ([]value, error) {
-	onFalse, err := c.branches[0].Call(gated(in[0].Equal(graph.Scalar(false)), transform.At(in, c.args[0]))...)
+	onFalse, err := c.branches[0].Call(gated(in[0].Equal(graph.Scalar(false)), lists.At(in, c.args[0]))...)
 	if err != nil {
 		return nil, err
 	}
-	onTrue, err := c.branches[1].Call(gated(in[0], transform.At(in, c.args[1]))...)
+	onTrue, err := c.branches[1].Call(gated(in[0], lists.At(in, c.args[1]))...)
 	if err != nil {
 		return nil, err
 	}
@@ -167,14 +169,14 @@ func selectAll(op string, pred value, a, b []value) ([]value, error) {
 	for i, v := range a {
 		chosen[i] = pred.Select(transform.Expect(op, "in a batch whose predicate varies, a result", v, b[i].Dims()), b[i])
 	}
-	return chosen, transform.Failure(chosen)
+	return chosen, opkit.Failure(chosen)
 }
 
 // gated returns values through which derivatives pass only where pred is true. So a
 // branch that is not taken cannot spoil a gradient with NaN.
 func gated(pred value, values []value) []value {
-	return transform.Map(values, func(v value) value {
-		if !transform.IsInexact(v.DType()) {
+	return lists.Map(values, func(v value) value {
+		if !opkit.IsInexact(v.DType()) {
 			return v
 		}
 		return graph.Apply(gate{}, v, pred)
@@ -190,7 +192,7 @@ func (gate) Attrs() []graph.Attr { return nil }
 
 func (gate) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) != 2 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	return in[:1], nil
 }

@@ -3,7 +3,7 @@ package control
 import (
 	"fmt"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // Branches implements transform.Branching.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // traceGuarded is trace for a caller's step. The work that trace leaves outside is done

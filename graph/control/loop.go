@@ -8,10 +8,12 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/hook"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -37,8 +39,8 @@ type stepFunc func(carry, x []value) ([]value, error)
 func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 	l.carries, l.xs, l.extension = len(init), len(xs), extension{}
 	in := slices.Concat(init, xs)
-	metas := l.stepMetas(transform.Metas(in))
-	like := transform.Map(in, func(v value) []value { return []value{v} })
+	metas := l.stepMetas(opkit.Metas(in))
+	like := lists.Map(in, func(v value) []value { return []value{v} })
 	for {
 		params, pauses := make([]value, len(in)), hook.PausesBegun.Load()
 		for i := range params {
@@ -49,7 +51,7 @@ func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 			return l, nil, err
 		}
 		// Only a constant size is built into the trace.
-		again := widen(metas[:l.carries], transform.Metas(out), func(x, y graph.Extent) bool { _, fixed := x.Int(); return !fixed || same(x, y) })
+		again := widen(metas[:l.carries], opkit.Metas(out), func(x, y graph.Extent) bool { _, fixed := x.Int(); return !fixed || same(x, y) })
 		// A NoGrad in the step must know of a tape that a carry joins only after a step.
 		for i := 0; i < l.carries && hook.PausesBegun.Load() != pauses; i++ {
 			like[i] = append(like[i], out[i])
@@ -105,7 +107,7 @@ func same(x, y graph.Extent) bool {
 // settle returns what holds of the body's parameters and outputs at every step.
 func (l loop) settle(in []graph.Meta) (params, out []graph.Meta, err error) {
 	if len(in) < l.carries+l.xs || slices.ContainsFunc(in[l.carries:][:l.xs], func(m graph.Meta) bool { return m.Rank() == 0 }) {
-		return nil, nil, transform.ErrInputs
+		return nil, nil, opkit.ErrInputs
 	}
 	for params = l.stepMetas(in); ; {
 		if out, err = l.body.Infer(params); err != nil || !widen(params[:l.carries], out, same) {
@@ -144,7 +146,7 @@ func (l loop) Infer(in []graph.Meta) ([]graph.Meta, error) {
 		}
 		steps = both
 	}
-	return slices.Concat(params[:l.carries], transform.Map(out[l.carries:], func(y graph.Meta) graph.Meta {
+	return slices.Concat(params[:l.carries], lists.Map(out[l.carries:], func(y graph.Meta) graph.Meta {
 		return graph.Meta{DType: y.DType, Extents: append(slices.Clip(y.Extents), steps)}
 	})), nil
 }
@@ -218,11 +220,11 @@ func free(tensors []*tensor.Tensor) (err error) {
 
 // noSteps returns the first carries, and empty ys.
 func (l loop) noSteps(backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	metas, err := l.Infer(transform.Map(in, func(t *tensor.Tensor) graph.Meta { return graph.MetaOf(t.Spec()) }))
+	metas, err := l.Infer(lists.Map(in, func(t *tensor.Tensor) graph.Meta { return graph.MetaOf(t.Spec()) }))
 	out := slices.Clone(in[:l.carries])
 	for i := l.carries; i < len(metas) && err == nil; i++ {
 		var empty *tensor.Tensor
-		empty, err = lower.Empty(backend, metas[i].DType, transform.Map(metas[i].Extents, func(x graph.Extent) int { n, _ := x.Int(); return n }))
+		empty, err = lower.Empty(backend, metas[i].DType, lists.Map(metas[i].Extents, func(x graph.Extent) int { n, _ := x.Int(); return n }))
 		out = append(out, empty)
 	}
 	return out, err

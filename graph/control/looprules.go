@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -25,7 +27,7 @@ func (l loop) Derive(d transform.Derivation, in, seeds []value) (found []value, 
 	step.In, step.Out = l.spread(d.In, transform.Derivatives)
 	copy(step.Out[l.carries:], d.Out[l.carries:])
 	carried := step.In[:l.carries]
-	init := transform.OrZeros(transform.Pick(seeds[:l.carries], carried), transform.Pick(in[:l.carries], carried))
+	init := opkit.OrZeros(lists.Pick(seeds[:l.carries], carried), lists.Pick(in[:l.carries], carried))
 	if d.Mode == transform.Forward || d.Mode == transform.Probing {
 		return l.pushAlong(step, in, init, seeds)
 	}
@@ -44,18 +46,18 @@ func (l loop) pushAlong(step transform.Derivation, in, init, tangents []value) (
 	carries, xs, constants := parts(l, in)
 	_, activeXs, activeConstants := parts(l, step.In)
 	_, dxs, dconstants := parts(l, tangents)
-	out, err := l.run(slices.Concat(carries, init), slices.Concat(xs, transform.Pick(dxs, activeXs)), func(carry, x []value) ([]value, error) {
-		seeds := slices.Concat(carry[l.carries:], x[l.xs:], transform.Pick(dconstants, activeConstants))
-		out, found, err := step.Differentiate(l.body.Call, slices.Concat(carry[:l.carries], x[:l.xs], constants), transform.Place(seeds, step.In))
+	out, err := l.run(slices.Concat(carries, init), slices.Concat(xs, lists.Pick(dxs, activeXs)), func(carry, x []value) ([]value, error) {
+		seeds := slices.Concat(carry[l.carries:], x[l.xs:], lists.Pick(dconstants, activeConstants))
+		out, found, err := step.Differentiate(l.body.Call, slices.Concat(carry[:l.carries], x[:l.xs], constants), opkit.Place(seeds, step.In))
 		if err != nil {
 			return nil, err
 		}
-		return slices.Concat(out[:l.carries], transform.Pick(found, step.Out)), nil
+		return slices.Concat(out[:l.carries], lists.Pick(found, step.Out)), nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(out[l.carries:], step.Out), nil
+	return opkit.Place(out[l.carries:], step.Out), nil
 }
 
 // recording is what a run of a loop has kept for the linear half of its derivative.
@@ -70,16 +72,16 @@ type recording struct {
 }
 
 func (l loop) record(step transform.Derivation, in []value) (r recording, err error) {
-	metas, _, err := l.settle(transform.Metas(in))
+	metas, _, err := l.settle(opkit.Metas(in))
 	if err != nil {
 		return r, err
 	}
-	params := transform.Map(metas, backstage.Parameter)
-	if i := slices.Index(transform.Map(params, transform.IsConcrete), false); i >= 0 {
+	params := lists.Map(metas, backstage.Parameter)
+	if i := slices.Index(lists.Map(params, opkit.IsConcrete), false); i >= 0 {
 		return r, fmt.Errorf("%w: a carry that starts as %v changes its sizes, so its steps cannot be kept; use PadToMatch to fix them, or use ad.JVP", tensor.ErrShape, in[i].Meta())
 	}
 	h, err := transform.Split(l.body, params, step, false)
-	if err == nil && slices.Contains(transform.Map(h.Residuals, transform.IsConcrete), false) {
+	if err == nil && slices.Contains(lists.Map(h.Residuals, opkit.IsConcrete), false) {
 		// Intermediates whose sizes depend on data cannot be stacked.
 		h, err = transform.Split(l.body, params, step, true)
 	}
@@ -89,13 +91,13 @@ func (l loop) record(step transform.Derivation, in []value) (r recording, err er
 	r = recording{rest: h.Rest, second: loop{reverse: l.reverse, length: l.length}, while: l.while}
 	moving := l.carries + l.xs
 	varies := transform.Depends(params[:moving], h.Residuals, transform.Shapes)
-	fixed := transform.Map(varies, func(v bool) bool { return !v })
-	constants, err := transform.Substitute(params[moving:], in[moving:], transform.Pick(h.Residuals, fixed))
+	fixed := lists.Map(varies, func(v bool) bool { return !v })
+	constants, err := transform.Substitute(params[moving:], in[moving:], lists.Pick(h.Residuals, fixed))
 	if err != nil {
 		return r, err
 	}
-	r.residuals = transform.Place(constants, fixed)
-	wanted := transform.Pick(h.Residuals, varies)
+	r.residuals = opkit.Place(constants, fixed)
+	wanted := lists.Pick(h.Residuals, varies)
 	if l.while {
 		wanted = append(wanted, params[0])
 	} else if l.xs > 0 {
@@ -118,7 +120,7 @@ func (l loop) keep(in, params, outputs, wanted []value) ([]value, error) {
 	if !slices.Contains(saved, true) {
 		return stacks, nil
 	}
-	body, captured, err := transform.Close(params, slices.Concat(outputs, transform.Pick(wanted, saved)))
+	body, captured, err := transform.Close(params, slices.Concat(outputs, lists.Pick(wanted, saved)))
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +135,7 @@ func (l loop) keep(in, params, outputs, wanted []value) ([]value, error) {
 
 // fill returns values with the next of more in place of each nil.
 func fill(values, more []value) []value {
-	return transform.Map(values, func(v value) value {
+	return lists.Map(values, func(v value) value {
 		if v == nil {
 			v, more = more[0], more[1:]
 		}
@@ -164,23 +166,23 @@ func onlyIf(pred value, out, carry []value) ([]value, error) {
 func (l loop) pushAfter(step transform.Derivation, r recording, init, tangents []value) ([]value, error) {
 	_, activeXs, activeConstants := parts(l, step.In)
 	_, dxs, dconstants := parts(l, tangents)
-	out, err := r.run(init, transform.Pick(dxs, activeXs), func(carry, x []value, rest transform.Func) ([]value, error) {
-		return rest(slices.Concat(carry, x, transform.Pick(dconstants, activeConstants))...)
+	out, err := r.run(init, lists.Pick(dxs, activeXs), func(carry, x []value, rest transform.Func) ([]value, error) {
+		return rest(slices.Concat(carry, x, lists.Pick(dconstants, activeConstants))...)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(out, step.Out), nil
+	return opkit.Place(out, step.Out), nil
 }
 
 // pullBack runs a loop of cotangents backwards. It carries those of the constants too.
 func (l loop) pullBack(step transform.Derivation, r recording, in, init, cotangents []value) ([]value, error) {
 	_, _, constants := parts(l, in)
 	_, activeXs, activeConstants := parts(l, step.In)
-	totals := transform.Map(transform.Pick(constants, activeConstants), transform.ZerosLike)
-	n, xs := len(init), transform.Count(activeXs)
+	totals := lists.Map(lists.Pick(constants, activeConstants), opkit.ZerosLike)
+	n, xs := len(init), lists.Count(activeXs)
 	r.second.reverse = !l.reverse
-	out, err := r.run(slices.Concat(init, totals), transform.Pick(cotangents[l.carries:], step.Out[l.carries:]), func(carry, dy []value, rest transform.Func) ([]value, error) {
+	out, err := r.run(slices.Concat(init, totals), lists.Pick(cotangents[l.carries:], step.Out[l.carries:]), func(carry, dy []value, rest transform.Func) ([]value, error) {
 		found, err := rest(slices.Concat(carry[:n], dy)...)
 		if err != nil {
 			return nil, err
@@ -188,12 +190,12 @@ func (l loop) pullBack(step transform.Derivation, r recording, in, init, cotange
 		for i, total := range carry[n:] {
 			found[n+xs+i] = total.Add(found[n+xs+i])
 		}
-		return slices.Concat(found[:n], found[n+xs:], found[n:][:xs]), transform.Failure(found)
+		return slices.Concat(found[:n], found[n+xs:], found[n:][:xs]), opkit.Failure(found)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return transform.Place(slices.Concat(out[:n], out[n+len(totals):], out[n:][:len(totals)]), step.In), nil
+	return opkit.Place(slices.Concat(out[:n], out[n+len(totals):], out[n:][:len(totals)]), step.In), nil
 }
 
 func (l loop) batch(d transform.Derivation, in []value) ([]value, error) {
@@ -231,7 +233,7 @@ func (l loop) batch(d transform.Derivation, in []value) ([]value, error) {
 func swapLast(values []value, marked []bool) {
 	for i, v := range values {
 		if marked[i] {
-			values[i] = transform.MoveAxis(v, v.Rank()-1, v.Rank()-2)
+			values[i] = opkit.MoveAxis(v, v.Rank()-1, v.Rank()-2)
 		}
 	}
 }

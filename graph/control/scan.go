@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -62,7 +63,7 @@ func (o Options) ScanN(n int, step Step, init, xs []*graph.Value) (carry, ys []*
 	if n < 0 {
 		return nil, nil, graph.Fail("scan", fmt.Errorf("%w: the length %d is negative", tensor.ErrShape, n), init...).Err()
 	}
-	return o.scan(loop{length: n}, step, init, transform.Map(xs, func(x value) value { return x.Slice(0, 0, n, 1) }))
+	return o.scan(loop{length: n}, step, init, lists.Map(xs, func(x value) value { return x.Slice(0, 0, n, 1) }))
 }
 
 func (o Options) scan(l loop, step Step, init, xs []value) (carry, ys []value, err error) {
@@ -70,11 +71,11 @@ func (o Options) scan(l loop, step Step, init, xs []value) (carry, ys []value, e
 	if step == nil {
 		return nil, nil, graph.Fail(l.Name(), errNilFunc, in...).Err()
 	}
-	if slices.ContainsFunc(xs, func(x value) bool { return x.Rank() == 0 }) || transform.Check(l.Name(), in...) != nil {
+	if slices.ContainsFunc(xs, func(x value) bool { return x.Rank() == 0 }) || opkit.Check(l.Name(), in...) != nil {
 		return nil, nil, graph.Fail(l.Name(), fmt.Errorf("%w: a scalar has no axis to scan", tensor.ErrShape), in...).Err()
 	}
 	// Inside, steps lie along the last axis, where each is compact.
-	xs = transform.Map(xs, func(x value) value { return transform.MoveAxis(x, 0, x.Rank()-1) })
+	xs = lists.Map(xs, func(x value) value { return opkit.MoveAxis(x, 0, x.Rank()-1) })
 	l, in, err = l.traceGuarded(init, xs, func(carry, x []value) ([]value, error) {
 		next, y := step(slices.Clone(carry), x)
 		if err := checkCarries(l.Name(), carry, next); err != nil {
@@ -93,13 +94,13 @@ func (o Options) scan(l loop, step Step, init, xs []value) (carry, ys []value, e
 	if err != nil {
 		return nil, nil, err
 	}
-	return slices.Clip(out[:len(init)]), transform.Map(out[len(init):], func(y value) value { return transform.MoveAxis(y, y.Rank()-1, 0) }), nil
+	return slices.Clip(out[:len(init)]), lists.Map(out[len(init):], func(y value) value { return opkit.MoveAxis(y, y.Rank()-1, 0) }), nil
 }
 
 // While is like the function [While].
 func (o Options) While(test func(carry []*graph.Value) *graph.Value, body func(carry []*graph.Value) []*graph.Value, init ...*graph.Value) ([]*graph.Value, error) {
 	l := loop{while: true, length: cmp.Or(o.MaxIterations, 100_000)}
-	switch err := transform.Check(l.Name(), init...); {
+	switch err := opkit.Check(l.Name(), init...); {
 	case err != nil:
 		return nil, err
 	case test == nil || body == nil:
@@ -140,7 +141,7 @@ func checkCarries(op string, carry, next []value) error {
 	if len(next) != len(carry) {
 		return graph.Fail(op, fmt.Errorf("the body takes %d carries but returns %d", len(carry), len(next)), carry...).Err()
 	}
-	if err := transform.Check(op, next...); err != nil {
+	if err := opkit.Check(op, next...); err != nil {
 		return err
 	}
 	for i, v := range next {

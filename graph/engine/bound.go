@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // removeDeadCode drops the instructions that no output depends on, and marks those

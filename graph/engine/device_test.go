@@ -8,7 +8,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/devicesim"
+	"github.com/tfx/tfx/internal/testing/devicesim"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/cache"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/base/cache"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

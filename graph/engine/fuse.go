@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // maxFused is the most instructions in one kernel. It keeps the kernel's buffers

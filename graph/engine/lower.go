@@ -6,8 +6,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 

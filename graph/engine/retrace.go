@@ -8,8 +8,8 @@ import (
 	"sort"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/tensor"
 )
 

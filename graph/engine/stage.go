@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 )
 
 // stage is a part of a program that is planned as one, when the shapes of its

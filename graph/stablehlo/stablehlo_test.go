@@ -15,7 +15,7 @@ import (
 	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/graph/engine"
 	"github.com/tfx/tfx/graph/stablehlo"
-	"github.com/tfx/tfx/internal/devicesim"
+	"github.com/tfx/tfx/internal/testing/devicesim"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
-	"github.com/tfx/tfx/internal/sigguard"
+	"github.com/tfx/tfx/internal/base/sigguard"
 )
 
 func load() (lib *library, err error) {

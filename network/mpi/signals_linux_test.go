@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tfx/tfx/internal/sigguard/sigtest"
+	"github.com/tfx/tfx/internal/base/sigguard/sigtest"
 	"github.com/tfx/tfx/network/mpi"
 )
 

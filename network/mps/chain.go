@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
@@ -133,7 +133,7 @@ func (c chain) matches(other chain) error {
 	return nil
 }
 
-func dims(indices []network.Index) []int { return transform.Map(indices, network.Index.Dim) }
+func dims(indices []network.Index) []int { return lists.Map(indices, network.Index.Dim) }
 
 func (c chain) values(own legs) (cores []value) {
 	for j, core := range c.cores {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -36,7 +37,7 @@ func (s *scale) contract(factors ...*network.Tensor) *network.Tensor {
 			return plain
 		}
 	}
-	return network.Contract(transform.Map(factors, func(t *network.Tensor) *network.Tensor { return t.Map(s.take) })...)
+	return network.Contract(lists.Map(factors, func(t *network.Tensor) *network.Tensor { return t.Map(s.take) })...)
 }
 
 // isOnHost reports whether v can be read without waiting for a device.
@@ -80,7 +81,7 @@ func firstModulus(t *tensor.Tensor) float64 {
 // take divides v by a power of two that makes it moderate. One that is so already, or is
 // zero, stays as it is, and so do its derivatives.
 func (s *scale) take(v value) value {
-	if !transform.IsInexact(v.DType()) {
+	if !opkit.IsInexact(v.DType()) {
 		return v
 	}
 	if isOnHost(v) {
@@ -92,7 +93,7 @@ func (s *scale) take(v value) value {
 	largest := v.StopGradient().Abs().Max()
 	units := largest.Greater(graph.Scalar(0)).Select(largest, graph.Scalar(1)).Log().Scale(math.Log2E / float64(moderate))
 	exponent := within(units, normal/moderate).Cast(tensor.Int64).Mul(graph.Scalar(moderate))
-	s.exponent = transform.Plus(s.exponent, exponent)
+	s.exponent = opkit.Plus(s.exponent, exponent)
 	return timesPowerOfTwo(v, exponent.Neg())
 }
 

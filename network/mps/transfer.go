@@ -7,7 +7,8 @@ import (
 
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/pathopt"
 )
@@ -22,11 +23,11 @@ func (s *scale) transfer(env *network.Tensor, n int, column func(j int) []*netwo
 	for j := range n {
 		all = append(all, column(j)...)
 	}
-	values := transform.Map(all, func(t *network.Tensor) value { return t.Value() })
-	onHost := !slices.Contains(transform.Map(values, isOnHost), false)
+	values := lists.Map(all, func(t *network.Tensor) value { return t.Value() })
+	onHost := !slices.Contains(lists.Map(values, isOnHost), false)
 	// Traced values cannot be watched, and only fixed shapes have a plan.
-	inRange := !slices.ContainsFunc(values, value.IsTraced) || slices.Contains(transform.Map(values, transform.IsConcrete), false) ||
-		!slices.ContainsFunc(values, func(v value) bool { return transform.IsInexact(v.DType()) })
+	inRange := !slices.ContainsFunc(values, value.IsTraced) || slices.Contains(lists.Map(values, opkit.IsConcrete), false) ||
+		!slices.ContainsFunc(values, func(v value) bool { return opkit.IsInexact(v.DType()) })
 	for j, width := 0, (len(all)-1)/n; j < n && inRange; j++ {
 		env = s.contract(append([]*network.Tensor{env}, all[1+j*width:][:width]...)...)
 		inRange = !onHost || !nearsUnderflow(env.Value())
@@ -41,7 +42,7 @@ func (s *scale) transfer(env *network.Tensor, n int, column func(j int) []*netwo
 // nearsUnderflow reports whether an eager value has an element, other than zero, that is under
 // the square root of the least normal number.
 func nearsUnderflow(v value) bool {
-	if !transform.IsInexact(v.DType()) {
+	if !opkit.IsInexact(v.DType()) {
 		return false
 	}
 	normal, _ := limits(v.DType())
@@ -73,6 +74,6 @@ func (s *scale) unbounded(tensors []*network.Tensor) value {
 		return graph.Fail("overlap", err)
 	}
 	mantissa, exponent := plan.ApplyScaled(operands...)
-	s.exponent = transform.Plus(s.exponent, exponent)
+	s.exponent = opkit.Plus(s.exponent, exponent)
 	return mantissa.Reshape()
 }

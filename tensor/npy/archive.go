@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/tensor"
 )
 

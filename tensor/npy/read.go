@@ -8,8 +8,8 @@ import (
 	"os"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

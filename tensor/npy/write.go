@@ -6,9 +6,9 @@ import (
 	"io"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/atomicfile"
-	"github.com/tfx/tfx/internal/elem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/atomicfile"
+	"github.com/tfx/tfx/internal/base/elem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

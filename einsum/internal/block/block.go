@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/base/elem"
 	"github.com/tfx/tfx/tensor"
 )
 

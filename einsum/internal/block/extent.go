@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/tfx/tfx/einsum/internal/ranges"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 )
 
 // Only rank 0 touches the checkpoint. The others' states pass through it one at a time.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/tfx/tfx/einsum/internal/ranges"
-	"github.com/tfx/tfx/internal/meter"
+	"github.com/tfx/tfx/internal/base/meter"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/einsum/internal/wide"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum/internal/block"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

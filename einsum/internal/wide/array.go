@@ -10,8 +10,8 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/einsum/internal/block"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

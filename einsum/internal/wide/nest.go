@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/base/pool"
 )
 
 // maxRun is the most positions in a run. The buffers for one stay in the first-level cache.

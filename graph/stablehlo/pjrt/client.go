@@ -16,8 +16,8 @@ import (
 
 	"github.com/tfx/tfx/graph/engine"
 	"github.com/tfx/tfx/graph/stablehlo/internal/emit"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -133,7 +133,7 @@ func (c *Client) run(ctx context.Context, p *engine.Program, bindings []engine.B
 	if i := slices.Index(inputs, nil); i >= 0 {
 		return nil, fmt.Errorf("pjrt: input %d, a placeholder of %v, has no binding", i, p.Inputs()[i].Meta)
 	}
-	specs := transform.Map(inputs, (*tensor.Tensor).Spec)
+	specs := lists.Map(inputs, (*tensor.Tensor).Spec)
 	x, err := c.compile(ctx, p, specs)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err

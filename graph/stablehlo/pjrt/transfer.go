@@ -13,8 +13,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph/stablehlo/internal/emit"
-	"github.com/tfx/tfx/internal/strided"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -47,7 +47,7 @@ func (c *Client) execute(x *executable, inputs []*tensor.Tensor, resident map[*t
 	if err != nil {
 		return nil, fmt.Errorf("pjrt: running: %w", err)
 	}
-	results = transform.Map(handles, c.adopt)
+	results = lists.Map(handles, c.adopt)
 	if len(results) != len(x.results) {
 		return results, fmt.Errorf("pjrt: the plugin gave %d results, not %d", len(results), len(x.results))
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"

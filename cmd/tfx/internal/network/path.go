@@ -11,9 +11,9 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/jsonfile"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/jsonfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/pathopt"
 )
 

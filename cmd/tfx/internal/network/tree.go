@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"iter"
 
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/pathopt"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )

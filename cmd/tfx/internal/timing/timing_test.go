@@ -6,7 +6,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/devicesim"
+	"github.com/tfx/tfx/internal/testing/devicesim"
 )
 
 func TestParseNamesTheLineAtFault(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 func (s *solver[T, R]) eigh(vectors matrix[T], values []R, a matrix[T], byMagnitude bool) {

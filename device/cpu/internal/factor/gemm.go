@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // A factorization multiplies matrices of hundreds of shapes, once each, and mostly adds

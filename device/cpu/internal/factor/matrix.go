@@ -3,7 +3,7 @@ package factor
 import (
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 type (

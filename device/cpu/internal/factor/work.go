@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // chunkBytes is the least memory that is borrowed at a time.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // Costs are in processor cycles. They need only rank strategies, so one set of figures serves

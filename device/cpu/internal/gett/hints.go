@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // streams reports whether C is too large to stay in cache, and is written once, in place

@@ -5,8 +5,8 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // bufferLoops is the order of the loops' axes in each tensor's buffer, after the lead.

@@ -15,7 +15,7 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/tensor"
 )
 

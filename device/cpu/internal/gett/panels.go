@@ -6,7 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // panels cuts the lead of A's buffer into narrow strips, each of which has its

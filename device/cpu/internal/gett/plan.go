@@ -6,8 +6,8 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // Plan is a contraction ready to run. It implements device.Kernel.

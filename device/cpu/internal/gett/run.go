@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
-	"github.com/tfx/tfx/internal/meter"
-	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/meter"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // Run implements device.Kernel.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device/cpu/internal/caches"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // The caches' sizes in bytes.

@@ -5,7 +5,7 @@
 // shapes of box, each of which is planned once.
 package grid
 
-import "github.com/tfx/tfx/internal/ints"
+import "github.com/tfx/tfx/internal/base/ints"
 
 // Grid enumerates boxes, with the axis that was added first varying fastest.
 // The zero Grid has one box.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // Hop is a pair of byte offsets into the source and the destination of a copy.

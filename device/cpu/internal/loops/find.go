@@ -5,7 +5,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/elem"
+	"github.com/tfx/tfx/internal/base/elem"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -18,9 +18,9 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/cpu/internal/loops"
 	"github.com/tfx/tfx/device/cpu/internal/permute"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/scratch"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/scratch"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/scratch"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/base/scratch"
 )
 
 // record is what a seat knows of an operand. It lies in the workspace.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/base/pool"
 )
 
 const (

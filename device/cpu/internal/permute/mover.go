@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 

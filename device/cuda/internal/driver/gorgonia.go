@@ -9,7 +9,7 @@ import (
 
 	"gorgonia.org/cu"
 
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 )
 
 // borrowed is a context that belongs to a user of gorgonia.org/cu.

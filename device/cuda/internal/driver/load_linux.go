@@ -5,7 +5,7 @@ package driver
 import (
 	"github.com/ebitengine/purego"
 
-	"github.com/tfx/tfx/internal/sigguard"
+	"github.com/tfx/tfx/internal/base/sigguard"
 )
 
 const (

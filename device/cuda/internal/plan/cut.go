@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 //go:embed kernels

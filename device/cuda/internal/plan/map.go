@@ -8,7 +8,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/tensor"
 )
 

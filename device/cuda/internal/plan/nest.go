@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/strided"
 )
 
 // axis is a loop, with its step in the result and then in each operand.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
-	"github.com/tfx/tfx/internal/sigguard/sigtest"
+	"github.com/tfx/tfx/internal/base/sigguard/sigtest"
 )
 
 func TestNVRTCLeavesSignalsAlone(t *testing.T) {

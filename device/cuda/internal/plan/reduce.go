@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // reduction is how reduce.cu shares out its loops.

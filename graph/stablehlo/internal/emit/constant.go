@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/tensor"
 )
 

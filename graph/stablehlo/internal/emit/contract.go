@@ -9,8 +9,8 @@ import (
 
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -26,7 +26,7 @@ func (e *emitter) reduce(kind string, v value, axes []int) value {
 	case kind == "max" && v.DType != tensor.Bool:
 		combine, start = "maximum", math.Inf(-1)
 	}
-	scalar, out := v.shaped(nil), v.shaped(transform.At(v.Shape, without(ints.Range(v.rank()), axes)))
+	scalar, out := v.shaped(nil), v.shaped(lists.At(v.Shape, without(ints.Range(v.rank()), axes)))
 	body := e.region([]tensor.Spec{scalar, scalar}, func(in []value) []value { return []value{e.arithmetic(combine, in[0], in[1])} })
 	return e.general("reduce", []tensor.Spec{out}, []value{v, e.fill(scalar, start)}, []string{body}, array("dimensions", axes))[0]
 }
@@ -39,7 +39,7 @@ const fullPrecision = "precision_config = [#stablehlo<precision HIGHEST>, #stabl
 
 func (e *emitter) dot(op graph.Op, in []value, out tensor.Spec) value {
 	c := attr[dotgeneral.Config](op, "config")
-	if slices.Contains(transform.At(in[0].Shape, c.ContractA), 0) {
+	if slices.Contains(lists.At(in[0].Shape, c.ContractA), 0) {
 		return e.fill(out, 0)
 	}
 	work := out.DType
@@ -60,14 +60,14 @@ func (e *emitter) dot(op graph.Op, in []value, out tensor.Spec) value {
 	}
 	freeA := without(ints.Range(a.rank()), slices.Concat(c.BatchA, c.ContractA))
 	freeB := without(ints.Range(b.rank()), slices.Concat(c.BatchB, c.ContractB))
-	shape := slices.Concat(transform.At(a.Shape, c.BatchA), transform.At(a.Shape, freeA), transform.At(b.Shape, freeB))
+	shape := slices.Concat(lists.At(a.Shape, c.BatchA), lists.At(a.Shape, freeA), lists.At(b.Shape, freeB))
 	product := e.op("dot_general", a.shaped(shape), []value{a, b}, dimensionNumbers(c), fullPrecision)
 
 	// StableHLO puts the batch axes first, and tfx last.
 	axes := ints.Range(len(shape))
 	axes = slices.Concat(axes[len(c.BatchA):], axes[:len(c.BatchA)])
 	if folded := attr[[]int](op, "transpose"); folded != nil {
-		axes = transform.At(axes, folded)
+		axes = lists.At(axes, folded)
 	}
 	return e.cast(e.transpose(product, axes), out.DType)
 }

@@ -3,7 +3,8 @@ package emit
 import (
 	"slices"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -35,7 +36,7 @@ func (e *emitter) failIf(condition value, failure error) {
 func (e *emitter) cond(s *step, branches [2]transform.Branch, in []value) (_ []value, err error) {
 	blocks, results := [2]*block{e.newBlock(), e.newBlock()}, [2][]value{}
 	for i, b := range branches {
-		if e.within(blocks[i], func() { results[i], err = e.call(b.Function, transform.At(in, b.Args)) }); err != nil {
+		if e.within(blocks[i], func() { results[i], err = e.call(b.Function, lists.At(in, b.Args)) }); err != nil {
 			return nil, err
 		}
 	}
@@ -62,7 +63,7 @@ func (e *emitter) cond(s *step, branches [2]transform.Branch, in []value) (_ []v
 // a status if the body has one. Its xs and ys have the steps first, so each is compact.
 func (e *emitter) loop(s *step, l transform.Loop, in []value) (_ []value, err error) {
 	n, isWhile, taken := l.Length, l.Overrun != nil, len(s.out)
-	xs := transform.Map(in[l.Carries:][:l.Xs], func(x value) value {
+	xs := lists.Map(in[l.Carries:][:l.Xs], func(x value) value {
 		n = x.Shape[x.rank()-1]
 		return e.moveAxis(x, x.rank()-1, 0)
 	})
@@ -73,7 +74,7 @@ func (e *emitter) loop(s *step, l transform.Loop, in []value) (_ []value, err er
 	last := init
 	if n > 0 || isWhile {
 		init = append(init, e.index(0))
-		body, state := e.newBlock(), transform.Map(specs(init), e.fresh)
+		body, state := e.newBlock(), lists.Map(specs(init), e.fresh)
 		var next []value
 		if e.within(body, func() { next, err = e.loopStep(l, n, state, xs, in[l.Carries+l.Xs:]) }); err != nil {
 			return nil, err
@@ -115,7 +116,7 @@ func (e *emitter) loopStep(l transform.Loop, n int, state, xs, constants []value
 	corner := func(stack value) []value {
 		return append([]value{position}, slices.Repeat([]value{e.index(0)}, stack.rank()-1)...)
 	}
-	x := transform.Map(xs, func(stack value) value {
+	x := lists.Map(xs, func(stack value) value {
 		shape := with(stack.Shape, 0, 1)
 		return e.reshape(e.op("dynamic_slice", stack.shaped(shape), append([]value{stack}, corner(stack)...), array("slice_sizes", shape)), shape[1:])
 	})

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/stablehlo/internal/suite"
-	"github.com/tfx/tfx/internal/lower"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

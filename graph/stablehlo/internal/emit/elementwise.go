@@ -3,8 +3,8 @@ package emit
 import (
 	"math"
 
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -84,7 +84,7 @@ func (e *emitter) stretch(v value, shape []int) value {
 
 // align gives values one dtype and shape, which StableHLO does not do by itself.
 func (e *emitter) align(in []value, to tensor.Spec) []value {
-	return transform.Map(in, func(v value) value { return e.stretch(e.cast(v, to.DType), to.Shape) })
+	return lists.Map(in, func(v value) value { return e.stretch(e.cast(v, to.DType), to.Shape) })
 }
 
 // arithmetic is like apply, and knows that for bool a sum is OR and a product AND.

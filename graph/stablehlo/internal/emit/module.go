@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -65,13 +65,13 @@ func Portable(ctx context.Context, p *engine.Program, bindings []engine.Binding)
 // arguments and results are reversed, so their row-major elements are tfx's column-major ones.
 func ColumnMajor(ctx context.Context, p *engine.Program, specs []tensor.Spec) (*Module, error) {
 	e := newEmitter(ctx)
-	outputs, err := e.program(p, transform.Map(specs, func(s tensor.Spec) value {
+	outputs, err := e.program(p, lists.Map(specs, func(s tensor.Spec) value {
 		return e.reverseAxes(e.parameter(tensor.Spec{DType: s.DType, Shape: Reversed(s.Shape)}))
 	}), nil)
 	if err != nil {
 		return nil, err
 	}
-	return e.module(transform.Map(outputs, e.reverseAxes))
+	return e.module(lists.Map(outputs, e.reverseAxes))
 }
 
 // Reversed returns a copy of shape, last axis first.

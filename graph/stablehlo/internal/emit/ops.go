@@ -5,8 +5,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 )
 
 // step writes an op that has no definition. The inputs of which it reads only the shape

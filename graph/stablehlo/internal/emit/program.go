@@ -8,9 +8,11 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
-	"github.com/tfx/tfx/internal/backstage"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -75,7 +77,7 @@ func (e *emitter) program(p *engine.Program, inputs []value, from origin) ([]val
 		if err := e.ctx.Err(); err != nil {
 			return nil, err
 		}
-		outputs, err := e.step(s, transform.At(slots, s.Inputs))
+		outputs, err := e.step(s, lists.At(slots, s.Inputs))
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +85,7 @@ func (e *emitter) program(p *engine.Program, inputs []value, from origin) ([]val
 			slots[slot] = outputs[k]
 		}
 	}
-	return transform.At(slots, view.OutputSlots()), nil
+	return lists.At(slots, view.OutputSlots()), nil
 }
 
 // measure fills in the dtype and shape of each slot, and returns the instructions whose
@@ -91,7 +93,7 @@ func (e *emitter) program(p *engine.Program, inputs []value, from origin) ([]val
 func (e *emitter) measure(view engine.View, slots []value, from origin) ([]*step, error) {
 	var steps []*step
 	for in := range view.Instructions() {
-		s := &step{Instruction: in, blamed: from.of(in.Node), in: transform.Map(transform.At(slots, in.Inputs), value.meta)}
+		s := &step{Instruction: in, blamed: from.of(in.Node), in: lists.Map(lists.At(slots, in.Inputs), value.meta)}
 		if err := s.infer(); err != nil {
 			return nil, s.error(err)
 		} else if e.nesting > maxNesting {
@@ -107,7 +109,7 @@ func (e *emitter) measure(view engine.View, slots []value, from origin) ([]*step
 		needed[slot] = true
 	}
 	for i, s := range slices.Backward(steps) {
-		if !slices.Contains(transform.At(needed, s.Outputs), true) {
+		if !slices.Contains(lists.At(needed, s.Outputs), true) {
 			steps[i] = nil
 			continue
 		}
@@ -172,7 +174,7 @@ func (e *emitter) expand(view engine.View, steps []*step, inputs []value) ([]val
 	values := append(slices.Clone(leaves), make([]*graph.Value, view.NumSlots()-len(leaves))...)
 	lastID := make([]uint64, len(steps)) // of the nodes made so far
 	for i, s := range steps {
-		args := transform.At(values, s.Inputs)
+		args := lists.At(values, s.Inputs)
 		for k, v := range args {
 			if v == nil { // only its shape is read
 				spec, _ := s.in[k].Concrete()
@@ -190,7 +192,7 @@ func (e *emitter) expand(view engine.View, steps []*step, inputs []value) ([]val
 		}
 		lastID[i] = graph.Scalar(0).Node().ID()
 	}
-	return e.compile(transform.At(values, view.OutputSlots()), leaves, inputs, func(n *graph.Node) *graph.Node {
+	return e.compile(lists.At(values, view.OutputSlots()), leaves, inputs, func(n *graph.Node) *graph.Node {
 		return steps[sort.Search(len(steps)-1, func(i int) bool { return lastID[i] >= n.ID() })].blamed
 	})
 }
@@ -206,13 +208,13 @@ func (e *emitter) replay(s *step, args []*graph.Value) ([]*graph.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return outputs, transform.Failure(outputs)
+		return outputs, opkit.Failure(outputs)
 	}
 	return graph.ApplyAll(s.Op, args...)
 }
 
 func placeholders(args []value) []*graph.Value {
-	return transform.Map(args, func(v value) *graph.Value { return graph.Input(v.DType, v.Shape...) })
+	return lists.Map(args, func(v value) *graph.Value { return graph.Input(v.DType, v.Shape...) })
 }
 
 // call writes the work of f on args.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -13,7 +13,7 @@ func (e *emitter) transpose(v value, axes []int) value {
 	if slices.IsSorted(axes) {
 		return v
 	}
-	return e.op("transpose", v.shaped(transform.At(v.Shape, axes)), []value{v}, array("permutation", axes))
+	return e.op("transpose", v.shaped(lists.At(v.Shape, axes)), []value{v}, array("permutation", axes))
 }
 
 func (e *emitter) reverseAxes(v value) value { return e.transpose(v, Reversed(ints.Range(v.rank()))) }
@@ -45,7 +45,7 @@ func (e *emitter) reshapeColumns(v value, shape []int) value {
 func (e *emitter) broadcast(v value, shape, axes []int) value {
 	if !slices.IsSorted(axes) {
 		sorted := slices.Sorted(slices.Values(axes))
-		v, axes = e.transpose(v, transform.Map(sorted, func(axis int) int { return slices.Index(axes, axis) })), sorted
+		v, axes = e.transpose(v, lists.Map(sorted, func(axis int) int { return slices.Index(axes, axis) })), sorted
 	}
 	if slices.Equal(v.Shape, shape) {
 		return v
@@ -98,7 +98,7 @@ func (e *emitter) unslice(v value, out tensor.Spec, axis, start, step int) value
 }
 
 func (e *emitter) concatenate(in []value, out tensor.Spec, axis int) value {
-	in = transform.Map(in, func(v value) value { return e.cast(v, out.DType) })
+	in = lists.Map(in, func(v value) value { return e.cast(v, out.DType) })
 	return e.op("concatenate", out, in, fmt.Sprintf("dimension = %d : i64", axis))
 }
 
@@ -108,7 +108,7 @@ func (e *emitter) concatenate(in []value, out tensor.Spec, axis int) value {
 func (e *emitter) extractDiagonal(v value, keep, drop int) value {
 	n := v.Shape[keep]
 	others := without(ints.Range(v.rank()), []int{keep, drop})
-	flat := e.reshape(e.transpose(v, slices.Concat(others, []int{keep, drop})), append(transform.At(v.Shape, others), n*n))
+	flat := e.reshape(e.transpose(v, slices.Concat(others, []int{keep, drop})), append(lists.At(v.Shape, others), n*n))
 	if keep > drop {
 		keep--
 	}

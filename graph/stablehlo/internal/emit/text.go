@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -27,7 +27,7 @@ func (v value) as(dtype tensor.DType) tensor.Spec { return tensor.Spec{DType: dt
 func (v value) shaped(shape []int) tensor.Spec { return tensor.Spec{DType: v.DType, Shape: shape} }
 
 func specs(values []value) []tensor.Spec {
-	return transform.Map(values, func(v value) tensor.Spec { return v.Spec })
+	return lists.Map(values, func(v value) tensor.Spec { return v.Spec })
 }
 
 // emitter writes the function main, in MLIR's generic syntax, which changes least
@@ -67,7 +67,7 @@ func typeOf(spec tensor.Spec) string {
 }
 
 func list[T any](items []T, text func(T) string) string {
-	return strings.Join(transform.Map(items, text), ", ")
+	return strings.Join(lists.Map(items, text), ", ")
 }
 
 func names(values []value) string { return list(values, func(v value) string { return v.name }) }
@@ -100,7 +100,7 @@ func (e *emitter) op(name string, out tensor.Spec, in []value, attrs ...string) 
 func (e *emitter) apply(name string, in ...value) value { return e.op(name, in[len(in)-1].Spec, in) }
 
 func (e *emitter) general(name string, out []tensor.Spec, in []value, regions []string, attrs ...string) []value {
-	results := transform.Map(out, e.fresh)
+	results := lists.Map(out, e.fresh)
 	fmt.Fprintf(&e.text, `%s%s = "stablehlo.%s"(%s)`, e.indent, names(results), name, names(in))
 	if regions != nil {
 		fmt.Fprintf(&e.text, " (%s)", strings.Join(regions, ", "))
@@ -143,6 +143,6 @@ func (e *emitter) close(b *block, params []value, results func() []value) string
 
 // region returns the region that computes body. It may use the values around it.
 func (e *emitter) region(in []tensor.Spec, body func(params []value) []value) string {
-	params := transform.Map(in, e.fresh)
+	params := lists.Map(in, e.fresh)
 	return e.close(e.newBlock(), params, func() []value { return body(params) })
 }

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfx/tfx/internal/cgroups"
+	"github.com/tfx/tfx/internal/base/cgroups"
 )
 
 // Read returns the claim of this process, and its machine.
