@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"math"
+	"os"
 	"time"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum/internal/job"
-	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -32,10 +34,20 @@ type Job struct {
 	// their sum are saved: at the start, at intervals, when the context ends, and at
 	// the end. If it exists, the job goes on from there. With other numbers of threads
 	// or ranks, the result then differs by rounding.
+	//
+	// Run locks the file, as does Plan while it searches, and they fail if another run has it.
+	// A save that fails is an error at the start and when the context ends. At any other
+	// time the work is worth more: the job goes on, and tells SaveFailed.
 	Checkpoint string
+	// SaveFailed is called on Run's goroutine when saves of the checkpoint begin to fail, and
+	// when the last one does. If it is nil, rank 0 prints the error with package log.
+	SaveFailed func(error)
 	// Interval is the time between checkpoints. The default is a minute, or a hundred
 	// times what the last one took if that is more.
 	Interval time.Duration
+	// SaveOn, if not nil, has the checkpoint saved whenever it delivers on any rank, and
+	// the job goes on. Give it to [os/signal.Notify] for a scheduler's warning, such as SIGUSR1.
+	SaveOn <-chan os.Signal
 
 	// Shard and Shards, if the latter is not 0, ask for a share of the slices, for
 	// [Outcome.SaveShard] and [Merge]. Shard runs from 0 to Shards-1, or from 1 to Shards.
@@ -90,6 +102,9 @@ type Outcome struct {
 	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
+	// Unsaved, if not nil, is why the outcome could not be saved in the checkpoint, which
+	// is as the save before left it.
+	Unsaved error
 
 	shard *job.Result
 }
@@ -130,27 +145,60 @@ func Merge(ctx context.Context, files ...string) (*Outcome, error) {
 // context ends on any rank, all save the checkpoint and return its error.
 //
 // A job with a checkpoint, shards or ranks keeps to its plan: if that needs more memory
-// than there is, it fails.
+// than there is, it fails. Any other follows the plan from [Job.Fit], and if its gradients
+// need more than was estimated, it begins again with more slices.
 func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Outcome, error) {
-	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval}
+	if j.Cotangent != nil && !j.pinned() && p.checkSpecs(operands) == nil {
+		var err error
+		if p, err = j.Fit(ctx, p, 0); err != nil {
+			return nil, err
+		}
+	}
+	return j.run(ctx, p, operands)
+}
+
+func (j Job) run(ctx context.Context, p *Plan, operands []*tensor.Tensor) (*Outcome, error) {
+	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval, SaveOn: j.SaveOn}
 	var held holdings
 	defer held.free()
 	err := j.prepare(ctx, run, p, operands, &held)
 	if err != nil && !j.pinned() {
 		if p, err = p.shrink(ctx, err, 0); err == nil {
 			held.free()
-			return j.Run(ctx, p, operands...)
+			return j.run(ctx, p, operands)
 		}
 	}
 	if err := run.Group.Agree(err); err != nil {
 		return nil, err
 	}
-	run.Report = j.reporter(run)
+	run.Report, run.Warn = j.reporter(run), j.warner(run.Group)
 	r, err := run.Run(ctx)
+	if q := j.retry(ctx, p, err); q != nil {
+		held.free()
+		return j.run(ctx, q, operands)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return newOutcome(r)
+	if run.Unsaved != nil {
+		run.Warn(run.Unsaved)
+	}
+	o, err := newOutcome(r)
+	if err == nil {
+		o.Unsaved = run.Unsaved
+	}
+	return o, err
+}
+
+func (j Job) warner(g *job.Group) func(error) {
+	if j.SaveFailed != nil {
+		return j.SaveFailed
+	}
+	return func(err error) {
+		if g.Rank == 0 {
+			log.Printf("%v; the job goes on", err)
+		}
+	}
 }
 
 // pinned reports whether other runs depend on how this one slices.

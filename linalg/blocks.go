@@ -10,8 +10,10 @@ import (
 
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/pool"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -37,15 +39,15 @@ var (
 
 func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) ([]Factors, value) {
 	err := op.check()
-	if len(blocks) == 0 || slices.ContainsFunc(blocks, func(a value) bool { return !transform.IsConcrete(a) || a.DType() != blocks[0].DType() }) {
+	if len(blocks) == 0 || slices.ContainsFunc(blocks, func(a value) bool { return !opkit.IsConcrete(a) || a.DType() != blocks[0].DType() }) {
 		err = errBlocks
 	}
-	if err != nil || transform.Failure(blocks) != nil {
+	if err != nil || opkit.Failure(blocks) != nil {
 		return nil, graph.Fail(op.Name(), err, blocks...)
 	}
 	factors := decomposeBlocks(blocks, decomposition, outputs)
-	spectra := transform.Map(factors, func(f []value) value { return f[1] })
-	if err := transform.Failure(spectra); err != nil {
+	spectra := lists.Map(factors, func(f []value) value { return f[1] })
+	if err := opkit.Failure(spectra); err != nil {
 		return nil, graph.Fail(op.Name(), err, spectra...)
 	}
 	chosen, err := rank(op).choose(spectra)
@@ -54,7 +56,7 @@ func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) (
 	}
 	all := make([]Factors, len(blocks))
 	discarded := scalarLike(spectra[0], chosen.discarded)
-	if slices.ContainsFunc(blocks, transform.IsTracked) {
+	if slices.ContainsFunc(blocks, opkit.IsTracked) {
 		discarded = op.trackBlocks(all, blocks, factors, chosen)
 	} else {
 		for k := range all {
@@ -81,7 +83,7 @@ func decomposeBlocks(blocks []value, decomposition graph.Op, outputs int) [][]va
 	slices.SortStableFunc(order, func(j, k int) int { return cmp.Compare(cost[k], cost[j]) })
 	seats := 1
 	// Recording belongs to the caller's goroutine.
-	if host, ok := cmp.Or[any](blocks[0].Backend(), cpu.Default()).(*cpu.Backend); ok && !slices.ContainsFunc(blocks, transform.IsTracked) {
+	if host, ok := cmp.Or[any](blocks[0].Backend(), cpu.Default()).(*cpu.Backend); ok && !slices.ContainsFunc(blocks, opkit.IsTracked) {
 		seats = max(1, min(host.Threads(), int(min(total/costPerThread, float64(len(blocks))))))
 	}
 	factors := make([][]value, len(blocks))
@@ -135,7 +137,7 @@ func (op rank) choose(spectra []value) (c choice, err error) {
 		}
 	}
 	slices.SortStableFunc(merged, func(a, b member) int { return cmp.Compare(b.size, a.size) })
-	sizes := transform.Map(merged, func(m member) float64 { return m.size })
+	sizes := lists.Map(merged, func(m member) float64 { return m.size })
 	c.total = op.of(sizes)
 	for _, m := range merged[:c.total] {
 		c.ranks[m.block]++
@@ -189,13 +191,13 @@ func (op dormant) Attrs() []graph.Attr { return []graph.Attr{{Name: "threshold",
 
 func (dormant) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) != 2 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	return in[1:], nil
 }
 
 func (dormant) Expand(_ context.Context, in []value) ([]value, error) {
-	return []value{transform.ZerosLike(in[1])}, nil
+	return []value{opkit.ZerosLike(in[1])}, nil
 }
 
 func (dormant) JVP(_, _, _ []value) ([]value, error) { return []value{nil}, nil }

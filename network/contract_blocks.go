@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/network/internal/blocks"
 	"github.com/tfx/tfx/tensor"
 )
@@ -20,7 +21,7 @@ func contractBlocks(tensors []*Tensor, keep []Index) *Tensor {
 	if err != nil {
 		return fail("contract", err)
 	}
-	return result(plan.Bind()(transform.Map(tensors, (*Tensor).Stored)...))
+	return result(plan.Bind()(lists.Map(tensors, (*Tensor).Stored)...))
 }
 
 // absorbDense returns the symmetric tensors, with the scalars and the weights multiplied into them.
@@ -51,7 +52,7 @@ func absorbDense(tensors []*Tensor, keep []Index) (symmetric []*Tensor, err erro
 		}
 		symmetric[holder] = symmetric[holder].Weight(w)
 	}
-	return symmetric, transform.Failure(transform.Map(symmetric, (*Tensor).Stored))
+	return symmetric, opkit.Failure(lists.Map(symmetric, (*Tensor).Stored))
 }
 
 // Weight returns t times a dense vector on one of its indices, such as a Spectrum, with no sum.
@@ -109,7 +110,7 @@ func planBlocks(tensors []*Tensor, keep []Index, fixed int) (*blocks.Plan, func(
 	if err != nil {
 		return nil, nil, err
 	}
-	indices := indicesOf(transform.At(legs, plan.Result.Labels))
+	indices := indicesOf(lists.At(legs, plan.Result.Labels))
 	return plan, func(v *graph.Value) *Tensor {
 		return ofBlocks(blocks.Tensor{Structure: plan.Result.Structure, Value: v}, indices)
 	}, nil

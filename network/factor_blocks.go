@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/network/symmetry"
@@ -87,7 +87,7 @@ func (m blockMatrix) triangular(factorize func(*graph.Value) (left, right *graph
 	if m.Err() != nil {
 		return m.Tensor, m.Tensor
 	}
-	f := m.factors(transform.Map(m.blocks().Matrices(), func(a *graph.Value) (f linalg.Factors) {
+	f := m.factors(lists.Map(m.blocks().Matrices(), func(a *graph.Value) (f linalg.Factors) {
 		f.Left, f.Right = factorize(a)
 		return f
 	}), m.value, chargeLeft)

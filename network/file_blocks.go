@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/tensor"
@@ -33,8 +33,8 @@ func newSpaceEntry(i Index) *spaceEntry {
 		return nil
 	}
 	return &spaceEntry{
-		transform.Map(i.space.Group().Factors(), func(f abelian.Factor) factorEntry { return factorEntry(f) }),
-		transform.Map(i.Space().Sectors(), func(s symmetry.Sector) sectorEntry { return sectorEntry{s.Charge, s.Dim} }),
+		lists.Map(i.space.Group().Factors(), func(f abelian.Factor) factorEntry { return factorEntry(f) }),
+		lists.Map(i.Space().Sectors(), func(s symmetry.Sector) sectorEntry { return sectorEntry{s.Charge, s.Dim} }),
 		i.opposed,
 	}
 }
@@ -45,10 +45,10 @@ func (e *spaceEntry) giveTo(i *Index) error {
 		return nil
 	}
 	space, err := symmetry.NewSpace(
-		transform.Map(e.Group, func(f factorEntry) symmetry.Factor {
+		lists.Map(e.Group, func(f factorEntry) symmetry.Factor {
 			return symmetry.Factor{Name: f.Name, Modulus: f.Modulus, Fermionic: f.Fermionic}
 		}),
-		transform.Map(e.Sectors, func(s sectorEntry) symmetry.Sector { return symmetry.Sector{Charge: s.Charge, Dim: s.Dim} })...)
+		lists.Map(e.Sectors, func(s sectorEntry) symmetry.Sector { return symmetry.Sector{Charge: s.Charge, Dim: s.Dim} })...)
 	switch {
 	case err != nil:
 		return err
@@ -70,7 +70,7 @@ type blocksEntry struct {
 }
 
 func newBlocksEntry(t *Tensor) *blocksEntry {
-	return &blocksEntry{transform.Map(t.Legs(), func(l Leg) bool { return l.In }), t.Charge(), t.structure.Split}
+	return &blocksEntry{lists.Map(t.Legs(), func(l Leg) bool { return l.In }), t.Charge(), t.structure.Split}
 }
 
 // tensor returns the tensor of an array, which is dense if there is no entry.

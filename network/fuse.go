@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/network/internal/blocks"
 	"github.com/tfx/tfx/tensor"
@@ -104,13 +105,13 @@ func (t *Tensor) Fuse(fused Index, parts ...Index) *Tensor {
 			return &Tensor{value: v}
 		}
 		shape := v.Dims()
-		return named(op, v.ReshapeSym(append([]graph.Dim{transform.Product(shape[:len(parts)])}, shape[len(parts):]...)...), append([]Index{fused}, rest...))
+		return named(op, v.ReshapeSym(append([]graph.Dim{opkit.Product(shape[:len(parts)])}, shape[len(parts):]...)...), append([]Index{fused}, rest...))
 	}
 	_, err := t.axes(parts)
 	if err == nil {
 		err = checkParts(fused, parts)
 	}
-	legs := transform.Map(parts, t.Leg)
+	legs := lists.Map(parts, t.Leg)
 	if err == nil && opposition(legs) != fused.opposed {
 		err = fmt.Errorf("%w: %v joins the legs %v or their opposites, not %v", ErrSymmetry, fused, legsOf(parts, fused.opposed, false), legs)
 	}
@@ -157,7 +158,7 @@ func (t *Tensor) resided(op string, from, to []Leg) *Tensor {
 	if t.Err() != nil {
 		return t
 	}
-	rest := transform.Map(except(t.indices, indicesOf(from)), t.Leg)
+	rest := lists.Map(except(t.indices, indicesOf(from)), t.Leg)
 	before, after, rows := slices.Concat(from, rest), slices.Concat(to, rest), [2]int{len(from), len(to)}
 	if from[0].In {
 		before, after, rows = slices.Concat(rest, from), slices.Concat(rest, to), [2]int{len(rest), len(rest)}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/network/internal/blocks"
 	"github.com/tfx/tfx/network/symmetry"
@@ -54,7 +54,7 @@ func (t *Tensor) Leg(i Index) Leg {
 }
 
 // Legs returns [Tensor.Leg] of each index.
-func (t *Tensor) Legs() []Leg { return transform.Map(t.orFailed().indices, t.Leg) }
+func (t *Tensor) Legs() []Leg { return lists.Map(t.orFailed().indices, t.Leg) }
 
 // Charge returns the total charge of a symmetric tensor, or nil.
 func (t *Tensor) Charge() symmetry.Charge {
@@ -92,7 +92,7 @@ func ofBlocks(b blocks.Tensor, indices []Index) *Tensor {
 	return &Tensor{b.Value, indices, b.Structure}
 }
 
-func indicesOf(legs []Leg) []Index { return transform.Map(legs, func(l Leg) Index { return l.Index }) }
+func indicesOf(legs []Leg) []Index { return lists.Map(legs, func(l Leg) Index { return l.Index }) }
 
 func hasSectors(l Leg) bool { return l.Index.space != nil }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/network/internal/persistent"
 	"github.com/tfx/tfx/tensor"
 )
@@ -129,7 +129,7 @@ func (n *Network) Environment(t *Tensor) *Tensor {
 	}
 	others = slices.Delete(others, k, k+1)
 	env := contract(others, shared(others, []*Tensor{t}))
-	if passed := transform.Count(transform.Map(others[:k], (*Tensor).isOdd)); t.isOdd() && passed%2 == 1 {
+	if passed := lists.Count(lists.Map(others[:k], (*Tensor).isOdd)); t.isOdd() && passed%2 == 1 {
 		return env.Scale(-1)
 	}
 	return env

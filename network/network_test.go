@@ -246,12 +246,12 @@ func TestFiles(t *testing.T) {
 			t.Errorf("tensor %d has the tags %q", k, loaded.Tags(x))
 		}
 	}
-	stored := must(network.Load("testdata/version1.npz"))
+	stored := must(network.Load("../testdata/network-v1.npz"))
 	open := stored.Select("left").Tensors()[0].Indices("site")
 	same(t, "the stored network", stored.Contract(), network.FromRowMajor([]complex128{26 + 2i, 56 + 8i}, open...))
 
 	// This has a fermionic matrix, and the same with its legs fused.
-	both := must(network.Load("testdata/version2.npz")).Tensors()
+	both := must(network.Load("../testdata/network-v2.npz")).Tensors()
 	i, j := both[0].Indices("i")[0], both[0].Indices("j")[0]
 	want := network.FromRowMajor([]float64{1, 0, 0, 0, 2, 3, 0, 4, 5}, i, j)
 	same(t, "the stored blocks", both[0].Permute(i, j).Dense(), want)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 )
 
 // Prepare returns the function that multiplies the factors, in order, by a tensor on their
@@ -50,6 +50,6 @@ func prepareBlocks(all []*Tensor) (func(*graph.Value) *Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	apply := plan.Bind(transform.Map(all[:fixed], (*Tensor).Stored)...)
+	apply := plan.Bind(lists.Map(all[:fixed], (*Tensor).Stored)...)
 	return func(v *graph.Value) *Tensor { return result(apply(v)) }, nil
 }

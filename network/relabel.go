@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -13,7 +13,7 @@ func (t *Tensor) Relabel(f func(Index) Index) *Tensor {
 	if t = t.orFailed(); f == nil {
 		return fail("relabel", fmt.Errorf("%w: the function is nil", tensor.ErrNil), t.value)
 	}
-	return t.renamed("relabel", transform.Map(t.indices, f))
+	return t.renamed("relabel", lists.Map(t.indices, f))
 }
 
 // renamed returns t with other indices, which it takes over.
@@ -38,7 +38,7 @@ func (t *Tensor) change(op string, indices []Index, f func(Index) Index) *Tensor
 	if _, err := t.axes(indices); err != nil {
 		return fail(op, err, t.value)
 	}
-	return t.renamed(op, transform.Map(t.indices, func(i Index) Index {
+	return t.renamed(op, lists.Map(t.indices, func(i Index) Index {
 		if len(indices) == 0 || slices.Contains(indices, i) {
 			return f(i)
 		}

@@ -9,7 +9,8 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/network/internal/blocks"
 	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/tensor"
@@ -19,7 +20,7 @@ import (
 // one if they have none. So an algorithm that uses them serves both.
 
 func inexact(op string, v *graph.Value) *graph.Value {
-	if !transform.IsInexact(v.DType()) {
+	if !opkit.IsInexact(v.DType()) {
 		return graph.Fail(op, fmt.Errorf("%w: a symmetric tensor must be floating-point or complex, not %v", tensor.ErrDType, v.DType()), v)
 	}
 	return v
@@ -151,7 +152,7 @@ func (t *Tensor) Symmetric(total symmetry.Charge, legs ...Leg) *Tensor {
 }
 
 func ones(v *graph.Value) *graph.Value {
-	return transform.Beside(graph.Scalar(1).Cast(tensor.Float32), v).BroadcastInDimSym(v.Dims(), nil)
+	return opkit.Beside(graph.Scalar(1).Cast(tensor.Float32), v).BroadcastInDimSym(v.Dims(), nil)
 }
 
 // gather returns the allowed elements of a dense tensor whose indices are in the order of legs.
@@ -177,7 +178,7 @@ func (op conserves) Attrs() []graph.Attr { return []graph.Attr{{Name: "charge", 
 
 func (conserves) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if len(in) != 3 {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	return in[:1], nil
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/atomicfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -49,10 +50,14 @@ func (f *einsumFlags) fit(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan,
 		if err := f.checkRoom(plan, operandBytes); err != nil {
 			return nil, err
 		}
-	} else if fitted, err := plan.Fit(context.Background(), operandBytes); err != nil {
+	} else if fitted, err := job.Fit(context.Background(), plan, operandBytes); err != nil {
 		return nil, err
 	} else if fitted != plan {
-		cmd.PrintErrf("tfx: %s is not available, so this runs in %.0f slices\n", hostmem.FormatBytes(plan.PeakMemory()), math.Exp2(fitted.Tree().Log2Slices()))
+		short := hostmem.FormatBytes(plan.PeakMemory()) + " is not available"
+		if f.grad {
+			short = "the gradients need more memory than is available"
+		}
+		cmd.PrintErrf("tfx: %s, so this runs in %.0f slices\n", short, math.Exp2(fitted.Tree().Log2Slices()))
 		plan = fitted
 	}
 	slices := math.Round(math.Exp2(plan.Tree().Log2Slices()))
@@ -80,6 +85,14 @@ func (f *einsumFlags) checkRoom(plan *einsum.Plan, operandBytes float64) error {
 		_, ranks = f.world.Node()
 	}
 	err := hostmem.Check(need * float64(ranks))
+	if err != nil && f.checkpoint != "" && f.first() {
+		// What has taken the memory may be this very job.
+		unlock, busy := atomicfile.Lock(context.Background(), f.checkpoint)
+		if busy != nil {
+			return fmt.Errorf("%s: %w", f.checkpoint, busy)
+		}
+		unlock()
+	}
 	if err != nil && ranks > 1 {
 		err = fmt.Errorf("for the %d ranks on this machine: %w", ranks, err)
 	}

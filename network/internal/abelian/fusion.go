@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/tfx/tfx/internal/cache"
+	"github.com/tfx/tfx/internal/base/cache"
 )
 
 // maxEdges bounds the sectors of a product of legs, times those of the next leg.

@@ -3,8 +3,8 @@ package blocks
 import (
 	"fmt"
 
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // An arrangement is another vector in which the blocks of a structure have their places.

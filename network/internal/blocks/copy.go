@@ -2,9 +2,9 @@ package blocks
 
 import (
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 

@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network/internal/abelian"
 )
 
 // Matrices returns the matrix of each charge.
-func (t Tensor) Matrices() []value { return transform.Map(t.matrices, t.matrix) }
+func (t Tensor) Matrices() []value { return lists.Map(t.matrices, t.matrix) }
 
 // MapMatrices returns the tensor that has f of each matrix in its place.
 func (t Tensor) MapMatrices(f func(value) value) Tensor {
-	return t.join(t.Value, transform.Map(t.Matrices(), f))
+	return t.join(t.Value, lists.Map(t.Matrices(), f))
 }
 
 // Factors is a tensor split between its rows and its columns. The bond is the last leg of Left,
@@ -34,7 +35,7 @@ func (t Tensor) Join(parts []linalg.Factors, chargeLeft bool) (f Factors, err er
 	var kept []int // the matrices
 	sectors := make([]abelian.Sector, len(parts))
 	for k, p := range parts {
-		if err := transform.Failure([]value{p.Left, p.Right}); err != nil {
+		if err := opkit.Failure([]value{p.Left, p.Right}); err != nil {
 			return f, err
 		}
 		rank, _ := p.Left.Dim(1).Int()
@@ -43,7 +44,7 @@ func (t Tensor) Join(parts []linalg.Factors, chargeLeft bool) (f Factors, err er
 		}
 	}
 	byCharge := slices.SortedFunc(slices.Values(kept), func(j, k int) int { return slices.Compare(sectors[j].Charge[:], sectors[k].Charge[:]) })
-	bond, err := abelian.NewSpace(t.Group, transform.At(sectors, byCharge))
+	bond, err := abelian.NewSpace(t.Group, lists.At(sectors, byCharge))
 	if err != nil {
 		return f, err
 	}
@@ -55,12 +56,12 @@ func (t Tensor) Join(parts []linalg.Factors, chargeLeft bool) (f Factors, err er
 	if err != nil {
 		return f, err
 	}
-	f.Left = left.join(t.Value, transform.Map(kept, func(k int) value { return parts[k].Left }))
-	f.Right = right.join(t.Value, transform.Map(byCharge, func(k int) value { return parts[k].Right }))
+	f.Left = left.join(t.Value, lists.Map(kept, func(k int) value { return parts[k].Left }))
+	f.Right = right.join(t.Value, lists.Map(byCharge, func(k int) value { return parts[k].Right }))
 	if len(parts) == 0 {
 		f.Spectrum = concatenate(t.Value, nil).Real()
 	} else if parts[0].Spectrum != nil {
-		f.Spectrum = graph.Concatenate(0, transform.Map(byCharge, func(k int) value { return parts[k].Spectrum })...)
+		f.Spectrum = graph.Concatenate(0, lists.Map(byCharge, func(k int) value { return parts[k].Spectrum })...)
 	}
-	return f, transform.Failure([]value{f.Left.Value, f.Right.Value})
+	return f, opkit.Failure([]value{f.Left.Value, f.Right.Value})
 }

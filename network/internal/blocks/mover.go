@@ -6,8 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/pool"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 

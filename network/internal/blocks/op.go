@@ -7,9 +7,10 @@ import (
 
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/strided"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -34,15 +35,15 @@ func identify(key []byte) string {
 func infer(op primitive, in []graph.Meta) ([]graph.Meta, error) {
 	length, want := op.lengths()
 	if len(in) != len(want) {
-		return nil, transform.ErrInputs
+		return nil, opkit.ErrInputs
 	}
 	dtype := tensor.Float32
 	for k, m := range in {
-		if !transform.IsInexact(m.DType) {
+		if !opkit.IsInexact(m.DType) {
 			return nil, fmt.Errorf("%w: a symmetric tensor must be floating-point or complex, not %v", tensor.ErrDType, m.DType)
 		}
 		if m.Rank() == 0 || m.Rank() != in[0].Rank() {
-			return nil, transform.ErrInputs
+			return nil, opkit.ErrInputs
 		}
 		if _, ok := m.Extents[0].Unify(graph.Exactly(graph.Size(want[k]))); !ok {
 			return nil, fmt.Errorf("%w: the blocks have %d elements, not %v", tensor.ErrShape, want[k], m.Extents[0])
@@ -63,7 +64,7 @@ func lowerBatch(op primitive, b *lower.Builder, in []lower.Array, out tensor.Spe
 		}
 	}
 	for h := 0; h < count && out.Shape[0] > 0; h++ {
-		member := transform.Map(whole, func(a lower.Array) lower.Array { return vector(a, h*a.Strides[1], a.Shape[0]) })
+		member := lists.Map(whole, func(a lower.Array) lower.Array { return vector(a, h*a.Strides[1], a.Shape[0]) })
 		op.emit(b, vector(dst, h*out.Shape[0], out.Shape[0]), member)
 	}
 	return []lower.Array{dst}

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/cache"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/cache"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // An Operand is a structure with a label on each leg. A label is on one operand, or on two
@@ -37,7 +37,7 @@ type stage struct {
 }
 
 func (s stage) run(registers map[int]value) value {
-	in := transform.Map(s.reads, func(r int) value { return registers[r] })
+	in := lists.Map(s.reads, func(r int) value { return registers[r] })
 	if s.program == nil {
 		return in[0]
 	}
@@ -83,7 +83,7 @@ func (p *Plan) Bind(fixed ...value) func(others ...value) value {
 		made[s.writes] = s.run(registers)
 	}
 	return func(others ...value) value {
-		in := transform.Map(p.rest.reads, func(r int) value {
+		in := lists.Map(p.rest.reads, func(r int) value {
 			if v, ok := made[r]; ok {
 				return v
 			}
@@ -146,7 +146,7 @@ func (b *planner) add(op primitive, s *Structure, in ...int) (register int) {
 func (o Operand) side(side int) []int { return [][]int{o.Labels[:o.Split], o.Labels[o.Split:]}[side] }
 
 func (o Operand) axes(labels []int) []int {
-	return transform.Map(labels, func(label int) int { return slices.Index(o.Labels, label) })
+	return lists.Map(labels, func(label int) int { return slices.Index(o.Labels, label) })
 }
 
 // lead returns the label that should vary fastest in a result that has the given ones, or -1.
@@ -202,7 +202,7 @@ func (b *planner) multiply(x, y node) {
 	}
 	a, left := b.arrange(x, rows, summed, twists[0])
 	c, right := b.arrange(y, summed, cols, twists[1])
-	legs := slices.Concat(transform.At(x.Legs, x.axes(rows)), transform.At(y.Legs, y.axes(cols)))
+	legs := slices.Concat(lists.At(x.Legs, x.axes(rows)), lists.At(y.Legs, y.axes(cols)))
 	s, err := New(x.Group, legs, len(rows), x.Group.Add(x.Total, y.Total))
 	if b.err = cmp.Or(b.err, err); b.err != nil {
 		b.nodes = append(b.nodes, x)

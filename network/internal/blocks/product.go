@@ -8,8 +8,9 @@ import (
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -64,7 +65,7 @@ func (op product) JVP(in, _, tangents []value) ([]value, error) {
 		if t != nil {
 			operands := [2]value(in)
 			operands[i] = t
-			sum = transform.Plus(sum, graph.Apply(op, operands[:]...))
+			sum = opkit.Plus(sum, graph.Apply(op, operands[:]...))
 		}
 	}
 	return []value{sum}, sum.Err()

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/lower"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -40,7 +40,7 @@ func (p *program) Lower(b *lower.Builder, in []lower.Array, out []tensor.Spec) [
 
 func (p *program) emit(b *lower.Builder, dst lower.Array, registers []lower.Array) {
 	for k, next := range p.instructions {
-		in, result := transform.At(registers, next.in), dst
+		in, result := lists.At(registers, next.in), dst
 		length, _ := next.op.lengths()
 		if k < len(p.instructions)-1 {
 			dtype := in[0].DType
@@ -61,9 +61,9 @@ func (p *program) Expand(_ context.Context, registers []value) ([]value, error) 
 	for _, v := range registers {
 		dtype = tensor.Promote(dtype, v.DType())
 	}
-	registers = transform.Map(registers, func(v value) value { return v.Convert(dtype) })
+	registers = lists.Map(registers, func(v value) value { return v.Convert(dtype) })
 	for _, next := range p.instructions {
-		registers = append(registers, graph.Apply(next.op, transform.At(registers, next.in)...))
+		registers = append(registers, graph.Apply(next.op, lists.At(registers, next.in)...))
 	}
 	return registers[len(registers)-1:], nil
 }
@@ -94,7 +94,7 @@ func (p *program) extract(register int, known func(register int) bool) (part *pr
 		if needed[r] && !known(r) {
 			old := p.instructions[r-n]
 			renamed[r] = len(reads) + len(part.instructions)
-			part.instructions = append(part.instructions, instruction{old.op, transform.At(renamed, old.in)})
+			part.instructions = append(part.instructions, instruction{old.op, lists.At(renamed, old.in)})
 		}
 	}
 	part.id = identify(lower.AppendInts([]byte(p.id), append(reads[:len(reads):len(reads)], register)...))

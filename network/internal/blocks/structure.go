@@ -16,8 +16,8 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/cache"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/cache"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/network/internal/abelian"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/strided"
-	"github.com/tfx/tfx/internal/transform"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/network/internal/abelian"
 )
 
@@ -31,11 +31,11 @@ func (s *Structure) regrouping(axes []int, split int, twisted []int) (*Structure
 	if split == s.Split && slices.IsSorted(axes) && twisted == nil {
 		return s, nil, nil
 	}
-	to, err := New(s.Group, transform.At(s.Legs, axes), split, s.Total)
+	to, err := New(s.Group, lists.At(s.Legs, axes), split, s.Total)
 	op := &copying{s: to, other: regrouped{Structure: s, axes: axes}}
 	if s.Group.IsGraded() {
-		op.signs.places = transform.Map(axes, s.place)
-		op.signs.twisted = transform.Map(twisted, func(leg int) int { return slices.Index(axes, leg) })
+		op.signs.places = lists.Map(axes, s.place)
+		op.signs.twisted = lists.Map(twisted, func(leg int) int { return slices.Index(axes, leg) })
 	}
 	return to, op, err
 }
@@ -64,7 +64,7 @@ func (t Tensor) Conj() Tensor {
 		v = v.Conj()
 	}
 	if axes := ints.Range(len(s.Legs)); s.Group.IsGraded() {
-		reversed := transform.Map(axes, func(leg int) int { return -s.place(leg) })
+		reversed := lists.Map(axes, func(leg int) int { return -s.place(leg) })
 		v = graph.Apply(copying{s: s, other: regrouped{Structure: s, axes: axes}, signs: signs{places: reversed}}, v)
 	}
 	return Tensor{s, v}
@@ -80,7 +80,7 @@ func (t Tensor) Embed(legs []abelian.Leg, shifts []int) Tensor {
 }
 
 // DenseShape returns the size of each leg.
-func (s *Structure) DenseShape() []int { return transform.Map(s.Legs, abelian.Leg.Dim) }
+func (s *Structure) DenseShape() []int { return lists.Map(s.Legs, abelian.Leg.Dim) }
 
 // inOrder returns the copy to or from an arrangement whose signs refer to the legs in order.
 func (s *Structure) inOrder(other arrangement, scatter bool) copying {
@@ -128,7 +128,7 @@ func Diagonal(space *abelian.Space, v value) Tensor {
 			parts[m] = append(parts[m], v.Slice(0, space.Start(k), space.Start(k+1), 1))
 		}
 	}
-	return s.join(v, transform.Map(parts, func(p []value) value { return graph.Concatenate(0, p...).EmbedDiag(0, 1) }))
+	return s.join(v, lists.Map(parts, func(p []value) value { return graph.Concatenate(0, p...).EmbedDiag(0, 1) }))
 }
 
 // join returns the tensor that has the given matrices. If there are none, it has the dtype of like.
@@ -140,7 +140,7 @@ func concatenate(like value, parts []value) value {
 	if len(parts) == 0 {
 		return like.Slice(0, 0, 0, 1)
 	}
-	return graph.Concatenate(0, transform.Map(parts, func(v value) value { return v.Reshape(-1) })...)
+	return graph.Concatenate(0, lists.Map(parts, func(v value) value { return v.Reshape(-1) })...)
 }
 
 // matrix returns one of the matrices.
