@@ -1,12 +1,14 @@
 package mps
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -23,7 +25,12 @@ const (
 const noOp, noSuffix = 0, 0
 
 // A suffix is the factors of a term from one of them on. Terms that end alike share theirs.
-type suffix struct{ site, op, next int }
+type suffix struct {
+	site, op, next int
+	// These are of the whole suffix.
+	odd    bool
+	charge abelian.Charge
+}
 
 // A pendingTerm is a multiple of a suffix that must follow a state.
 type pendingTerm struct {
@@ -42,6 +49,9 @@ type transition struct {
 
 // automaton turns terms into the transitions of each site in turn.
 type automaton struct {
+	bases bases
+	// odd says that every term is, so that its string starts from the left end.
+	odd   bool
 	dtype tensor.DType
 	ops   numbering[string]
 	// matrices has the elements of each of ops, by columns.
@@ -69,20 +79,21 @@ func (n *numbering[K]) of(key K) int {
 	return number
 }
 
-func newAutomaton(sites []network.Index, terms []term) *automaton {
-	a := &automaton{dtype: tensor.Float64, matrices: make([][]complex128, 1), starts: make([][]pendingTerm, len(sites))}
+func newAutomaton(b bases, products []product) *automaton {
+	a := &automaton{bases: b, dtype: tensor.Float64, matrices: make([][]complex128, 1), starts: make([][]pendingTerm, len(b.sites))}
 	a.ops.of("")
 	a.suffixes.of(suffix{})
-	for _, t := range terms {
-		whole := pendingTerm{initial, noSuffix, t.coefficient}
-		for _, f := range slices.Backward(t.factors) {
+	for _, p := range products {
+		whole := pendingTerm{initial, noSuffix, p.coefficient}
+		for _, f := range slices.Backward(p.factors) {
 			op, scale := a.number(f.op)
-			whole.suffix, whole.weight = a.suffixes.of(suffix{f.site, op, whole.suffix}), whole.weight*scale
-			if f.op.any(isComplex) || isComplex(t.coefficient) {
+			rest := a.suffixes.keys[whole.suffix]
+			whole.suffix = a.suffixes.of(suffix{f.site, op, whole.suffix, rest.odd != f.odd, b.at(f.site).group.Add(rest.charge, f.charge)})
+			if whole.weight *= scale; f.op.any(isComplex) || isComplex(p.coefficient) {
 				a.dtype = tensor.Complex128
 			}
 		}
-		a.starts[t.factors[0].site] = append(a.starts[t.factors[0].site], whole)
+		a.odd, a.starts[p.factors[0].site] = p.isOdd(), append(a.starts[p.factors[0].site], whole)
 	}
 	return a
 }
@@ -114,13 +125,19 @@ func (a *automaton) number(op Operator) (number int, scale complex128) {
 
 // read returns the transitions of the next site, and the number of states after it.
 func (a *automaton) read(site int) (transitions []transition, states int, err error) {
-	transitions = []transition{{move{initial, noOp}, initial, 1}, {move{final, noOp}, final, 1}}
+	// What passes a site leaves the identity there, or a string if it is odd.
+	passing := map[bool]int{}
+	if own := a.bases.at(site); own.parity != "" {
+		passing[true], _ = a.number(own.string())
+	}
+	transitions = []transition{{move{initial, passing[a.odd]}, initial, 1}, {move{final, noOp}, final, 1}}
 	var moves numbering[move]
 	var suffixes numbering[int]
 	var weights []element
 	for _, d := range slices.Concat(a.pending, a.starts[site]) {
-		step := move{d.state, noOp}
-		if t := a.suffixes.keys[d.suffix]; t.site == site {
+		t := a.suffixes.keys[d.suffix]
+		step := move{d.state, passing[t.odd]}
+		if t.site == site {
 			step.op, d.suffix = t.op, t.next
 		}
 		if d.suffix == noSuffix {
@@ -131,12 +148,24 @@ func (a *automaton) read(site int) (transitions []transition, states int, err er
 	}
 	// The weights are a matrix from moves to suffixes, and the new states are a basis of its columns.
 	basis, rest, rank, err := factorize(weights, len(moves.keys), len(suffixes.keys), a.dtype)
+	// States of one charge lie together, from zero up, so that a bond has few sectors.
+	charges := make([]abelian.Charge, rank)
+	for _, e := range rest {
+		charges[e.row] = a.suffixes.keys[suffixes.keys[e.col]].charge
+	}
+	order, position := ints.Range(rank), make([]int, rank)
+	slices.SortStableFunc(order, func(i, j int) int {
+		return slices.CompareFunc(charges[i][:], charges[j][:], func(x, y int32) int { return cmp.Compare(uint32(x), uint32(y)) })
+	})
+	for k, state := range order {
+		position[state] = firstPartial + k
+	}
 	for _, e := range basis {
-		transitions = append(transitions, transition{moves.keys[e.row], firstPartial + e.col, e.x})
+		transitions = append(transitions, transition{moves.keys[e.row], position[e.col], e.x})
 	}
 	a.pending = a.pending[:0]
 	for _, e := range rest {
-		a.pending = append(a.pending, pendingTerm{firstPartial + e.row, suffixes.keys[e.col], e.x})
+		a.pending = append(a.pending, pendingTerm{position[e.row], suffixes.keys[e.col], e.x})
 	}
 	return transitions, firstPartial + rank, err
 }

@@ -26,12 +26,12 @@ func (m *MPS) Canonical(center int) (*MPS, error) {
 		return m.result()
 	}
 	core := m.cores[center].Map(taken.restore)
-	if ok := holds(m.cores[center].Value(), core.Value()); ok.IsTraced() {
+	if ok := holds(m.cores[center].Stored(), core.Stored()); ok.IsTraced() {
 		core = core.Map(func(v value) value { return ok.Select(v, graph.Scalar(math.NaN())) })
 	} else if ok, err := graph.Item[bool](ok); err != nil {
 		return nil, err
 	} else if !ok {
-		return nil, fmt.Errorf("mps: the norm of the state is out of the range of %v, so no core can hold it; call Normalized first", core.Value().DType())
+		return nil, fmt.Errorf("mps: the norm of the state is out of the range of %v, so no core can hold it; call Normalized first", core.Stored().DType())
 	}
 	m.cores[center] = core
 	return m.result()
@@ -83,7 +83,7 @@ func sharedBond(a, b *network.Tensor) (bond network.Index) {
 // pair returns the product of the cores on a bond, having made the others isometries.
 func (m *MPS) pair(bond int) *network.Tensor {
 	m.focus(bond, bond+1)
-	return m.cores[bond].Mul(m.cores[bond+1])
+	return m.cores[bond].Mul(m.cores[bond+1]).Permute(m.bonds[bond], m.sites[bond], m.sites[bond+1], m.bonds[bond+2])
 }
 
 // setPair replaces those cores by the factors of theta, and returns the discarded weight.
@@ -162,7 +162,7 @@ func (m *MPS) rescale(taken scale) error {
 	}
 	m.cores[m.last] = m.cores[m.last].Map(taken.take)
 	center := m.cores[m.last].Map(taken.restore)
-	if ok, err := graph.Item[bool](holds(m.cores[m.last].Value(), center.Value())); err != nil || ok {
+	if ok, err := graph.Item[bool](holds(m.cores[m.last].Stored(), center.Stored())); err != nil || ok {
 		m.cores[m.last] = center
 		return err
 	}

@@ -52,6 +52,9 @@ func checkSites(sites []network.Index) error {
 			return fmt.Errorf("mps: %w: site %d, %v, is repeated or has no fixed positive size", tensor.ErrIndex, j, site)
 		}
 		seen[site] = true
+		if own, first := spaceOf(site), spaceOf(sites[0]); (own == nil) != (first == nil) || own != nil && (*own.Group() != *first.Group() || own.Group().IsGraded()) {
+			return fmt.Errorf("mps: %w: site %d, %v, does not conserve what site 0 does, or has a fermionic charge; make the sites with Chain", network.ErrSymmetry, j, site)
+		}
 	}
 	return nil
 }
@@ -68,19 +71,21 @@ func checkMemory(n int, dtype tensor.DType, shape func(j int) []int) error {
 	return nil
 }
 
-func newBond(dim int) network.Index { return network.NewIndex(dim, "bond") }
+// A legs function gives those that a core has for its site.
+type legs func(site network.Index) []network.Leg
 
-// A legs function gives the indices that a core has for its site.
-type legs func(site network.Index) []network.Index
+func stateLegs(site network.Index) []network.Leg { return []network.Leg{site.Out()} }
 
-func stateLegs(site network.Index) []network.Index { return []network.Index{site} }
-
-func operatorLegs(site network.Index) []network.Index { return []network.Index{site.Prime(), site} }
-
-// indices returns those of core j, in the order of the axes of its value.
-func (c chain) indices(j int, own legs) []network.Index {
-	return slices.Concat(c.bonds[j:j+1], own(c.sites[j]), c.bonds[j+1:j+2])
+func operatorLegs(site network.Index) []network.Leg {
+	return []network.Leg{site.Prime().Out(), site.In()}
 }
+
+// legs returns those of core j, in the order of the axes of its value.
+func (c chain) legs(j int, own legs) []network.Leg {
+	return slices.Concat([]network.Leg{c.bonds[j].Out()}, own(c.sites[j]), []network.Leg{c.bonds[j+1].In()})
+}
+
+func (c chain) indices(j int, own legs) []network.Index { return indicesOf(c.legs(j, own)) }
 
 func newChain(sites []network.Index, cores []value, own legs) (chain, error) {
 	if err := checkSites(sites); err != nil {
@@ -89,7 +94,7 @@ func newChain(sites []network.Index, cores []value, own legs) (chain, error) {
 	if len(cores) != len(sites) {
 		return chain{}, fmt.Errorf("mps: %w: there are %d cores for %d sites", tensor.ErrShape, len(cores), len(sites))
 	}
-	c := chain{sites: slices.Clone(sites), bonds: []network.Index{newBond(1)}}
+	c := chain{sites: slices.Clone(sites), bonds: []network.Index{network.NewIndex(1, "bond")}}
 	for j, core := range cores {
 		if err := core.Err(); err != nil {
 			return chain{}, err
@@ -99,12 +104,18 @@ func newChain(sites []network.Index, cores []value, own legs) (chain, error) {
 		if len(shape) == len(own(sites[j]))+2 && j < len(cores)-1 {
 			right = max(shape[len(shape)-1], 1)
 		}
-		c.bonds = append(c.bonds, newBond(right))
+		c.bonds = append(c.bonds, network.NewIndex(right, "bond"))
 		indices := c.indices(j, own)
 		if want := dims(indices); !slices.Equal(shape, want) {
 			return chain{}, fmt.Errorf("mps: %w: core %d is %v, but its neighbors and its site need the shape %v", tensor.ErrShape, j, core.Meta(), want)
 		}
 		c.cores = append(c.cores, network.New(core.Convert(tensor.Promote(core.DType(), tensor.Float32)), indices...))
+	}
+	if err := c.check(); err != nil || sites[0].Space() == nil {
+		return c, err
+	}
+	if err := c.symmetrize(own); err != nil {
+		return chain{}, err
 	}
 	return c, c.check()
 }
@@ -135,9 +146,12 @@ func (c chain) matches(other chain) error {
 
 func dims(indices []network.Index) []int { return lists.Map(indices, network.Index.Dim) }
 
+// value returns all the elements of a core.
+func (c chain) value(j int, own legs) value { return c.cores[j].Dense().Value(c.indices(j, own)...) }
+
 func (c chain) values(own legs) (cores []value) {
-	for j, core := range c.cores {
-		cores = append(cores, core.Value(c.indices(j, own)...))
+	for j := range c.cores {
+		cores = append(cores, c.value(j, own))
 	}
 	return cores
 }
@@ -176,7 +190,7 @@ func (c chain) bondDims() []int {
 func (c chain) dtype() tensor.DType {
 	dtype := tensor.Float32
 	for _, core := range c.cores {
-		dtype = tensor.Promote(dtype, core.Value().DType())
+		dtype = tensor.Promote(dtype, core.Stored().DType())
 	}
 	return dtype
 }
@@ -207,8 +221,3 @@ func (c chain) network() *network.Network {
 }
 
 func failed(op string, cause error) *network.Tensor { return network.New(graph.Fail(op, cause)) }
-
-// unit returns a 1 on indices of size 1, which changes no dtype in a product.
-func unit(indices ...network.Index) *network.Tensor {
-	return network.New(graph.Scalar(true).Reshape(dims(indices)...), indices...)
-}

@@ -3,150 +3,219 @@ package mps
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
-	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
-	"github.com/tfx/tfx/tensor"
 )
 
 // DMRGOptions configure [DMRG]. Only BondDims must be set.
 type DMRGOptions struct {
-	// BondDims has the largest size of a bond for each sweep, which goes right and back.
+	// BondDims limits the size of a bond. With one entry, DMRG grows the bonds up to it and sweeps until it
+	// converges. With more, it makes a sweep for each, and goes on with the last only if there is a Tolerance.
 	BondDims []int
 	// Truncation may keep a bond under that size. Its Absorb is ignored. With no Floor and no
-	// Cutoff, the sweeps keep Schmidt values that are rounding errors, and the result drops them.
+	// Cutoff, it drops the Schmidt values that are rounding errors.
 	Truncation linalg.Truncation
-	// Vectors is how many Lanczos vectors each step uses. The default is 6.
-	Vectors int
-	// Tolerance, if positive, ends the run when a sweep with the last of BondDims changes the
-	// energy by less.
+	// Tolerance is the change of energy in a sweep under which the run has converged. The default is
+	// 1e-11 of the size of the energy, or 1e-6 in single precision, or the error from truncation if that is more.
 	Tolerance float64
+	// MaxSweeps is the most sweeps in which to converge. The default is 100.
+	MaxSweeps int
+	// Vectors is the most Lanczos vectors that a step uses. By default it depends on the sweep.
+	Vectors int
+	// Orthogonal has states to which the result is to be orthogonal. See [Lowest].
+	Orthogonal []*MPS
+	// Variance asks for that of the result.
+	Variance bool
 	// Progress, if not nil, is called after each sweep.
 	Progress func(Sweep)
+	// Checkpoint, if set, is a file in which each sweep is saved. If it exists, the run goes on from it.
+	Checkpoint string
+	// MaxMemory and Dir are as in [Environments.Spill].
+	MaxMemory int
+	Dir       string
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
-// Sweep is the outcome of a sweep of [DMRG].
+// Sweep is the outcome of a sweep of [DMRG], which goes right and back.
 type Sweep struct {
 	// Number counts from 1.
 	Number int
-	// Energy is that of State, which is normalized.
-	Energy float64
-	State  *MPS
-	// Discarded is the largest weight that a bond discarded.
+	// Energy is that of State, which is normalized. Change is its difference from that before the sweep.
+	Energy, Change float64
+	State          *MPS
+	// Discarded is the largest weight that a bond discarded, when pairs of sites were last updated.
 	Discarded float64
+	// Converged reports that the energy has settled at the largest bond, and that noise did not lower it.
+	Converged bool
+	// Variance is set in the result, if the options ask for it.
+	Variance float64
+	// Elapsed is the time that the sweep took.
+	Elapsed time.Duration
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
-// DMRG seeks the ground state of the Hermitian h by optimizing two sites at a time, and
-// returns the last sweep. Both must be eager. It conserves no quantum number, so to keep
-// to a sector, add terms that raise the energy of the others. If it fails or ctx is done, it
-// returns the last whole sweep with the error.
+// String returns a line of progress.
+func (s Sweep) String() string {
+	line := fmt.Sprintf("sweep %d: energy %.12g, change %.1e, bond %d, discarded %.1e, %.3g s",
+		s.Number, s.Energy, s.Change, slices.Max(append(s.State.BondDims(), 1)), s.Discarded, s.Elapsed.Seconds())
+	if s.Converged {
+		line += ", converged"
+	}
+	return line
+}
+
+// DMRG seeks the ground state of the Hermitian h, and returns the last sweep. Both must be eager.
+// On sites that conserve charges it stays in the sector of the start. On dense sites it seeks the lowest state of all.
+//
+// Its first sweeps add noise, with which it leaves an exact eigenstate and finds couplings of long range. So
+// does a sweep after the energy has settled, and the run has converged if that leads to nothing lower.
+//
+// If it was to converge and did not, its error matches [linalg.ErrNotConverged]. With that error or any
+// other, as when ctx is done, it returns the last whole sweep.
 func DMRG(ctx context.Context, h *MPO, start *MPS, opts DMRGOptions) (last Sweep, err error) {
-	if err := start.orEmpty().matches(h.orEmpty()); err != nil {
-		return last, err
-	}
-	n := len(h.sites)
-	if n < 2 || len(opts.BondDims) == 0 || slices.Min(opts.BondDims) < 1 {
-		return last, fmt.Errorf("mps: DMRG needs two sites and a positive size in BondDims for each sweep, not %d and %v", n, opts.BondDims)
-	}
-	if !(opts.Tolerance >= 0) {
-		return last, fmt.Errorf("mps: DMRG cannot meet the Tolerance %v", opts.Tolerance)
-	}
-	if err := h.checkHermitian(); err != nil {
-		return last, err
-	}
-	s, err := NewSweeper(h, start)
+	d, err := newSearch(h, start, opts)
 	if err != nil {
 		return last, err
 	}
-	for k, bond := range opts.BondDims {
-		truncation := opts.Truncation
-		truncation.MaxRank = min(cmp.Or(truncation.MaxRank, bond), bond)
-		if truncation.MinRank = min(truncation.MinRank, bond); keepsZeros(truncation) {
-			// Directions of no weight are how a sweep finds couplings of long range.
-			truncation.MinRank = max(truncation.MinRank, truncation.MaxRank)
-		}
-		sweep, err := minimize(ctx, s, truncation, cmp.Or(opts.Vectors, 6))
+	var unsaved error
+	for last = d.resumed; !d.isOver(last); {
+		sweep, err := d.sweep(ctx, last)
 		if err != nil {
 			return last, err
 		}
-		settled := k > 0 && bond == opts.BondDims[len(opts.BondDims)-1] && math.Abs(sweep.Energy-last.Energy) < opts.Tolerance
-		if sweep.Number = k + 1; opts.Progress != nil {
-			opts.Progress(sweep)
+		if last = sweep; opts.Progress != nil {
+			opts.Progress(last)
 		}
-		if last = sweep; settled {
-			break
+		// A run that cannot save at all should not go on, but one that fills the disk later should.
+		if unsaved = d.save(ctx, last); unsaved != nil && last.Number == d.resumed.Number+1 {
+			return last, unsaved
 		}
 	}
-	if keepsZeros(opts.Truncation) {
-		last.State, _, err = last.State.Compress(linalg.Truncation{MinRank: opts.Truncation.MinRank})
+	if opts.Variance {
+		if last.Variance, err = last.State.Variance(h); err != nil {
+			return last, err
+		}
 	}
-	return last, err
+	if !last.Converged && !d.fixed {
+		return last, fmt.Errorf("mps: DMRG has %w in %d sweeps, of which the last changed the energy by %.1e; raise MaxSweeps or Tolerance",
+			linalg.ErrNotConverged, last.Number, last.Change)
+	}
+	return last, unsaved
 }
 
-// minimize makes a sweep to the right and back.
-func minimize(ctx context.Context, s *Sweeper, truncation linalg.Truncation, vectors int) (sweep Sweep, err error) {
-	previous := -1
-	pass := Pass{Sites: 2, Truncation: truncation, Update: func(site int, h *Effective, center *network.Tensor) (*network.Tensor, error) {
-		// The way back begins with the pair that has just been optimized.
+// A search is a run of DMRG.
+type search struct {
+	DMRGOptions
+	schedule
+	checkpoint
+	sweeper *Sweeper
+	lower   *lowerStates
+	resumed Sweep
+}
+
+func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
+	if err := start.orEmpty().matches(h.orEmpty()); err != nil {
+		return nil, err
+	}
+	if n := len(h.sites); n < 2 || len(opts.BondDims) == 0 || slices.Min(opts.BondDims) < 1 {
+		return nil, fmt.Errorf("mps: DMRG needs two sites and a positive size in BondDims for each sweep, not %d and %v", n, opts.BondDims)
+	}
+	if !(opts.Tolerance >= 0) || opts.MaxSweeps < 0 || opts.MaxMemory < 0 {
+		return nil, fmt.Errorf("mps: DMRG cannot meet the Tolerance %v in %d sweeps and %d bytes", opts.Tolerance, opts.MaxSweeps, opts.MaxMemory)
+	}
+	size, err := h.checkHermitian()
+	if err != nil {
+		return nil, err
+	}
+	d := &search{DMRGOptions: opts, checkpoint: checkpoint{path: opts.Checkpoint, tag: "dmrg=1"}}
+	if d.path != "" {
+		if d.job, err = identify(h, opts.Orthogonal...); err != nil {
+			return nil, err
+		}
+	}
+	saved, progress, err := d.load(h.sites, 1)
+	if saved != nil {
+		start, err = saved, saved.sameSector(start)
+		d.resumed.Number = int(progress[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.lower, start, err = newLowerStates(opts.Orthogonal, start, size); err != nil {
+		return nil, err
+	}
+	if d.sweeper, err = NewSweeper(h, start); err != nil {
+		return nil, err
+	}
+	d.sweeper.Spill(opts.MaxMemory, opts.Dir)
+	d.sweeper.seed = uint64(len(opts.Orthogonal))<<48 + uint64(d.resumed.Number)<<32
+	d.schedule = newSchedule(opts, d.sweeper.state, size, d.resumed.Number)
+	if saved != nil {
+		d.resumed.State, _ = d.sweeper.State()
+	}
+	energy, err := d.sweeper.Expect()
+	d.resumed.Energy = real(energy)
+	return d, err
+}
+
+func (d *search) save(ctx context.Context, s Sweep) error {
+	return d.checkpoint.save(ctx, s.State, float64(s.Number))
+}
+
+// sweep goes right and back.
+func (d *search) sweep(ctx context.Context, last Sweep) (sweep Sweep, err error) {
+	began, plan := time.Now(), d.next(last)
+	sweep.Number, sweep.Discarded = last.Number+1, last.Discarded
+	pass, previous := Pass{Sites: plan.sites, Truncation: d.Truncation}, -1
+	pass.Update = func(site int, h *Effective, center *network.Tensor) (*network.Tensor, error) {
+		// The way back begins with the sites that have just been optimized.
 		if site == previous {
 			return center, nil
 		}
-		previous = site
-		lowest, err := network.Lanczos(ctx, h.Apply, center, linalg.LanczosOptions{Vectors: vectors, MaxProducts: vectors})
+		if previous = site; plan.noise > 0 {
+			d.sweeper.seed++
+			center = perturbed(center, math.Sqrt(plan.noise)/10, d.sweeper.seed)
+		}
+		vectors := cmp.Or(d.Vectors, plan.vectors)
+		lowest, err := network.Lanczos(ctx, d.lower.raised(h, d.sweeper.state, site, plan.sites), center, linalg.LanczosOptions{Vectors: vectors, MaxProducts: vectors})
 		if err != nil {
 			return nil, err
 		}
 		return lowest.Vectors[0], nil
-	}}
-	for _, pass.Leftwards = range []bool{false, true} {
-		discarded, err := s.Sweep(ctx, pass)
-		if err != nil {
+	}
+	var weights []float64
+	for half, bond := range plan.bonds {
+		pass.Leftwards, pass.Noise = half == 1, plan.noise
+		pass.Truncation.MaxRank = min(cmp.Or(d.Truncation.MaxRank, bond), bond)
+		pass.Truncation.MinRank = min(d.Truncation.MinRank, bond)
+		if weights, err = d.sweeper.Sweep(ctx, pass); err != nil {
 			return sweep, err
 		}
-		sweep.Discarded = max(sweep.Discarded, slices.Max(discarded))
 	}
-	energy, err := s.Expect()
+	if plan.sites == 2 {
+		sweep.Discarded = slices.Max(weights)
+	}
+	energy, err := d.sweeper.Expect()
 	if err != nil {
 		return sweep, err
 	}
-	sweep.Energy = real(energy)
-	sweep.State, err = s.State()
+	sweep.Energy, sweep.Change = real(energy), real(energy)-last.Energy
+	if sweep.State, err = d.sweeper.State(); err != nil {
+		return sweep, err
+	}
+	if sweep.Converged = d.judge(plan, sweep); sweep.Converged {
+		sweep.Converged, err = d.lower.areAvoided(sweep.State)
+		if !sweep.Converged {
+			d.restart()
+		}
+	}
+	sweep.Elapsed = time.Since(began)
 	return sweep, err
-}
-
-var errNotHermitian = errors.New("mps: the Hamiltonian is not Hermitian; add the conjugate of each term")
-
-// checkHermitian looks for an imaginary part in the energy of a random product state.
-// Lanczos would give a wrong answer with no sign of it.
-func (o *MPO) checkHermitian() error {
-	probe, err := Random(o.sites, tensor.Complex128, 1, 1)
-	if err != nil {
-		return err
-	}
-	image, err := o.Apply(probe)
-	if err != nil {
-		return err
-	}
-	energy, err := graph.Item[complex128](Overlap(probe, image).Div(Overlap(image, image).Sqrt()))
-	if math.Abs(imag(energy)) > tolerance(o.dtype()) {
-		return errNotHermitian
-	}
-	return err
-}
-
-// tolerance is a relative error that rounding does not reach.
-func tolerance(dtype tensor.DType) float64 {
-	if dtype.Real() == tensor.Float32 {
-		return 1e-4
-	}
-	return 1e-10
 }

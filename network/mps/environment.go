@@ -12,11 +12,12 @@ import (
 // Environments holds the contractions of ⟨bra|op|ket⟩ from either end of a chain. An environment
 // has three indices: a bond of the ket, that of the operator, and that of the bra, primed.
 // Each is computed when it is first asked for, and kept until a core within it changes.
+// When memory is short, those that were made earliest wait in a temporary file.
 type Environments struct {
 	op       *MPO
 	bra, ket []*network.Tensor
-	// left[k] covers the first k sites, and right[k] the last k.
-	left, right []*network.Tensor
+	// Entry k of left covers the first k sites, and that of right the last k.
+	left, right stack
 }
 
 // NewEnvironments returns the environments of ⟨bra|op|ket⟩, which must all have the same sites.
@@ -24,10 +25,19 @@ func NewEnvironments(bra *MPS, op *MPO, ket *MPS) (*Environments, error) {
 	if err := cmp.Or(bra.orEmpty().matches(op.orEmpty()), ket.orEmpty().matches(op.orEmpty())); err != nil {
 		return nil, err
 	}
-	end := func(k int) []*network.Tensor {
-		return []*network.Tensor{unit(ket.bonds[k], op.bonds[k], bra.bonds[k].Prime())}
+	n := len(op.sites)
+	e := &Environments{op: op, bra: slices.Clone(bra.cores), ket: slices.Clone(ket.cores)}
+	e.left.push(unit(ket.bonds[0].In(), op.bonds[0].In(), bra.bonds[0].Prime().Out()))
+	e.right.push(unit(ket.bonds[n].Out(), op.bonds[n].Out(), bra.bonds[n].Prime().In()))
+	return e, nil
+}
+
+// Spill keeps about so many bytes of environments in memory at most, and the rest in a temporary
+// file in the folder dir. With 0 they go there only when memory is short, and with "" to the system's folder.
+func (e *Environments) Spill(bytes int, dir string) {
+	if e != nil {
+		e.left.limit, e.left.dir, e.right.limit, e.right.dir = (bytes+1)/2, dir, (bytes+1)/2, dir
 	}
-	return &Environments{op, slices.Clone(bra.cores), slices.Clone(ket.cores), end(0), end(len(op.sites))}, nil
 }
 
 // checkRange fails unless the sites from first up to end lie in the chain. There may be none.
@@ -56,10 +66,10 @@ func (e *Environments) Left(j int) *network.Tensor {
 	if err := e.checkRange(0, j); err != nil {
 		return failed("environment", err)
 	}
-	for k := len(e.left); k <= j; k++ {
-		e.left = append(e.left, e.extend(e.left[k-1], k-1))
+	for k := e.left.len(); k <= j; k++ {
+		e.left.push(e.extend(e.left.at(k-1), k-1))
 	}
-	return e.left[j]
+	return e.left.at(j)
 }
 
 // Right returns the contraction of the sites after j, which is from -1 to the last site.
@@ -68,10 +78,10 @@ func (e *Environments) Right(j int) *network.Tensor {
 		return failed("environment", err)
 	}
 	n := len(e.ket)
-	for k := len(e.right); k < n-j; k++ {
-		e.right = append(e.right, e.extend(e.right[k-1], n-k))
+	for k := e.right.len(); k < n-j; k++ {
+		e.right.push(e.extend(e.right.at(k-1), n-k))
 	}
-	return e.right[n-1-j]
+	return e.right.at(n - 1 - j)
 }
 
 // Set replaces the cores of the bra and the ket on site j, and frees the environments that
@@ -86,8 +96,8 @@ func (e *Environments) Set(j int, bra, ket *network.Tensor) error {
 		}
 	}
 	e.bra[j], e.ket[j] = bra, ket
-	e.left = slices.Delete(e.left, min(j+1, len(e.left)), len(e.left))
-	e.right = slices.Delete(e.right, min(len(e.ket)-j, len(e.right)), len(e.right))
+	e.left.truncate(j + 1)
+	e.right.truncate(len(e.ket) - j)
 	return nil
 }
 
@@ -98,33 +108,4 @@ func (e *Environments) Effective(first, sites int) *Effective {
 		return NewEffective(failed("effective", err), nil)
 	}
 	return NewEffective(e.Left(first), e.Right(first+sites-1), e.op.cores[first:first+sites]...)
-}
-
-// Effective is an operator on a few sites of a chain, or on one bond, between two environments.
-type Effective struct {
-	// factors has the left environment, the product of the cores if there are any, and the right one.
-	factors []*network.Tensor
-}
-
-// NewEffective returns the operator of any number of cores of an [MPO] between two
-// environments, whose indices are as in [Environments].
-func NewEffective(left, right *network.Tensor, cores ...*network.Tensor) *Effective {
-	if len(cores) > 1 {
-		cores = []*network.Tensor{network.Contract(cores...)}
-	}
-	return &Effective{slices.Concat([]*network.Tensor{left}, cores, []*network.Tensor{right})}
-}
-
-// Apply returns the operator times t, whose indices are the ket's outer bonds and its sites.
-// The result has the bra's in their place, without primes. So if the bra is the ket, Apply
-// is a [network.Operator].
-func (h *Effective) Apply(t *network.Tensor) *network.Tensor {
-	if h == nil || h.factors == nil {
-		return failed("effective", fmt.Errorf("mps: %w: the Effective is nil or zero", tensor.ErrNil))
-	}
-	image := network.Contract(slices.Concat(h.factors[:1], []*network.Tensor{t}, h.factors[1:])...)
-	if got := image.Indices(); image.Err() == nil && (len(got) != len(t.Indices()) || len(image.Common(t)) > 0) {
-		return failed("effective", fmt.Errorf("mps: %w: the operator does not act on the indices %v, and leaves %v", tensor.ErrIndex, t.Indices(), got))
-	}
-	return image.Relabel(func(i network.Index) network.Index { return i.WithLevel(i.Level() - 1) })
 }

@@ -1,12 +1,19 @@
 package mps
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"math/cmplx"
+	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/internal/abelian"
+	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -34,7 +41,7 @@ func overlap(bra, ket *MPS, taken *scale) value {
 	if err := bra.orEmpty().matches(ket.orEmpty()); err != nil {
 		return graph.Fail("overlap", err)
 	}
-	return taken.transfer(unit(ket.bonds[0], bra.bonds[0].Prime()), len(ket.cores), func(j int) []*network.Tensor {
+	return taken.transfer(unit(ket.bonds[0].In(), bra.bonds[0].Prime().Out()), len(ket.cores), func(j int) []*network.Tensor {
 		return []*network.Tensor{ket.cores[j], bra.transferBra(j)}
 	})
 }
@@ -49,58 +56,6 @@ func Sandwich(bra *MPS, op *MPO, ket *MPS) *graph.Value {
 	return taken.restore(taken.transfer(e.Left(0), len(ket.cores), e.column))
 }
 
-// Expect returns the expectation value of a product of operators in the eager state,
-// which need not be normalized.
-func (m *MPS) Expect(factors ...SiteOperator) (complex128, error) {
-	m, err := m.Normalized()
-	if err != nil {
-		return 0, err
-	}
-	product, err := combine(m.sites, factors)
-	if err != nil || len(product) == 0 {
-		return 1, err
-	}
-	first, last := product[0].site, product[len(product)-1].site
-	m.focus(first, last)
-	return graph.Item[complex128](m.expect(product))
-}
-
-// expect contracts a sorted product, outside whose sites the cores are isometries.
-func (m *MPS) expect(product []SiteOperator) value {
-	first, last := product[0].site, product[len(product)-1].site
-	left, right := m.bonds[first], m.bonds[last+1]
-	env := network.Delta(tensor.Bool, left, left.Prime())
-	var taken scale
-	for j := first; j <= last; j++ {
-		ket := m.cores[j]
-		if site := m.sites[j]; product[0].site == j {
-			ket, product = product[0].op.tensor(site.Prime(), site).Mul(ket).Replace(site.Prime(), site), product[1:]
-		}
-		env = taken.contract(env, ket, m.transferBra(j))
-	}
-	return taken.restore(env.Mul(network.Delta(tensor.Bool, right, right.Prime())).Value())
-}
-
-// Profile is like [MPS.Expect] for an operator on each site in turn.
-func (m *MPS) Profile(op Operator) ([]complex128, error) {
-	m, err := m.Normalized()
-	if err != nil {
-		return nil, err
-	}
-	profile := make([]complex128, len(m.sites))
-	for j := range profile {
-		product, err := combine(m.sites, []SiteOperator{op.On(j)})
-		if err == nil {
-			m.focus(j, j)
-			profile[j], err = graph.Item[complex128](m.expect(product))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return profile, nil
-}
-
 // Schmidt returns the Schmidt values of the eager state across a bond, in descending
 // order. Their squares sum to 1.
 func (m *MPS) Schmidt(bond int) ([]float64, error) {
@@ -111,18 +66,83 @@ func (m *MPS) Schmidt(bond int) ([]float64, error) {
 	if bond < 0 || bond >= len(m.sites)-1 {
 		return nil, fmt.Errorf("mps: %w: there is no bond %d between %d sites", tensor.ErrIndex, bond, len(m.sites))
 	}
+	s, err := m.spectrum(bond)
+	return s.Values, err
+}
+
+// A Spectrum is the entanglement across one bond.
+type Spectrum struct {
+	// Values are the Schmidt values, in descending order. Their squares sum to 1.
+	Values []float64
+	// Charges has, for each value, the charge of the sites on the left. It is nil for dense sites.
+	Charges []symmetry.Charge
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// Entropy returns the von Neumann entropy, with the natural logarithm.
+func (s Spectrum) Entropy() (entropy float64) {
+	for _, x := range s.Values {
+		if p := x * x; p > 0 {
+			entropy -= p * math.Log(p)
+		}
+	}
+	return entropy
+}
+
+// spectrum moves the center of a normalized state to the left of a bond.
+func (m *MPS) spectrum(bond int) (s Spectrum, err error) {
 	m.focus(bond, bond)
 	f := m.cores[bond].SVD(linalg.Truncation{}, m.bonds[bond], m.sites[bond])
-	return graph.RowMajor[float64](f.Spectrum.Value())
+	values, err := graph.RowMajor[float64](f.Spectrum.Value())
+	order := ints.Range(len(values))
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(values[j], values[i]) })
+	if s.Values = lists.At(values, order); f.Bond.Space() != nil {
+		s.Charges = lists.Map(lists.At(chargesOf(f.Bond), order), func(q abelian.Charge) symmetry.Charge { return spaceOf(f.Bond).Group().Numbers(q) })
+	}
+	return s, err
+}
+
+// Spectra returns the entanglement across every bond of the eager state, in one pass.
+func (m *MPS) Spectra() ([]Spectrum, error) {
+	m, err := m.Normalized()
+	if err != nil {
+		return nil, err
+	}
+	spectra := make([]Spectrum, len(m.sites)-1)
+	for bond := range spectra {
+		if spectra[bond], err = m.spectrum(bond); err != nil {
+			return nil, err
+		}
+	}
+	return spectra, nil
 }
 
 // Entropy returns the von Neumann entropy across a bond, with the natural logarithm.
 func (m *MPS) Entropy(bond int) (entropy float64, err error) {
 	values, err := m.Schmidt(bond)
-	for _, s := range values {
-		if p := s * s; p > 0 {
-			entropy -= p * math.Log(p)
-		}
+	return Spectrum{Values: values}.Entropy(), err
+}
+
+// Variance returns ⟨h†h⟩ - |⟨h⟩|² in the eager state, which need not be normalized. It is zero for
+// an eigenstate, to within a rounding error of the first term.
+func (m *MPS) Variance(h *MPO) (float64, error) {
+	if err := m.orEmpty().matches(h.orEmpty()); err != nil {
+		return 0, err
 	}
-	return entropy, err
+	m, err := m.Normalized()
+	if err != nil {
+		return 0, err
+	}
+	mean, err := graph.Item[complex128](Sandwich(m, h, m))
+	if err != nil {
+		return 0, err
+	}
+	var taken scale
+	env := unit(m.bonds[0].In(), h.bonds[0].In(), h.bonds[0].Prime().Out(), m.bonds[0].Prime().Out())
+	for j := range m.cores {
+		env = taken.contract(append([]*network.Tensor{env}, h.squared(m, j)...)...)
+	}
+	square, err := graph.Item[complex128](taken.restore(env.Dense().Value().Reshape()))
+	return max(real(square)-real(mean*cmplx.Conj(mean)), 0), err
 }

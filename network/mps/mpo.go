@@ -15,20 +15,28 @@ type MPO struct{ chain }
 // NewMPO is like [New] for cores with four axes: the left bond, the row and the column on
 // the site, and the right bond.
 func NewMPO(sites []network.Index, cores []*graph.Value) (*MPO, error) {
-	columns := map[network.Index]bool{}
-	for _, site := range sites {
-		columns[site] = true
-	}
-	for j, site := range sites {
-		if columns[site.Prime()] {
-			return nil, fmt.Errorf("mps: %w: the rows of site %d need the index %v, which is another site", tensor.ErrIndex, j, site.Prime())
-		}
+	if err := checkRows(sites); err != nil {
+		return nil, err
 	}
 	c, err := newChain(sites, cores, operatorLegs)
 	if err != nil {
 		return nil, err
 	}
 	return &MPO{c}, nil
+}
+
+// checkRows fails if the primed index of a site is another site.
+func checkRows(sites []network.Index) error {
+	columns := map[network.Index]bool{}
+	for _, site := range sites {
+		columns[site] = true
+	}
+	for j, site := range sites {
+		if columns[site.Prime()] {
+			return fmt.Errorf("mps: %w: the rows of site %d need the index %v, which is another site", tensor.ErrIndex, j, site.Prime())
+		}
+	}
+	return nil
 }
 
 func (o *MPO) orEmpty() chain {
@@ -56,7 +64,7 @@ func (o *MPO) BondDims() []int { return o.orEmpty().bondDims() }
 // Network is like [MPS.Network]. The rows have the primed indices of the sites.
 func (o *MPO) Network() *network.Network { return o.orEmpty().network() }
 
-// Apply returns o|m⟩ exactly, so its bonds are the products of theirs. See [MPS.Compress].
+// Apply returns o|m⟩ exactly, so its bonds are the products of theirs. See [MPO.ApplyTruncated].
 func (o *MPO) Apply(m *MPS) (*MPS, error) {
 	if err := o.orEmpty().matches(m.orEmpty()); err != nil {
 		return nil, err
@@ -67,7 +75,7 @@ func (o *MPO) Apply(m *MPS) (*MPS, error) {
 	}
 	image := &MPS{chain: chain{sites: m.sites}, last: len(m.sites) - 1}
 	for j, bond := range m.bonds {
-		image.bonds = append(image.bonds, newBond(bond.Dim()*o.bonds[j].Dim()))
+		image.bonds = append(image.bonds, network.NewFusedIndex(bond.Out(), o.bonds[j].Out()).WithTags("bond"))
 	}
 	for j, site := range m.sites {
 		core := m.cores[j].Mul(o.cores[j]).Replace(site.Prime(), site)

@@ -1,30 +1,40 @@
 package mps
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
 
-// Operator is a square matrix on one site, by rows. Operators on different sites commute, so
-// fermions need their Jordan-Wigner strings written out.
+// Operator is a square matrix on one site, by rows. On sites from [Chain], those that change the
+// parity of the number of fermions anticommute. All others on different sites commute.
 type Operator [][]complex128
 
 // SiteOperator is an operator on a given site.
 type SiteOperator struct {
 	site int
 	op   Operator
+	// One from a Site has its name, and the parities of that site's states.
+	name, parity string
+	err          error
 }
 
 // On returns a copy of op on the given site.
-func (op Operator) On(site int) SiteOperator { return SiteOperator{site, op.scaled(1)} }
+func (op Operator) On(site int) SiteOperator { return SiteOperator{site: site, op: op.Scale(1)} }
+
+func (f SiteOperator) adjoint() SiteOperator {
+	if f.op = f.op.Adjoint(); f.name != "" {
+		f.name += "†"
+	}
+	return f
+}
 
 // SpinOperators are the components of a spin, and its ladder operators. State 0 has the
 // highest Z.
@@ -68,18 +78,37 @@ func identity(dim int) Operator {
 	return op
 }
 
-func (op Operator) scaled(factor complex128) Operator {
-	scaled := make(Operator, len(op))
-	for i, row := range op {
-		scaled[i] = make([]complex128, len(row))
-		for j, x := range row {
-			scaled[i][j] = factor * x
-		}
-	}
-	return scaled
+// Scale returns factor * op.
+func (op Operator) Scale(factor complex128) Operator {
+	return lists.Map(op, func(row []complex128) []complex128 {
+		return lists.Map(row, func(x complex128) complex128 { return factor * x })
+	})
 }
 
-func (op Operator) times(other Operator) Operator {
+// fits reports whether both are square, and of one size.
+func (op Operator) fits(other Operator) bool {
+	return len(other) == len(op) && !slices.ContainsFunc(slices.Concat(op, other), func(row []complex128) bool { return len(row) != len(op) })
+}
+
+// Add returns op + other. If their shapes differ it returns nil, which whatever takes operators refuses.
+func (op Operator) Add(other Operator) Operator {
+	if !op.fits(other) {
+		return nil
+	}
+	sum := op.Scale(1)
+	for i, row := range other {
+		for j, x := range row {
+			sum[i][j] += x
+		}
+	}
+	return sum
+}
+
+// Mul is like [Operator.Add] for the matrix product.
+func (op Operator) Mul(other Operator) Operator {
+	if !op.fits(other) {
+		return nil
+	}
 	product := zero(len(op))
 	for i, row := range op {
 		for k, x := range row {
@@ -94,6 +123,32 @@ func (op Operator) times(other Operator) Operator {
 	return product
 }
 
+// Adjoint returns the conjugate transpose, or nil if op is not square.
+func (op Operator) Adjoint() Operator {
+	if !op.fits(op) {
+		return nil
+	}
+	adjoint := zero(len(op))
+	for i, row := range op {
+		for j, x := range row {
+			adjoint[j][i] = cmplx.Conj(x)
+		}
+	}
+	return adjoint
+}
+
+// pivot returns the first of the largest elements, give or take rounding.
+func (op Operator) pivot() (pivot complex128) {
+	for _, row := range op {
+		for _, x := range row {
+			if x != 0 && cmplx.Abs(x) > (1+1e-9)*cmplx.Abs(pivot) {
+				pivot = x
+			}
+		}
+	}
+	return pivot
+}
+
 func (op Operator) any(f func(complex128) bool) bool {
 	return slices.ContainsFunc(op, func(row []complex128) bool { return slices.ContainsFunc(row, f) })
 }
@@ -102,7 +157,7 @@ func isComplex(x complex128) bool { return imag(x) != 0 }
 
 func isBad(x complex128) bool { return cmplx.IsNaN(x) || cmplx.IsInf(x) }
 
-// tensor returns the matrix, as float64 if it is real.
+// tensor returns the dense matrix, as float64 if it is real.
 func (op Operator) tensor(row, column network.Index) *network.Tensor {
 	t := network.FromRowMajor(slices.Concat(op...), row, column)
 	if op.any(isComplex) {
@@ -115,29 +170,11 @@ func (op Operator) check(dim int) error {
 	ragged := slices.IndexFunc(op, func(row []complex128) bool { return len(row) != dim })
 	switch {
 	case len(op) == 0:
-		return fmt.Errorf("%w: it is empty; Spin makes sizes from 1 to %d", tensor.ErrShape, maxSpinDim)
+		return fmt.Errorf("%w: it is empty; check its name and the sizes of its parts, which for Spin are from 1 to %d", tensor.ErrShape, maxSpinDim)
 	case len(op) != dim || ragged >= 0:
 		return fmt.Errorf("%w: it must be %d×%[2]d, but has %d rows and one of length %d", tensor.ErrShape, dim, len(op), len(op[max(ragged, 0)]))
 	case op.any(isBad):
 		return linalg.ErrNotFinite
 	}
 	return nil
-}
-
-// combine checks a product, and returns it with one factor on each of its sites, in order.
-func combine(sites []network.Index, factors []SiteOperator) (product []SiteOperator, err error) {
-	for _, f := range slices.SortedStableFunc(slices.Values(factors), func(f, g SiteOperator) int { return cmp.Compare(f.site, g.site) }) {
-		if f.site < 0 || f.site >= len(sites) {
-			return nil, fmt.Errorf("mps: %w: an operator is on site %d, but the sites are 0 to %d", tensor.ErrIndex, f.site, len(sites)-1)
-		}
-		if err := f.op.check(sites[f.site].Dim()); err != nil {
-			return nil, fmt.Errorf("mps: an operator on site %d: %w", f.site, err)
-		}
-		if n := len(product); n > 0 && product[n-1].site == f.site {
-			product[n-1].op = product[n-1].op.times(f.op)
-		} else {
-			product = append(product, f)
-		}
-	}
-	return product, nil
 }

@@ -32,8 +32,8 @@ func (s *scale) contract(factors ...*network.Tensor) *network.Tensor {
 	if s == nil {
 		return network.Contract(factors...)
 	}
-	if !slices.ContainsFunc(factors, func(t *network.Tensor) bool { return !isOnHost(t.Value()) }) {
-		if plain := network.Contract(factors...); isUsable(plain.Value()) {
+	if !slices.ContainsFunc(factors, func(t *network.Tensor) bool { return !isOnHost(t.Stored()) }) {
+		if plain := network.Contract(factors...); isUsable(plain.Stored()) {
 			return plain
 		}
 	}
@@ -65,6 +65,9 @@ func isUsable(v value) bool {
 }
 
 func firstModulus(t *tensor.Tensor) float64 {
+	if t.Len() == 0 {
+		return 1
+	}
 	switch x, _ := t.At(make([]int, t.Rank())...); x := x.(type) {
 	case float32:
 		return math.Abs(float64(x))

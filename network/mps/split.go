@@ -18,7 +18,7 @@ func noiseFloor(dtype tensor.DType) float64 {
 // drops rounding errors, which would double a bond at every gate. A traced one keeps
 // them, so that its sizes are known.
 func split(t *network.Tensor, truncation linalg.Truncation, left ...network.Index) network.Factors {
-	if v := t.Value(); keepsZeros(truncation) && !v.IsTraced() {
+	if v := t.Stored(); keepsZeros(truncation) && !v.IsTraced() {
 		truncation.Floor = noiseFloor(v.DType())
 	}
 	return t.SVD(truncation, left...)

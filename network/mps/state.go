@@ -7,6 +7,7 @@ import (
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -19,6 +20,9 @@ type MPS struct {
 
 // New returns the state with the given cores, of concrete shapes. Each has three axes: the
 // left bond, the site and the right bond. The bonds at the ends have size 1.
+//
+// On sites with sectors the state is symmetric. The cores must then be eager, and each position of a
+// bond must have a definite charge.
 func New(sites []network.Index, cores []*graph.Value) (*MPS, error) {
 	c, err := newChain(sites, cores, stateLegs)
 	if err != nil {
@@ -51,12 +55,16 @@ func Product(sites []network.Index, states ...int) (*MPS, error) {
 }
 
 // Random returns a normalized state whose bonds are as large as they can be, up to bondDim.
+// For sites with sectors, see [MPS.Randomized].
 func Random(sites []network.Index, dtype tensor.DType, bondDim int, seed uint64) (*MPS, error) {
 	if err := checkSites(sites); err != nil {
 		return nil, err
 	}
 	if bondDim < 1 {
 		return nil, fmt.Errorf("mps: %w: the bond dimension %d is not positive", tensor.ErrShape, bondDim)
+	}
+	if sites[0].Space() != nil {
+		return nil, fmt.Errorf("mps: %w: a random state on sites with sectors needs a charge; call Randomized on a Product that has it", network.ErrSymmetry)
 	}
 	n := len(sites)
 	bonds := slices.Repeat([]int{1}, n+1)
@@ -94,14 +102,18 @@ func FromTensor(t *network.Tensor, sites []network.Index, truncation linalg.Trun
 	if err := checkSites(sites); err != nil {
 		return nil, err
 	}
-	if err := t.Value(sites...).Err(); err != nil {
+	t = t.Permute(sites...).Map(func(v value) value { return v.Convert(tensor.Promote(v.DType(), tensor.Float32)) })
+	if err := t.Err(); err != nil {
 		return nil, err
+	}
+	if t.IsSymmetric() != (sites[0].Space() != nil) || slices.ContainsFunc(t.Legs(), func(l network.Leg) bool { return l.In }) {
+		return nil, fmt.Errorf("mps: %w: on sites with sectors, the tensor must be symmetric and its legs must point out", network.ErrSymmetry)
 	}
 	n := len(sites)
 	m := &MPS{chain{slices.Clone(sites), make([]network.Index, n+1), make([]*network.Tensor, n)}, n - 1, n - 1}
-	m.bonds[0], m.bonds[n] = newBond(1), newBond(1)
-	t = t.Map(func(v value) value { return v.Convert(tensor.Promote(v.DType(), tensor.Float32)) })
-	rest := network.Contract(unit(m.bonds[0]), t, unit(m.bonds[n]))
+	total, _ := basisOf(sites[0]).group.Charge(t.Charge())
+	m.bonds[0], m.bonds[n] = bondWith(sites[0], abelian.Charge{}), bondWith(sites[0], total)
+	rest := network.Contract(unit(m.bonds[0].Out()), t, unit(m.bonds[n].In()))
 	truncation.Absorb = linalg.AbsorbRight
 	for j := range n - 1 {
 		f := split(rest, truncation, m.bonds[j], sites[j])
@@ -137,7 +149,7 @@ func (m *MPS) clone() (*MPS, error) {
 // Sites returns the index of each site.
 func (m *MPS) Sites() []network.Index { return slices.Clone(m.orEmpty().sites) }
 
-// Cores returns the cores, as [New] takes them.
+// Cores returns the cores as [New] takes them, which is with all their zeros.
 func (m *MPS) Cores() []*graph.Value { return m.orEmpty().values(stateLegs) }
 
 // Tensor returns the core of site j, whose indices are Bond(j-1), the site and Bond(j).
@@ -173,7 +185,7 @@ func FromNetwork(n *network.Network) (*MPS, error) {
 		if len(own) != 1 {
 			return nil, fmt.Errorf("mps: %w: tensor %d must have one index besides those of its neighbors, not %v", tensor.ErrIndex, j, own)
 		}
-		sites[j], cores[j], left = own[0], t.Value(slices.Concat(left, own, right)...).Reshape(rows, own[0].Dim(), -1), right
+		sites[j], cores[j], left = own[0], t.Dense().Value(slices.Concat(left, own, right)...).Reshape(rows, own[0].Dim(), -1), right
 		rows, _ = cores[j].Dim(2).Int()
 	}
 	return New(sites, cores)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -16,6 +18,8 @@ import (
 type Sweeper struct {
 	state        *MPS
 	environments *Environments
+	jordan       *jordanForm // or nil
+	seed         uint64
 }
 
 // An Update returns what is to replace center, with the same indices. The center is the state's
@@ -36,6 +40,10 @@ type Pass struct {
 	// Truncation applies where a pair is split, as in [MPS.Compress]. Updates of one site keep
 	// the sizes of the bonds.
 	Truncation linalg.Truncation
+	// Noise, if positive, adds to each bond between a pair the states to which the operator leads, with
+	// that weight beside the state's own. Later updates can then reach terms that span more than two sites.
+	// The state changes only if the truncation prefers those to some of its own.
+	Noise float64
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
@@ -54,7 +62,7 @@ func NewSweeper(h *MPO, start *MPS) (*Sweeper, error) {
 		m.cores[j] = core.Map(func(v value) value { return v.Convert(dtype) })
 	}
 	environments, err := NewEnvironments(m, h, m)
-	return &Sweeper{m, environments}, err
+	return &Sweeper{state: m, environments: environments, jordan: newJordanForm(h)}, err
 }
 
 var errNoSweeper = fmt.Errorf("mps: %w: the Sweeper must come from NewSweeper", tensor.ErrNil)
@@ -75,7 +83,7 @@ func (s *Sweeper) Expect() (complex128, error) {
 	}
 	j := s.state.first
 	center := s.state.cores[j]
-	return center.Conj().Mul(s.environments.Effective(j, 1).Apply(center)).Item()
+	return graph.Item[complex128](center.Inner(s.effective(j, 1).Apply(center)))
 }
 
 // Sweep makes one pass, and returns the weight that each bond discarded. If an update fails or
@@ -85,8 +93,8 @@ func (s *Sweeper) Sweep(ctx context.Context, p Pass) (discarded []float64, err e
 		return nil, errNoSweeper
 	}
 	n := len(s.state.sites)
-	if p.Sites < 1 || p.Sites > min(2, n) || p.Update == nil {
-		return nil, fmt.Errorf("mps: a Pass needs an Update, and 1 or 2 Sites of the chain's %d, not %d", n, p.Sites)
+	if p.Sites < 1 || p.Sites > min(2, n) || p.Update == nil || !(p.Noise >= 0 && p.Noise <= 1) {
+		return nil, fmt.Errorf("mps: a Pass needs an Update, a Noise from 0 to 1, and 1 or 2 Sites of the chain's %d, not %d", n, p.Sites)
 	}
 	discarded = make([]float64, n-1)
 	steps := n - p.Sites + 1
@@ -124,10 +132,28 @@ func (s *Sweeper) changed(first, last int) (err error) {
 	return err
 }
 
+// Spill is [Environments.Spill].
+func (s *Sweeper) Spill(bytes int, dir string) {
+	if s != nil {
+		s.environments.Spill(bytes, dir)
+	}
+}
+
+// effective returns the operator on sites about which the state is canonical.
+func (s *Sweeper) effective(first, sites int) *Effective {
+	if s.jordan == nil || sites == 0 {
+		return s.environments.Effective(first, sites)
+	}
+	h := s.jordan.effective(first, sites, s.environments.Left(first), s.environments.Right(first+sites-1))
+	h.acts = append(slices.Clone(s.state.sites[first:first+sites]), s.state.bonds[first], s.state.bonds[first+sites])
+	return h
+}
+
 // call returns the update of a center on the given number of sites, or with an error the center itself.
 func (s *Sweeper) call(update Update, first, sites int, center *network.Tensor) (*network.Tensor, error) {
-	updated, err := update(first, s.environments.Effective(first, sites), center)
-	if err = cmp.Or(err, updated.Value(center.Indices()...).Err()); err != nil {
+	updated, err := update(first, s.effective(first, sites), center)
+	if updated = updated.Like(center); cmp.Or(err, updated.Err()) != nil {
+		err = cmp.Or(err, updated.Err())
 		return center, err
 	}
 	return updated, nil
@@ -164,7 +190,11 @@ func (s *Sweeper) updatePair(j int, p Pass, last bool) (discarded float64, err e
 	if err != nil {
 		return 0, err
 	}
-	discarded, err = s.state.setPair(j, theta, p.Truncation, !p.Leftwards)
+	if p.Noise > 0 {
+		discarded, err = s.enrichedPair(j, theta, p)
+	} else {
+		discarded, err = s.state.setPair(j, theta, p.Truncation, !p.Leftwards)
+	}
 	if err = cmp.Or(err, s.changed(j, j+1)); err != nil || last || p.Between == nil {
 		return discarded, err
 	}

@@ -23,17 +23,17 @@ func (s *scale) transfer(env *network.Tensor, n int, column func(j int) []*netwo
 	for j := range n {
 		all = append(all, column(j)...)
 	}
-	values := lists.Map(all, func(t *network.Tensor) value { return t.Value() })
+	values := lists.Map(all, func(t *network.Tensor) value { return t.Stored() })
 	onHost := !slices.Contains(lists.Map(values, isOnHost), false)
-	// Traced values cannot be watched, and only fixed shapes have a plan.
-	inRange := !slices.ContainsFunc(values, value.IsTraced) || slices.Contains(lists.Map(values, opkit.IsConcrete), false) ||
+	// Traced values cannot be watched, and only dense tensors of fixed shapes have a plan.
+	inRange := !slices.ContainsFunc(values, value.IsTraced) || slices.Contains(lists.Map(values, opkit.IsConcrete), false) || env.IsSymmetric() ||
 		!slices.ContainsFunc(values, func(v value) bool { return opkit.IsInexact(v.DType()) })
 	for j, width := 0, (len(all)-1)/n; j < n && inRange; j++ {
 		env = s.contract(append([]*network.Tensor{env}, all[1+j*width:][:width]...)...)
-		inRange = !onHost || !nearsUnderflow(env.Value())
+		inRange = !onHost || !nearsUnderflow(env.Stored())
 	}
 	if inRange {
-		return env.Value().Reshape()
+		return env.Dense().Value().Reshape()
 	}
 	*s = before
 	return s.unbounded(all)
@@ -47,7 +47,7 @@ func nearsUnderflow(v value) bool {
 	}
 	normal, _ := limits(v.DType())
 	sizes := v.StopGradient().Abs()
-	least, err := graph.Item[float64](sizes.Greater(graph.Scalar(0)).Select(sizes, graph.Scalar(1)).Min())
+	least, err := graph.Item[float64](sizes.Greater(graph.Scalar(0)).Select(sizes, graph.Scalar(1)).Reshape(-1).Min())
 	return err == nil && least < math.Ldexp(1, -normal/2)
 }
 
@@ -55,7 +55,7 @@ func nearsUnderflow(v value) bool {
 func (s *scale) unbounded(tensors []*network.Tensor) value {
 	var whole network.Network
 	for _, t := range tensors {
-		whole.Add(t)
+		whole.Add(t.Dense())
 	}
 	path := pathopt.Path{{0, 1}}
 	for last := len(tensors) - 2; last > 0; last-- {
