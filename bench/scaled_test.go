@@ -9,6 +9,7 @@ import (
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -25,20 +26,17 @@ func table(b *testing.B, dtype tensor.DType, values []float64, shape ...int) *te
 
 // ising returns a 20 by 20 lattice with a label for each spin, and couplings of 1 or Gaussian ones.
 func ising(b *testing.B, dtype tensor.DType, beta float64, glass bool) (terms [][]int, operands []*tensor.Tensor) {
-	const n = 20
+	for site, other := range generate.Bonds(20, 20) {
+		terms = append(terms, []int{site, other})
+	}
+	slices.SortFunc(terms, slices.Compare)
 	rng := rand.New(rand.NewPCG(1, 2))
-	for site := range n * n {
-		for _, other := range []int{site + 1, site + n} {
-			if other >= n*n || other == site+1 && other%n == 0 {
-				continue
-			}
-			k := beta
-			if glass {
-				k *= rng.NormFloat64()
-			}
-			terms = append(terms, []int{site, other})
-			operands = append(operands, table(b, dtype, []float64{math.Exp(k), math.Exp(-k), math.Exp(-k), math.Exp(k)}, 2, 2))
+	for range terms {
+		k := beta
+		if glass {
+			k *= rng.NormFloat64()
 		}
+		operands = append(operands, table(b, dtype, []float64{math.Exp(k), math.Exp(-k), math.Exp(-k), math.Exp(k)}, 2, 2))
 	}
 	return terms, operands
 }

@@ -3,41 +3,26 @@ package bench
 import (
 	"fmt"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/tensor"
 )
 
-// lattice returns a closed n by n network.
-func lattice(b *testing.B, n, bond int) (*einsum.Expr, []*tensor.Tensor) {
-	terms := make([][]int, n*n)
-	for site := range terms {
-		if site%n > 0 {
-			terms[site], terms[site-1] = append(terms[site], 2*site), append(terms[site-1], 2*site)
-		}
-		if site >= n {
-			terms[site], terms[site-n] = append(terms[site], 2*site+1), append(terms[site-n], 2*site+1)
-		}
-	}
-	var operands []*tensor.Tensor
-	for _, term := range terms {
-		operands = append(operands, random(b, tensor.Float64, slices.Repeat([]int{bond}, len(term))...))
-	}
-	expr, err := einsum.FromLabels(terms, nil)
+// BenchmarkSlices shows what a limit on size costs, and what an exponent does.
+func BenchmarkSlices(b *testing.B) {
+	lattice, err := generate.Lattice([]int{10, 10}, 4)
 	if err != nil {
 		b.Fatal(err)
 	}
-	return expr, operands
-}
-
-// BenchmarkSlices shows what a limit on size costs, and what an exponent does.
-func BenchmarkSlices(b *testing.B) {
-	expr, operands := lattice(b, 10, 4)
+	var operands []*tensor.Tensor
+	for _, spec := range lattice.Specs {
+		operands = append(operands, random(b, spec.DType, spec.Shape...))
+	}
 	for _, size := range []float64{0, 1 << 16, 1 << 12} {
 		b.Run(fmt.Sprintf("size=%.0f", size), func(b *testing.B) {
-			plan, err := einsum.NewPlan(b.Context(), expr, einsum.Specs(operands...), einsum.Options{MaxSize: size})
+			plan, err := lattice.Plan(b.Context(), einsum.Options{MaxSize: size})
 			if err != nil {
 				b.Fatal(err)
 			}

@@ -26,13 +26,47 @@ type binding struct {
 // place is where a label was seen with a size.
 type place struct{ operand, axis, size int }
 
-func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
+// Network checks operands against e, and returns what [NewPlan] would give its optimizer.
+// That has no axes of size 1, and numbers its labels from 0; labels has e's for each.
+func (e *Expr) Network(operands []tensor.Spec) (net *pathopt.Network, labels []int, err error) {
+	b, err := e.bind(operands)
+	if err != nil {
+		return nil, nil, err
+	}
+	return b.network(), b.written, nil
+}
+
+// Expand returns the label on each axis of the operands and of the result. The last axis under an
+// ellipsis has Ellipsis-1, the one before it Ellipsis-2, and so on. Only the operands' ranks matter.
+func (e *Expr) Expand(operands []tensor.Spec) (inputs [][]int, output []int, err error) {
+	if err := e.checkCount(operands); err != nil {
+		return nil, nil, err
+	}
+	widest := 0
+	for i, op := range operands {
+		hidden, err := e.checkRank(i, op)
+		if err != nil {
+			return nil, nil, err
+		}
+		inputs, widest = append(inputs, expand(e.inputs[i], hidden)), max(widest, hidden)
+	}
+	return inputs, expand(e.output, widest), nil
+}
+
+func (e *Expr) checkCount(operands []tensor.Spec) error {
 	if e == nil || len(e.inputs) == 0 {
-		return nil, fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)
+		return fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)
 	}
 	if len(operands) != len(e.inputs) {
-		return nil, fmt.Errorf("%w: the expression has %s, for %s%s",
+		return fmt.Errorf("%w: the expression has %s, for %s%s",
 			ErrOperand, count(len(e.inputs), "input"), count(len(operands), "operand"), lookalikeHint(e.text))
+	}
+	return nil
+}
+
+func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
+	if err := e.checkCount(operands); err != nil {
+		return nil, err
 	}
 	var (
 		b        = &binding{operands: make([][]int, len(operands)), result: tensor.Spec{DType: operands[0].DType}}
@@ -106,6 +140,10 @@ func (e *Expr) checkOperand(i int, op tensor.Spec) (hidden int, err error) {
 	if _, err := strided.Count(op.Shape, op.DType.Size()); err != nil {
 		return 0, fmt.Errorf("%w: operand %d: %w", ErrOperand, i, err)
 	}
+	return e.checkRank(i, op)
+}
+
+func (e *Expr) checkRank(i int, op tensor.Spec) (hidden int, err error) {
 	if hidden = e.hidden(i, len(op.Shape)); hidden >= 0 {
 		return hidden, nil
 	}

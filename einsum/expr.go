@@ -1,6 +1,7 @@
 package einsum
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -26,6 +27,8 @@ type Expr struct {
 	letters bool // whether the labels are code points
 	text    string
 }
+
+var noExpr Expr // what a nil *Expr reads as
 
 // FromLabels returns the expression with the given integer labels, which are
 // Ellipsis or not negative. An empty output gives a scalar.
@@ -95,12 +98,21 @@ func (e *Expr) finish(explicit bool) int {
 
 // String returns the expression with its output spelt out. Integer labels are
 // in brackets, as in "[0 1],[1 2]->[0 2]".
-func (e *Expr) String() string {
-	if e == nil {
-		return ""
+func (e *Expr) String() string { return cmp.Or(e, &noExpr).text }
+
+// Inputs returns a copy of the labels of each operand, among which may be [Ellipsis].
+func (e *Expr) Inputs() (inputs [][]int) {
+	for _, term := range cmp.Or(e, &noExpr).inputs {
+		inputs = append(inputs, slices.Clone(term))
 	}
-	return e.text
+	return inputs
 }
+
+// Output returns a copy of the labels of the result, even if they were left implicit.
+func (e *Expr) Output() []int { return slices.Clone(cmp.Or(e, &noExpr).output) }
+
+// Letters reports whether the labels are code points, as those from [Parse] are.
+func (e *Expr) Letters() bool { return e != nil && e.letters }
 
 func (e *Expr) spell(term []int) string {
 	names := make([]string, len(term))

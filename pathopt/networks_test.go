@@ -3,6 +3,7 @@ package pathopt_test
 import (
 	"math/rand/v2"
 
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -56,13 +57,8 @@ func randomDims(n, lo, hi int) []int {
 
 func lattice(rows, cols, bond int) *pathopt.Network {
 	b := newBuilder(rows * cols)
-	for i := range b.Inputs {
-		if i%cols > 0 {
-			b.join(bond, i-1, i)
-		}
-		if i >= cols {
-			b.join(bond, i-cols, i)
-		}
+	for x, y := range generate.Bonds(cols, rows) {
+		b.join(bond, x, y)
 	}
 	return &b.Network
 }

@@ -79,22 +79,40 @@ func (t *Tree) Path() Path {
 	if !t.made() {
 		return nil
 	}
-	n := len(t.net.terms)
-	live := newLiveSet(n, n+len(t.merges))
-	path := make(Path, len(t.merges))
-	buf := make([]int, 2*len(t.merges))
+	path, ids := make(Path, len(t.merges)), make([]int, 0, 2*len(t.merges))
 	for i, m := range t.merges {
-		step := buf[2*i : 2*i : 2*i+2]
 		for _, id := range inputs(&m) {
-			step = append(step, live.position(id))
+			ids = append(ids, int(id))
 		}
-		for _, id := range inputs(&m) {
-			live.add(id, -1)
+		path[i], ids = slices.Clip(ids), ids[len(ids):]
+	}
+	path, _ = FromSSA(path) // a tree's steps are valid
+	return path
+}
+
+// FromSSA converts steps in static single assignment form, like cotengra's ssa_path. In
+// those, the n operands are 0 to n-1, and the result of step i is n+i.
+func FromSSA(steps [][]int) (Path, error) {
+	n := 1
+	for _, step := range steps {
+		n += max(len(step)-1, 0)
+	}
+	live, used := newLiveSet(n, n+len(steps)), make([]bool, n+len(steps))
+	path, positions := make(Path, len(steps)), make([]int, 0, n+len(steps))
+	for i, step := range steps {
+		for _, id := range step {
+			if id < 0 || id >= n+i || used[id] {
+				return nil, fmt.Errorf("pathopt: step %d takes tensor %d, which is not made yet or is used up", i, id)
+			}
+			positions, used[id] = append(positions, live.position(int32(id))), true
+		}
+		for _, id := range step {
+			live.add(int32(id), -1)
 		}
 		live.add(int32(n+i), 1)
-		path[i] = step
+		path[i], positions = slices.Clip(positions), positions[len(positions):]
 	}
-	return path
+	return path, nil
 }
 
 func inputs(m *merge) []int32 {

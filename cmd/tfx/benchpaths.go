@@ -12,8 +12,8 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/chart"
 	"github.com/tfx/tfx/cmd/tfx/internal/contest"
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -37,7 +37,7 @@ costs of their paths. Ctrl-C reports the runs that have ended.
 
 The generators, with their default settings, are:
 
-` + network.Generators(),
+` + generate.Usage(),
 		Example: `  tfx bench paths lattice:24x24 regular:200 circuit:6x6 --plot paths.svg
   tfx bench paths *.json --optimize anneal,search --time 1s,10s --seeds 5 --csv`,
 		Args:              cobra.MinimumNArgs(1),
@@ -111,14 +111,13 @@ func (f *benchPathsFlags) entries(args []string) (entries []contest.Entry, err e
 		if slices.Contains(args[:i], arg) {
 			return nil, usagef("%s is given twice", arg)
 		}
-		n, err := network.Open(arg)
-		if err == nil {
-			err = n.CheckSized()
-		}
+		n, err := openNetwork(arg)
 		if err != nil {
 			return nil, err
+		} else if !n.Sized() {
+			return nil, errUnsized(n)
 		}
-		net, err := n.Structure()
+		net, _, err := n.Expr.Network(n.Specs)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", arg, err)
 		}

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
 	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -22,7 +22,7 @@ func words(choices ...string) cobra.CompletionFunc {
 // networks completes the name of a generator that has been begun, or else a file.
 func networks(cmd *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
 	const enough = 3 // letters to tell a generator from a file
-	for _, name := range network.GeneratorNames() {
+	for _, name := range generate.Names() {
 		if len(begun) >= enough && strings.HasPrefix(name, begun) {
 			return []string{name + ":"}, cobra.ShellCompDirectiveNoSpace
 		}

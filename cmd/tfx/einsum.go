@@ -11,9 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
-	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -105,7 +104,7 @@ func (f *einsumFlags) check(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	// An array may be replaced by the result, but no description of the work.
-	followed, _ := network.PathFile(f.path)
+	followed, _ := pathFile(f.path)
 	return cmp.Or(f.checkFile(), checkSpares("--output", f.output, []string{args[0], f.plan, followed}))
 }
 
@@ -160,7 +159,7 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	case f.emit != "":
 		return f.writeModule(cmd, plan, n.Specs)
 	case f.explain && f.json:
-		return (&report.Path{Network: n, Plan: plan, Took: time.Since(start)}).WriteJSON(cmd.OutOrStdout())
+		return netjson.WritePath(cmd.OutOrStdout(), n, plan, time.Since(start), false)
 	case f.explain:
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), plan)
 		return err
@@ -175,10 +174,10 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.contract(cmd, job, n, plan, operands)
+	return f.contract(cmd, job, n.Expr, plan, operands)
 }
 
-func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, n *network.Network, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
+func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.Expr, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
 	if f.grad {
 		if job.Cotangent, err = ones(plan.Result()); err != nil {
 			return err
@@ -190,7 +189,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, n *network.Ne
 	if f.first() {
 		job.Progress = watch.report
 	}
-	outcome, err := f.runInRange(ctx, job, n, plan, operands)
+	outcome, err := f.runInRange(ctx, job, expr, plan, operands)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
 	}

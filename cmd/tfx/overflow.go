@@ -5,15 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
 )
 
 // runInRange runs a job, and fails rather than give an integer that has wrapped.
-func (f *einsumFlags) runInRange(ctx context.Context, job einsum.Job, n *network.Network, plan *einsum.Plan, operands []*tensor.Tensor) (*einsum.Outcome, error) {
-	return overflow.Contraction{Job: job, Network: n, Plan: plan, Backend: f.memory, Operands: operands}.Run(ctx)
+func (f *einsumFlags) runInRange(ctx context.Context, job einsum.Job, expr *einsum.Expr, plan *einsum.Plan, operands []*tensor.Tensor) (*einsum.Outcome, error) {
+	return overflow.Contraction{Job: job, Expr: expr, Plan: plan, Backend: f.memory, Operands: operands}.Run(ctx)
 }
 
 // noteOverflow says why an outcome is not finite, unless the operands are not. They are

@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/chart"
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/cmd/tfx/internal/report"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/atomicfile"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/formats/netjson"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -44,7 +47,7 @@ scalar, or a .npy file. A tree from OMEinsum's writejson has no sizes, so it tak
 shapes as an expression does, or --size. The generators, with their default
 settings, are:
 
-` + network.Generators(),
+` + generate.Usage(),
 		Example: `  tfx path 'ij,jk,kl->il' 100x2 2x100 100x4
   tfx path circuit:7x7,depth=20 --time 10s --max-size 2^24
   tfx path network.json --time 1m --max-memory 8GiB --save plan.json
@@ -74,7 +77,7 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.apply(); err != nil {
 		return err
 	}
-	followed, _ := network.PathFile(f.path)
+	followed, _ := pathFile(f.path)
 	if cmd.Flags().Changed("save") {
 		if err := checkTarget("--save", f.save, append(args, followed)); err != nil {
 			return err
@@ -106,7 +109,7 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	// The path is printed first, so that a failure to write a file does not lose it.
 	if f.json {
-		err = r.WriteJSON(cmd.OutOrStdout())
+		err = netjson.WritePath(cmd.OutOrStdout(), n, r.Plan, r.Took, r.Interrupted)
 	} else {
 		err = r.WriteText(cmd.OutOrStdout(), f.steps)
 	}
@@ -114,7 +117,7 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 		err = errors.Join(err, writeFile(f.save, func(w io.Writer) error { return einsum.WritePlan(w, r.Plan) }))
 	}
 	if f.tree != "" {
-		err = errors.Join(err, writeFile(f.tree, func(w io.Writer) error { return n.WriteTree(w, r.Plan) }))
+		err = errors.Join(err, writeFile(f.tree, func(w io.Writer) error { return netjson.WriteTree(w, n, r.Plan) }))
 	}
 	if f.plot != "" {
 		err = errors.Join(err, writeFile(f.plot, func(w io.Writer) error {
@@ -125,27 +128,33 @@ func (f *pathFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // open returns the network, with the dtype and the size that the flags give it.
-func (f *pathFlags) open(cmd *cobra.Command, args []string) (*network.Network, error) {
-	n, err := network.Open(args...)
-	if err != nil {
-		return nil, err
+func (f *pathFlags) open(cmd *cobra.Command, args []string) (n network.Contraction, err error) {
+	if len(args) == 1 {
+		n, err = openNetwork(args[0])
+	} else {
+		n, err = withShapes(args[0], args[1:])
 	}
-	if cmd.Flags().Changed("size") {
-		if !n.Unsized {
-			return nil, usagef("--size is for a tree with no sizes, and this network has them")
+	resize := cmd.Flags().Changed("size")
+	switch {
+	case err != nil:
+		return n, err
+	case resize && n.Sized():
+		return n, usagef("--size is for a tree with no sizes, and this network has them")
+	case !resize && !n.Sized():
+		return n, errUnsized(n)
+	}
+	for i, spec := range n.Specs {
+		if n.Specs[i].DType = cmp.Or(f.dtype.DType, spec.DType); resize {
+			n.Specs[i].Shape = slices.Repeat([]int{int(f.size)}, len(spec.Shape))
 		}
-		n.Resize(int(f.size))
 	}
-	for i := range n.Specs {
-		n.Specs[i].DType = cmp.Or(f.dtype.DType, n.Specs[i].DType)
-	}
-	if err = n.CheckSized(); err == nil && f.tree != "" {
-		err = n.CheckTree()
+	if f.tree != "" {
+		err = netjson.CheckTree(n)
 	}
 	return n, err
 }
 
-func (f *pathFlags) find(cmd *cobra.Command, n *network.Network) (*report.Path, error) {
+func (f *pathFlags) find(cmd *cobra.Command, n network.Contraction) (*report.Path, error) {
 	s := &watchedSearch{budget: f.search.Time}
 	f.search.Threads, f.search.Progress = f.threads, s.improve
 	opts, err := f.options(cmd, n)
@@ -156,7 +165,7 @@ func (f *pathFlags) find(cmd *cobra.Command, n *network.Network) (*report.Path, 
 		s.Optimizer, opts.Optimizer = opts.Optimizer, s
 	}
 	start := time.Now()
-	plan, err := einsum.NewPlan(context.Background(), n.Expr, n.Specs, opts)
+	plan, err := n.Plan(context.Background(), opts)
 	return &report.Path{Network: n, Plan: plan, Took: time.Since(start), Interrupted: s.interrupted}, err
 }
 

@@ -3,17 +3,19 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/contest"
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
@@ -48,12 +50,12 @@ func registerGoal(cmd *cobra.Command, s *pathopt.Search) {
 }
 
 // options returns what the flags ask for n.
-func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum.Options, err error) {
+func (f *planFlags) options(cmd *cobra.Command, n network.Contraction) (opts einsum.Options, err error) {
 	given := cmd.Flags().Changed
 	if err := atMostOne(cmd, "optimize", "path", "plan"); err != nil {
 		return opts, err
 	}
-	if err := n.CheckRoom(); err != nil {
+	if err := n.Check(); err != nil {
 		return opts, err
 	}
 	opts.MaxSize, opts.MaxMemory = f.search.Limit.Size, float64(f.maxMemory)
@@ -64,11 +66,12 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 	case given("plan"):
 		opts.Saved, err = einsum.LoadPlan(f.plan)
 	case given("path"):
-		var sliced []int
-		opts.Path, sliced, err = n.LoadPath(f.path)
-		opts.Sliced = append(opts.Sliced, sliced...)
+		var read einsum.Options
+		file, choice := pathFile(f.path)
+		read, err = textfile.Use(file, func(r io.Reader) (einsum.Options, error) { return netjson.ReadPath(r, n, choice) })
+		opts.Path, opts.Sliced = read.Path, append(opts.Sliced, read.Sliced...)
 	case strings.ContainsAny(f.optimize, "[("):
-		if opts.Path, err = network.ParsePath(f.optimize); err != nil {
+		if opts.Path, err = netjson.ParsePath(f.optimize); err != nil {
 			err = usagef("--optimize: %q is not a path such as [[0,1],[0,1]]", f.optimize)
 		}
 	default:
@@ -81,6 +84,17 @@ func (f *planFlags) options(cmd *cobra.Command, n *network.Network) (opts einsum
 	return opts, err
 }
 
+// namedPath is a file of the einsum benchmark, and the name of one of its paths.
+var namedPath = regexp.MustCompile(`(?is)^(.*\.json):(\w+)$`)
+
+// pathFile returns the file in the value of --path, and any name of a path in it.
+func pathFile(arg string) (file, choice string) {
+	if parts := namedPath.FindStringSubmatch(arg); parts != nil {
+		return parts[1], parts[2]
+	}
+	return arg, ""
+}
+
 func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Spec) (pathopt.Optimizer, error) {
 	name, settings := f.optimize, f.search
 	if given("time") && settings.Time <= 0 {
@@ -89,7 +103,7 @@ func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Sp
 	if !given("optimize") && (given("time") || given("objective")) {
 		name = "search"
 	}
-	if !contest.TakesBudget(name) && slices.Contains(pathopt.Names(), name) && (given("time") || given("objective")) {
+	if pathopt.IgnoresBudget(name) && (given("time") || given("objective")) {
 		return nil, usagef("--optimize %s takes no --time or --objective", name)
 	}
 	// A plan can search again with Auto, if the machine proves to be short of memory.

@@ -10,6 +10,7 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -32,13 +33,8 @@ func count(n int, allowed *tensor.Tensor) (*tensor.Tensor, error) {
 	edge := graph.SymbolicInput(allowed.DType(), 2)
 	var labels [][]int
 	var operands []*graph.Value
-	for i := range n * n {
-		if i%n < n-1 {
-			labels, operands = append(labels, []int{i, i + 1}), append(operands, edge)
-		}
-		if i/n < n-1 {
-			labels, operands = append(labels, []int{i, i + n}), append(operands, edge)
-		}
+	for a, b := range generate.Bonds(n, n) {
+		labels, operands = append(labels, []int{a, b}), append(operands, edge)
 	}
 	expr, err := einsum.FromLabels(labels, nil)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/network/generate"
 )
 
 // A model gives a state of its variables a probability in proportion to the product of its factors.
@@ -30,21 +31,15 @@ type factor struct {
 // three states, and the others two.
 func grid(rows, cols int, seed uint64) (m model) {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	join := func(a, b int) {
+	for v := range rows * cols {
+		m.states = append(m.states, 2+v%3/2)
+	}
+	for a, b := range generate.Bonds(cols, rows) {
 		weights := make([]float64, m.states[a]*m.states[b])
 		for k := range weights {
 			weights[k] = math.Exp(2 + rng.NormFloat64())
 		}
 		m.factors = append(m.factors, factor{[]int{a, b}, weights})
-	}
-	for v := range rows * cols {
-		m.states = append(m.states, 2+v%3/2)
-		if v%cols > 0 {
-			join(v-1, v)
-		}
-		if v >= cols {
-			join(v-cols, v)
-		}
 	}
 	return m
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -37,8 +38,8 @@ type bond struct {
 // torus returns Gaussian bonds on an n by n lattice with periodic edges.
 func torus(n int, seed uint64) (bonds []bond) {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	for i := range n * n {
-		bonds = append(bonds, bond{i, i/n*n + (i+1)%n, rng.NormFloat64()}, bond{i, (i + n) % (n * n), rng.NormFloat64()})
+	for i, j := range generate.PeriodicBonds(n, n) {
+		bonds = append(bonds, bond{i, j, rng.NormFloat64()})
 	}
 	return bonds
 }

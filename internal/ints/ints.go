@@ -1,6 +1,13 @@
 // Package ints has the small functions on integers that the standard library lacks.
 package ints
 
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
 // Range returns 0, 1, ..., n-1.
 func Range[T int | int32](n T) []T {
 	numbers := make([]T, n)
@@ -18,3 +25,23 @@ func CeilDiv(n, d int) int { return (n + d - 1) / d }
 
 // RoundUp returns the least multiple of d that is no less than n.
 func RoundUp(n, d int) int { return CeilDiv(n, d) * d }
+
+var shapeSeparator = regexp.MustCompile(`\s*[x×,]\s*`)
+
+// ParseShape reads 2x3, 2,3 or Python's (2, 3).
+func ParseShape(text string) ([]int, error) {
+	inner := strings.TrimSuffix(strings.Trim(text, "()[] "), ",")
+	if inner == "" {
+		return nil, nil
+	}
+	var shape []int
+	for _, word := range shapeSeparator.Split(inner, -1) {
+		size, err := strconv.Atoi(word)
+		// A leading zero is most likely the tail of a number such as 1,000.
+		if err != nil || size < 0 || word != strconv.Itoa(size) {
+			return nil, fmt.Errorf("%q is not a shape such as 2x3, or () for a scalar", text)
+		}
+		shape = append(shape, size)
+	}
+	return shape, nil
+}

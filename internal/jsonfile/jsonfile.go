@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"reflect"
 	"strconv"
 
@@ -63,6 +64,22 @@ func Encode(v any, opts ...json.Options) ([]byte, error) {
 	return text, cmp.Or(err, checkSize(text))
 }
 
+// Figure is a number that is null in JSON, and empty as text, if it is not finite.
+type Figure float64
+
+func (f Figure) String() string {
+	if math.IsInf(float64(f), 0) || math.IsNaN(float64(f)) {
+		return ""
+	}
+	if math.Abs(float64(f)) < 1e21 {
+		return strconv.FormatFloat(float64(f), 'f', -1, 64)
+	}
+	return fmt.Sprint(float64(f))
+}
+
+// MarshalJSON writes the number, or null.
+func (f Figure) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(f.String(), "null")), nil }
+
 // Decode stores the one value in text in v. An error says where the fault is.
 func Decode(text []byte, v any, opts ...json.Options) error { return DecodeLine(text, 1, v, opts...) }
 
@@ -74,7 +91,7 @@ func DecodeLine(text []byte, first int, v any, opts ...json.Options) error {
 	if err := hostmem.Check(bytesPerComma*float64(bytes.Count(text, []byte(","))) + float64(len(text))); err != nil {
 		return err
 	}
-	line := func(offset int64) int { return first + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
+	line := func(offset int64) int { return first - 1 + Line(text, offset) }
 	err := json.Unmarshal(text, v, append(opts, integers)...)
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		switch {

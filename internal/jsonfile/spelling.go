@@ -17,20 +17,28 @@ type skipped struct{}
 func (*skipped) UnmarshalJSONFrom(d *jsontext.Decoder) error { return d.SkipValue() }
 
 // Has reports whether text is an object with that key, as far as it is valid.
-func Has(text []byte, key string) bool {
+func Has(text []byte, key string) bool { return find(text, key) > 0 }
+
+// At adds to an error the line of a key of the object in text.
+func At(text []byte, key string, err error) error {
+	return fmt.Errorf("line %d: %w", Line(text, find(text, key)), err)
+}
+
+// Line returns the line, from 1, that the byte at an offset is on.
+func Line(text []byte, offset int64) int {
+	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+}
+
+// find returns the offset of the end of a key, or 0 if there is none.
+func find(text []byte, key string) int64 {
 	d := jsontext.NewDecoder(bytes.NewBuffer(text)) // which it reads in place
-	if start, err := d.ReadToken(); err != nil || start.Kind() != '{' {
-		return false
-	}
-	for d.PeekKind() == '"' {
-		if name, err := d.ReadToken(); err != nil || name.String() == key {
-			return err == nil
-		}
-		if d.SkipValue() != nil {
-			return false
+	start, err := d.ReadToken()
+	for object := start.Kind() == '{'; object && err == nil && d.PeekKind() == '"'; err = d.SkipValue() {
+		if name, err := d.ReadToken(); err == nil && name.String() == key {
+			return d.InputOffset()
 		}
 	}
-	return false
+	return 0
 }
 
 // CheckSpelling refuses an object that lacks one of the keys but has one very like it.

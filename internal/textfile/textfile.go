@@ -63,18 +63,20 @@ func Read(r io.Reader) ([]byte, error) {
 }
 
 // Load is like [Read], for the file at path, or for standard input if that is "-".
-func Load(path string) ([]byte, error) {
-	if path == "-" {
-		return Read(os.Stdin)
+func Load(path string) ([]byte, error) { return Use(path, Read) }
+
+// Use calls read on the file that [Load] would read. An error names the file.
+func Use[T any](path string, read func(io.Reader) (T, error)) (v T, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return v, err
+		}
+		defer file.Close() //nolint:errcheck // it is only read
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it is only read
-	text, err := Read(file)
-	if errors.Is(err, errTooLong) || errors.Is(err, hostmem.ErrNoMemory) { // the others have the path
+	v, err = read(file)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return text, err
+	return v, err
 }

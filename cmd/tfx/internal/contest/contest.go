@@ -24,7 +24,7 @@ type Entry struct {
 func Entries(name string, net *pathopt.Network, optimizers []string, budgets []time.Duration) (entries []Entry) {
 	for _, optimizer := range optimizers {
 		own := budgets
-		if !TakesBudget(optimizer) {
+		if pathopt.IgnoresBudget(optimizer) {
 			own = []time.Duration{0}
 		}
 		for _, budget := range own {
@@ -32,11 +32,6 @@ func Entries(name string, net *pathopt.Network, optimizers []string, budgets []t
 		}
 	}
 	return entries
-}
-
-// TakesBudget reports whether the named optimizer heeds a time and an objective.
-func TakesBudget(optimizer string) bool {
-	return !slices.Contains([]string{"auto", "greedy", "optimal"}, optimizer)
 }
 
 // Run is the outcome of one search.

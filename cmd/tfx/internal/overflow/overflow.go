@@ -13,7 +13,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
@@ -26,7 +25,7 @@ const roundoff = 0x1p-50
 // Contraction is a job with all that it runs on.
 type Contraction struct {
 	Job      einsum.Job
-	Network  *network.Network
+	Expr     *einsum.Expr
 	Plan     *einsum.Plan
 	Backend  device.Backend // the plan's, or nil for the default
 	Operands []*tensor.Tensor
@@ -98,7 +97,7 @@ func wider(dtype tensor.DType, size float64) string {
 // roughBound returns the number of terms in an element of the result times the largest that
 // one can be, and whether any operand has a negative element.
 func (c Contraction) roughBound() (bound float64, signed bool, err error) {
-	net, err := c.Network.Structure()
+	net, _, err := c.Expr.Network(einsum.Specs(c.Operands...))
 	if err != nil {
 		return 0, false, err
 	}
@@ -177,6 +176,6 @@ func mirror[T any](ctx context.Context, c Contraction, backend device.Backend, i
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := einsum.NewPlan(ctx, c.Network.Expr, einsum.Specs(operands...), einsum.Options{Saved: saved, Backend: backend})
+	plan, err := einsum.NewPlan(ctx, c.Expr, einsum.Specs(operands...), einsum.Options{Saved: saved, Backend: backend})
 	return plan, operands, err
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
@@ -24,8 +23,8 @@ func must[T any](v T, err error) T {
 }
 
 func contraction(t *testing.T, text string, opts einsum.Options, operands ...*tensor.Tensor) Contraction {
-	n := &network.Network{Expr: must(einsum.Parse(text)), Specs: einsum.Specs(operands...)}
-	return Contraction{Network: n, Plan: must(einsum.NewPlan(t.Context(), n.Expr, n.Specs, opts)), Operands: operands}
+	expr := must(einsum.Parse(text))
+	return Contraction{Expr: expr, Plan: must(einsum.NewPlan(t.Context(), expr, einsum.Specs(operands...), opts)), Operands: operands}
 }
 
 // merged runs c as two shards.

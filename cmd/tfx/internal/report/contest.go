@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/contest"
+	"github.com/tfx/tfx/internal/jsonfile"
 )
 
 // runVersion is the version of the JSON and the CSV of a run.
@@ -30,6 +32,10 @@ func WriteTable(w io.Writer, runs []contest.Run) error {
 	}
 	return writeAligned(w, out.String())
 }
+
+type figure = jsonfile.Figure
+
+var missing = figure(math.NaN())
 
 type runRecord struct {
 	Version   int     `json:"version"`

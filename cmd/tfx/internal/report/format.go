@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,23 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 )
-
-// figure is a number that is null in JSON, and empty in CSV, if it is not finite.
-type figure float64
-
-var missing = figure(math.NaN())
-
-func (f figure) String() string {
-	if math.IsInf(float64(f), 0) || math.IsNaN(float64(f)) {
-		return ""
-	}
-	if math.Abs(float64(f)) < 1e21 {
-		return strconv.FormatFloat(float64(f), 'f', -1, 64)
-	}
-	return fmt.Sprint(float64(f))
-}
-
-func (f figure) MarshalJSON() ([]byte, error) { return []byte(cmp.Or(f.String(), "null")), nil }
 
 // count spells the number with the given logarithm, which may be past any float.
 func count(log2 float64) string {

@@ -3,7 +3,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -12,10 +11,9 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/pathopt"
+	"github.com/tfx/tfx/network"
 )
 
 // maxListed is the most labels or steps that are spelt out on one line.
@@ -23,39 +21,10 @@ const maxListed = 16
 
 // Path is the plan that was made for a network.
 type Path struct {
-	Network     *network.Network
+	Network     network.Contraction
 	Plan        *einsum.Plan
 	Took        time.Duration
 	Interrupted bool
-}
-
-// spell returns the names of labels of the tree.
-func (p *Path) spell(labels []int) []network.Label {
-	written, names := p.Plan.Labels(), make([]network.Label, len(labels))
-	for i, label := range labels {
-		names[i] = p.Network.Spell(written[label])
-	}
-	return names
-}
-
-// WriteJSON writes the path and its figures on one line.
-func (p *Path) WriteJSON(w io.Writer) error {
-	t := p.Plan.Tree()
-	return json.NewEncoder(w).Encode(struct {
-		Version     int             `json:"version"`
-		Flops       figure          `json:"log2_flops"`
-		Size        figure          `json:"log2_size"`
-		Slices      figure          `json:"log2_slices"`
-		Peak        figure          `json:"peak_bytes"`
-		Seconds     figure          `json:"predicted_seconds"`
-		Took        float64         `json:"search_seconds"`
-		Interrupted bool            `json:"interrupted"`
-		Sliced      []network.Label `json:"sliced"`
-		Path        pathopt.Path    `json:"path"`
-	}{
-		network.PathVersion, figure(t.Log2Flops()), figure(t.Log2Size()), figure(t.Log2Slices()),
-		figure(p.Plan.PeakMemory()), figure(p.Plan.Seconds()), p.Took.Seconds(), p.Interrupted, p.spell(t.Sliced()), t.Path(),
-	})
 }
 
 // WriteText writes the figures, and a table of the dearest steps.
@@ -104,8 +73,9 @@ func (p *Path) list(labels []int) string {
 		return fmt.Sprintf("%d labels", len(labels))
 	}
 	var names []string
-	for _, label := range p.spell(labels) {
-		names = append(names, Printable(label.Text))
+	written := p.Plan.Labels()
+	for _, label := range labels {
+		names = append(names, Printable(p.Network.Spell(written[label]).Text))
 	}
 	return "[" + strings.Join(names, " ") + "]"
 }

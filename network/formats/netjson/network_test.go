@@ -1,4 +1,4 @@
-package network
+package netjson
 
 import (
 	"encoding/binary"
