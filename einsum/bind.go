@@ -39,34 +39,25 @@ func (e *Expr) Network(operands []tensor.Spec) (net *pathopt.Network, labels []i
 // Expand returns the label on each axis of the operands and of the result. The last axis under an
 // ellipsis has Ellipsis-1, the one before it Ellipsis-2, and so on. Only the operands' ranks matter.
 func (e *Expr) Expand(operands []tensor.Spec) (inputs [][]int, output []int, err error) {
-	if err := e.checkCount(operands); err != nil {
-		return nil, nil, err
+	fits, widest := e != nil && len(operands) == len(e.inputs), 0
+	for i := 0; fits && i < len(operands); i++ {
+		hidden := e.hidden(i, len(operands[i].Shape))
+		inputs, fits, widest = append(inputs, expand(e.inputs[i], max(hidden, 0))), hidden >= 0, max(widest, hidden)
 	}
-	widest := 0
-	for i, op := range operands {
-		hidden, err := e.checkRank(i, op)
-		if err != nil {
-			return nil, nil, err
-		}
-		inputs, widest = append(inputs, expand(e.inputs[i], hidden)), max(widest, hidden)
+	if !fits {
+		_, err = e.bind(operands) // which names the fault
+		return nil, nil, err
 	}
 	return inputs, expand(e.output, widest), nil
 }
 
-func (e *Expr) checkCount(operands []tensor.Spec) error {
+func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
 	if e == nil || len(e.inputs) == 0 {
-		return fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)
+		return nil, fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)
 	}
 	if len(operands) != len(e.inputs) {
-		return fmt.Errorf("%w: the expression has %s, for %s%s",
+		return nil, fmt.Errorf("%w: the expression has %s, for %s%s",
 			ErrOperand, count(len(e.inputs), "input"), count(len(operands), "operand"), lookalikeHint(e.text))
-	}
-	return nil
-}
-
-func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
-	if err := e.checkCount(operands); err != nil {
-		return nil, err
 	}
 	var (
 		b        = &binding{operands: make([][]int, len(operands)), result: tensor.Spec{DType: operands[0].DType}}
@@ -140,10 +131,6 @@ func (e *Expr) checkOperand(i int, op tensor.Spec) (hidden int, err error) {
 	if _, err := strided.Count(op.Shape, op.DType.Size()); err != nil {
 		return 0, fmt.Errorf("%w: operand %d: %w", ErrOperand, i, err)
 	}
-	return e.checkRank(i, op)
-}
-
-func (e *Expr) checkRank(i int, op tensor.Spec) (hidden int, err error) {
 	if hidden = e.hidden(i, len(op.Shape)); hidden >= 0 {
 		return hidden, nil
 	}

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -76,10 +77,8 @@ func (c Contraction) Optimize(ctx context.Context, optimizer pathopt.Optimizer) 
 	net, _, err := c.Expr.Network(c.Specs)
 	if err != nil {
 		return nil, err
-	} else if optimizer == nil {
-		optimizer = pathopt.Auto{}
 	}
-	return optimizer.Optimize(ctx, net)
+	return cmp.Or[pathopt.Optimizer](optimizer, pathopt.Auto{}).Optimize(ctx, net)
 }
 
 // Spell returns a label of Expr as the source has it. The axes under an ellipsis are

@@ -57,7 +57,7 @@ func (f *benchRunFlags) run(cmd *cobra.Command, file string) error {
 	if err := f.apply(); err != nil {
 		return err
 	}
-	text, err := textfile.Load(file)
+	text, err := textfile.Load(file, textfile.Read)
 	if err != nil {
 		return err
 	}

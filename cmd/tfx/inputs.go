@@ -1,14 +1,22 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/formats"
+	"github.com/tfx/tfx/network/generate"
+	"github.com/tfx/tfx/tensor"
+	"github.com/tfx/tfx/tensor/npy"
 )
 
 // isNetworkFile reports whether the first argument of tfx einsum is not meant as an expression.
@@ -22,34 +30,22 @@ func isNetworkFile(arg string) bool {
 func (f *einsumFlags) open(cmd *cobra.Command, args []string) (n network.Contraction, list *operand.List, err error) {
 	opts := operand.Options{DType: f.dtype.DType, Table: f.tables.options(args[1:])}
 	isFile := isNetworkFile(args[0])
-	if isFile {
-		if n, err = openNetwork(args[0]); err != nil {
-			return n, nil, err
-		}
-		switch {
-		case n.Tensors != nil && len(args) > 1:
-			return n, nil, usagef("%s holds its tensors, so it takes no operands", args[0])
-		case n.Tensors == nil && len(args) == 1:
-			return n, nil, usagef("%s has no data: give its tensors after it, as one .npz or an operand for each", args[0])
-		}
-		for _, spec := range n.Specs {
-			opts.Ranks = append(opts.Ranks, operand.Rank{Axes: len(spec.Shape)})
-		}
-	} else {
-		if n.Expr, err = einsum.Parse(args[0]); err != nil {
-			return n, nil, err
-		}
-		for _, term := range n.Expr.Inputs() {
-			rank := operand.Rank{Axes: len(term), OrMore: slices.Contains(term, einsum.Ellipsis)}
-			if rank.OrMore {
-				rank.Axes--
-			}
-			opts.Ranks = append(opts.Ranks, rank)
-		}
+	if !isFile {
+		n.Expr, err = einsum.Parse(args[0])
+		opts.Terms = n.Expr.Inputs()
+	} else if n, err = openNetwork(args[0]); err == nil {
+		opts.Terms, _, err = n.Expr.Expand(n.Specs)
 	}
-	if n.Tensors != nil {
+	switch {
+	case err != nil:
+		return n, nil, err
+	case n.Tensors != nil && len(args) > 1:
+		return n, nil, usagef("%s holds its tensors, so it takes no operands", args[0])
+	case isFile && n.Tensors == nil && len(args) == 1:
+		return n, nil, usagef("%s has no data: give its tensors after it, as one .npz or an operand for each", args[0])
+	case n.Tensors != nil:
 		list, err = operand.Hold(n.Tensors, opts)
-	} else {
+	default:
 		list, err = operand.Open(args[1:], opts)
 	}
 	if err != nil {
@@ -85,4 +81,49 @@ func checkShapes(file string, n network.Contraction, list *operand.List) error {
 		}
 	}
 	return nil
+}
+
+// openNetwork reads an argument that is a file or a generator.
+func openNetwork(arg string) (network.Contraction, error) {
+	n, err := formats.Load(arg)
+	name, _, colon := strings.Cut(arg, ":")
+	switch _, unread := errors.AsType[*fs.PathError](err); {
+	case !unread:
+	case colon && !strings.ContainsAny(arg, `/\`):
+		if n, err = generate.Parse(arg); !slices.Contains(generate.Names(), name) {
+			err = fmt.Errorf("there is no such file, and %w", err)
+		}
+	case strings.Contains(arg, "->") || strings.Contains(arg, ","):
+		err = fmt.Errorf("%w (an expression needs a shape for each operand, as in 'ij,jk->ik' 2x3 3x4)", err)
+	}
+	return n, err
+}
+
+// withShapes reads an expression, or a tree with no sizes, and the shapes of its operands.
+func withShapes(text string, shapes []string) (n network.Contraction, err error) {
+	if extension(text) != ".json" {
+		n.Expr, err = einsum.Parse(text)
+		n.Name = n.Expr.String()
+	} else if n, err = openNetwork(text); err == nil && n.Sized() {
+		err = errors.New("give one network file, or an expression and its shapes")
+	}
+	if err != nil {
+		return n, err
+	}
+	n.Specs = slices.Repeat([]tensor.Spec{{DType: tensor.Float64}}, len(shapes))
+	for i, arg := range shapes {
+		if extension(arg) == ".npy" {
+			n.Specs[i], err = npy.Stat(arg)
+		} else {
+			n.Specs[i].Shape, err = ints.ParseShape(arg)
+		}
+		if err != nil {
+			return n, fmt.Errorf("operand %d: %w", i, err)
+		}
+	}
+	return n, nil
+}
+
+func errUnsized(n network.Contraction) error {
+	return fmt.Errorf("%s is a tree with no sizes; give tfx path --size N, or a shape for each tensor after the file", n.Name)
 }

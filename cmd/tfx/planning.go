@@ -68,7 +68,7 @@ func (f *planFlags) options(cmd *cobra.Command, n network.Contraction) (opts ein
 	case given("path"):
 		var read einsum.Options
 		file, choice := pathFile(f.path)
-		read, err = textfile.Use(file, func(r io.Reader) (einsum.Options, error) { return netjson.ReadPath(r, n, choice) })
+		read, err = textfile.Load(file, func(r io.Reader) (einsum.Options, error) { return netjson.ReadPath(r, n, choice) })
 		opts.Path, opts.Sliced = read.Path, append(opts.Sliced, read.Sliced...)
 	case strings.ContainsAny(f.optimize, "[("):
 		if opts.Path, err = netjson.ParsePath(f.optimize); err != nil {

@@ -3,7 +3,6 @@ package ints
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 )
@@ -26,8 +25,6 @@ func CeilDiv(n, d int) int { return (n + d - 1) / d }
 // RoundUp returns the least multiple of d that is no less than n.
 func RoundUp(n, d int) int { return CeilDiv(n, d) * d }
 
-var shapeSeparator = regexp.MustCompile(`\s*[x×,]\s*`)
-
 // ParseShape reads 2x3, 2,3 or Python's (2, 3).
 func ParseShape(text string) ([]int, error) {
 	inner := strings.TrimSuffix(strings.Trim(text, "()[] "), ",")
@@ -35,7 +32,8 @@ func ParseShape(text string) ([]int, error) {
 		return nil, nil
 	}
 	var shape []int
-	for _, word := range shapeSeparator.Split(inner, -1) {
+	for word := range strings.SplitSeq(strings.NewReplacer("×", "x", ",", "x").Replace(inner), "x") {
+		word = strings.TrimSpace(word)
 		size, err := strconv.Atoi(word)
 		// A leading zero is most likely the tail of a number such as 1,000.
 		if err != nil || size < 0 || word != strconv.Itoa(size) {

@@ -62,11 +62,9 @@ func Read(r io.Reader) ([]byte, error) {
 	return nil, errTooLong
 }
 
-// Load is like [Read], for the file at path, or for standard input if that is "-".
-func Load(path string) ([]byte, error) { return Use(path, Read) }
-
-// Use calls read on the file that [Load] would read. An error names the file.
-func Use[T any](path string, read func(io.Reader) (T, error)) (v T, err error) {
+// Load calls read, such as [Read], on the file at path, or on standard input if that is "-".
+// An error names the file.
+func Load[T any](path string, read func(io.Reader) (T, error)) (v T, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {

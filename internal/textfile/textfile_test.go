@@ -19,7 +19,7 @@ func TestEncodingsGiveTheSameText(t *testing.T) {
 			if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
 				t.Fatal(err)
 			}
-			if got, err := Load(path); err != nil || string(got) != want {
+			if got, err := Load(path, Read); err != nil || string(got) != want {
 				t.Errorf("the file %q gave %q, %v", saved, got, err)
 			}
 			if got, err := Read(strings.NewReader(saved)); err != nil || string(got) != want {
@@ -37,7 +37,7 @@ func TestLongFilesAreRefused(t *testing.T) {
 	if err := os.Truncate(path, maxBytes+1); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "a.txt: the file is over the limit") {
+	if _, err := Load(path, Read); err == nil || !strings.Contains(err.Error(), "a.txt: the file is over the limit") {
 		t.Errorf("got %v", err)
 	}
 }

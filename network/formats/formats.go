@@ -19,7 +19,7 @@ func Load(path string) (c network.Contraction, err error) {
 			c, err = saved.Contraction()
 		}
 	} else {
-		c, err = textfile.Use(path, netjson.Read)
+		c, err = textfile.Load(path, netjson.Read)
 	}
 	c.Name = strings.TrimSuffix(filepath.Base(path), ".json")
 	return c, err

@@ -42,11 +42,11 @@ func decodeTree(text []byte, c network.Contraction) (path pathopt.Path, sliced [
 		Tree   branch `json:"tree"`
 		Slices []name `json:"slices"`
 	}
-	if err := cmp.Or(jsonfile.Decode(text, &f), jsonfile.CheckSpelling(text, "slices")); err != nil {
+	if err := jsonfile.Decode(text, &f); err != nil {
 		return nil, nil, err
 	}
 	own, err := fromTerms(text, f.Inputs, f.Output, nil, tensor.Float64)
-	if err != nil {
+	if err = cmp.Or(jsonfile.CheckSpelling(text, "slices"), err); err != nil {
 		return nil, nil, err
 	}
 	same, err := match(c, own)
@@ -156,12 +156,11 @@ type code struct {
 // CheckTree refuses a contraction for which [WriteTree] would fail, whatever the plan. OMEinsum
 // does not broadcast, so a label cannot have size 1 on one tensor and another size on the next.
 func CheckTree(c network.Contraction) error {
-	net, _, err := c.Expr.Network(c.Specs)
-	if err != nil {
+	if _, _, err := c.Expr.Network(c.Specs); err != nil {
 		return err
 	}
-	terms, _ := termsOf(c)
-	sizes := make(map[int]int, len(net.Sizes))
+	terms, _ := termsOf(c) // the ranks fit
+	sizes := map[int]int{}
 	for i, spec := range c.Specs {
 		for axis, label := range terms[i] {
 			if size, seen := sizes[label]; seen && size != spec.Shape[axis] {
@@ -184,10 +183,9 @@ func juliaNames(c network.Contraction, terms [][]int) (labelType string, names m
 			numbers, characters = numbers && own.Number, characters && !own.Number && utf8.RuneCountInString(own.Text) == 1
 		}
 	}
-	switch {
-	case numbers:
+	if numbers {
 		return "Int64", names
-	case characters:
+	} else if characters {
 		return "Char", names
 	}
 	return "Int64", numbered

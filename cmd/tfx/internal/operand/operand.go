@@ -3,10 +3,12 @@ package operand
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
+	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/hostmem"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
@@ -16,16 +18,10 @@ import (
 type Options struct {
 	// DType, if not 0, is what they are all converted to.
 	DType tensor.DType
-	// Ranks is what the expression asks of each. It tells a vector from a matrix of one column.
-	Ranks []Rank
+	// Terms has the labels of each. They tell a vector from a matrix of one column.
+	Terms [][]int
 	// Table returns how to read the table in a file.
 	Table func(file string) table.Options
-}
-
-// Rank is the number of labels that an operand has, and whether it has an ellipsis too.
-type Rank struct {
-	Axes   int
-	OrMore bool
 }
 
 // List is the operands of a command. Their shapes are known at once, and the
@@ -57,7 +53,7 @@ func (s *source) name() string {
 // Open checks the operands that args name. The caller must close the list.
 func Open(args []string, o Options) (*List, error) {
 	l := &List{Options: o, archives: map[string]*npy.Archive{}}
-	args, err := l.spread(args, len(o.Ranks))
+	args, err := l.spread(args, len(o.Terms))
 	known := map[string]*source{}
 	for i := 0; i < len(args) && err == nil; i++ {
 		s := known[args[i]]
@@ -95,11 +91,12 @@ func Hold(tensors []*tensor.Tensor, o Options) (*List, error) {
 func (l *List) add(s *source) error {
 	if s.table != nil {
 		// The plan says so if there are too many operands.
-		rank := Rank{OrMore: true}
-		if i := len(l.sources); i < len(l.Ranks) {
-			rank = l.Ranks[i]
+		term := []int{einsum.Ellipsis}
+		if i := len(l.sources); i < len(l.Terms) {
+			term = l.Terms[i]
 		}
-		t, err := s.table.Shaped(rank.Axes, rank.OrMore)
+		named := slices.DeleteFunc(slices.Clone(term), func(label int) bool { return label == einsum.Ellipsis })
+		t, err := s.table.Shaped(len(named), len(named) < len(term))
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.name(), err)
 		}

@@ -35,8 +35,6 @@ func WriteTable(w io.Writer, runs []contest.Run) error {
 
 type figure = jsonfile.Figure
 
-var missing = figure(math.NaN())
-
 type runRecord struct {
 	Version   int     `json:"version"`
 	Network   string  `json:"network"`
@@ -53,6 +51,7 @@ type runRecord struct {
 var runColumns = []string{"version", "network", "optimizer", "budget_seconds", "seed", "search_seconds", "log2_flops", "log2_size", "log2_slices", "error"}
 
 func record(r contest.Run) runRecord {
+	missing := figure(math.NaN())
 	rec := runRecord{runVersion, r.Network, r.Optimizer, missing, r.Seed, r.Seconds, figure(r.Log2Flops), figure(r.Log2Size), figure(r.Log2Slices), ""}
 	if r.Budget > 0 {
 		rec.Budget = figure(r.Budget.Seconds())
