@@ -28,8 +28,6 @@ type Expr struct {
 	text    string
 }
 
-var noExpr Expr // what a nil *Expr reads as
-
 // FromLabels returns the expression with the given integer labels, which are
 // Ellipsis or not negative. An empty output gives a scalar.
 func FromLabels(inputs [][]int, output []int) (*Expr, error) {
@@ -98,18 +96,18 @@ func (e *Expr) finish(explicit bool) int {
 
 // String returns the expression with its output spelt out. Integer labels are
 // in brackets, as in "[0 1],[1 2]->[0 2]".
-func (e *Expr) String() string { return cmp.Or(e, &noExpr).text }
+func (e *Expr) String() string { return cmp.Or(e, new(Expr)).text }
 
 // Inputs returns a copy of the labels of each operand, among which may be [Ellipsis].
 func (e *Expr) Inputs() (inputs [][]int) {
-	for _, term := range cmp.Or(e, &noExpr).inputs {
+	for _, term := range cmp.Or(e, new(Expr)).inputs {
 		inputs = append(inputs, slices.Clone(term))
 	}
 	return inputs
 }
 
 // Output returns a copy of the labels of the result, even if they were left implicit.
-func (e *Expr) Output() []int { return slices.Clone(cmp.Or(e, &noExpr).output) }
+func (e *Expr) Output() []int { return slices.Clone(cmp.Or(e, new(Expr)).output) }
 
 // Letters reports whether the labels are code points, as those from [Parse] are.
 func (e *Expr) Letters() bool { return e != nil && e.letters }

@@ -34,12 +34,11 @@ func Names() []string {
 	return names
 }
 
-// IgnoresBudget reports whether name is that of an optimizer with no use for Time, Threads and Objective.
+// IgnoresBudget reports whether name is "auto", "greedy" or "optimal", which ignore Time, Threads and Objective.
 func IgnoresBudget(name string) bool { return name == "auto" || name == "greedy" || name == "optimal" }
 
 // ByName returns the optimizer with one of the [Names], set up with those of
-// the settings that apply to it. All meet the Limit and call Progress. "auto",
-// "greedy" and "optimal" ignore Time, Threads and Objective.
+// the settings that apply to it. All meet the Limit and call Progress.
 func ByName(name string, settings Search) (Optimizer, error) {
 	if err := settings.check(); err != nil {
 		return nil, err

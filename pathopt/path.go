@@ -79,14 +79,11 @@ func (t *Tree) Path() Path {
 	if !t.made() {
 		return nil
 	}
-	path, ids := make(Path, len(t.merges)), make([]int, 0, 2*len(t.merges))
+	steps := make([][]int, len(t.merges))
 	for i, m := range t.merges {
-		for _, id := range inputs(&m) {
-			ids = append(ids, int(id))
-		}
-		path[i], ids = slices.Clip(ids), ids[len(ids):]
+		steps[i] = []int{int(m[0]), int(m[1])}[:len(inputs(&m))]
 	}
-	path, _ = FromSSA(path) // a tree's steps are valid
+	path, _ := FromSSA(steps) // a tree's steps are valid
 	return path
 }
 

@@ -34,7 +34,9 @@ func (f *einsumFlags) open(cmd *cobra.Command, args []string) (n network.Contrac
 		n.Expr, err = einsum.Parse(args[0])
 		opts.Terms = n.Expr.Inputs()
 	} else if n, err = openNetwork(args[0]); err == nil {
-		opts.Terms, _, err = n.Expr.Expand(n.Specs)
+		for _, spec := range n.Specs {
+			opts.Terms = append(opts.Terms, ints.Range(len(spec.Shape))) // only the rank matters
+		}
 	}
 	switch {
 	case err != nil:
@@ -75,8 +77,7 @@ func checkShapes(file string, n network.Contraction, list *operand.List) error {
 	for i, spec := range n.Specs {
 		if !sized && len(spec.Shape) != len(given[i].Shape) {
 			return fmt.Errorf("operand %d is %s, but %s gives that tensor %d axes", i, list.Describe(i), file, len(spec.Shape))
-		}
-		if sized && !slices.Equal(spec.Shape, given[i].Shape) {
+		} else if sized && !slices.Equal(spec.Shape, given[i].Shape) {
 			return fmt.Errorf("operand %d is %s, but %s gives that tensor the shape %v", i, list.Describe(i), file, spec.Shape)
 		}
 	}

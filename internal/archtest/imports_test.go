@@ -11,7 +11,7 @@ const module = "github.com/tfx/tfx/"
 
 // layers lists the packages from the bottom up. One covers those in its folder
 // that are not listed themselves.
-var layers = []string{"internal", "tensor", "pathopt", "dotgeneral", "device", "internal/reach", "device/devicetest", "device/cpu", "internal/devicesim", "device/cuda", "internal/lower", "graph", "internal/backstage", "graph/engine", "graph/typed", "internal/transform", "graph/control", "graph/stablehlo", "einsum", "ad", "linalg", "graph/stablehlo/internal/suite", "network", "internal/residencytest", "cmd/tfx", "bench", "examples"}
+var layers = []string{"internal", "tensor", "pathopt", "dotgeneral", "device", "internal/reach", "device/devicetest", "device/cpu", "internal/devicesim", "device/cuda", "internal/lower", "graph", "internal/backstage", "graph/engine", "graph/typed", "internal/transform", "graph/control", "graph/stablehlo", "einsum", "ad", "linalg", "graph/stablehlo/internal/suite", "network", "network/generate", "network/formats", "internal/residencytest", "cmd/tfx", "bench", "examples"}
 
 func layer(pkg string) int {
 	for i, name := range slices.Backward(layers) {

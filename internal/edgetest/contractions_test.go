@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
@@ -58,6 +59,11 @@ func (e edges) addContractions(ctx context.Context, tensors []*tensor.Tensor) {
 	add(e, new(einsum.Plan), plan(square, einsum.Options{}), plan(square, einsum.Options{Sliced: []int{'j'}}), plan(random(f64, 0, 0), einsum.Options{}))
 	add(e, einsum.Job{Scaled: true}, einsum.Job{Cotangent: new(tensor.Tensor)}, einsum.Job{Cotangent: square}, einsum.Job{Cotangent: random(f64, 0, 0), Scaled: true},
 		einsum.Job{Shard: -1}, einsum.Job{Shard: math.MaxInt - 1, Shards: math.MaxInt}, einsum.Job{Checkpoint: "missing/file", Interval: -1})
+	add(e, network.Contraction{Expr: product}, network.Contraction{Expr: new(einsum.Expr)}, network.Contraction{Specs: einsum.Specs(square)},
+		network.Contraction{Expr: product, Specs: einsum.Specs(square, square), Labels: []network.Label{{Number: true}}},
+		network.Contraction{Expr: product, Specs: slices.Repeat([]tensor.Spec{{DType: f64, Shape: []int{network.AnyDim, 2}}}, 2)})
+	add[pathopt.Optimizer](e, pathopt.Greedy{}, pathopt.Search{Time: -1})
+	add[time.Duration](e, -1)
 	add(e, new(einsum.Outcome), &einsum.Outcome{Value: square})
 	only(e, new(einsum.SizeError))
 	only(e, &einsum.SyntaxError{Offset: -1}, &einsum.SyntaxError{Offset: huge})

@@ -27,6 +27,9 @@ import (
 	"github.com/tfx/tfx/graph/typed"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/formats"
+	"github.com/tfx/tfx/network/formats/netjson"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/network/mps"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
@@ -34,7 +37,7 @@ import (
 )
 
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
-	"einsum", "pathopt", "tensor/npy", "network", "network/mps"}
+	"einsum", "pathopt", "tensor/npy", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
@@ -64,8 +67,12 @@ var functions = []any{
 
 	einsum.Apply, einsum.Contract, einsum.FromLabels, einsum.FromLabelsImplicit, einsum.LoadPlan, einsum.Merge, einsum.NewPlan,
 	einsum.Parse, einsum.PlanCache, einsum.ReadPlan, einsum.Specs, einsum.SpecsOf, einsum.WritePlan,
-	pathopt.ByName, pathopt.Names, pathopt.NewTree, pathopt.Slice,
+	pathopt.ByName, pathopt.FromSSA, pathopt.IgnoresBudget, pathopt.Names, pathopt.NewTree, pathopt.Slice,
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
+
+	formats.Load, netjson.CheckTree, netjson.ParsePath, netjson.Read, netjson.ReadPath, netjson.WritePath, netjson.WriteTree,
+	generate.Bonds, generate.Circuit, generate.Lattice, generate.MERA, generate.Names, generate.Overlap, generate.Parse,
+	generate.PeriodicBonds, generate.Regular, generate.Usage,
 
 	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
 	network.ExpmMultiply, network.Lanczos, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,

@@ -1,11 +1,15 @@
 package netjson
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/tfx/tfx/internal/jsonfile"
 )
 
 // plainShapes reads the shapes of a file with package encoding/json, whichever its format.
@@ -60,14 +64,14 @@ func FuzzNetwork(f *testing.F) {
 		`{"name": "pair", "ixs": [[0, 1], [1]], "iy": [0], "sizes": {"0": 2, "1": 3}}`,
 		`{"label-type": "Char", "inputs": [["i"]], "output": [], "size": {"i": 2}, "tree": {"isleaf": true, "tensorindex": 1}}`,
 	} {
-		if _, err := decode([]byte(seed)); err != nil {
+		if _, err := Read(strings.NewReader(seed)); err != nil {
 			f.Errorf("%s: %v", seed, err)
 		}
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		n, err := decode(text)
-		if err != nil || n.Unsized {
+		n, err := Read(bytes.NewReader(text))
+		if err != nil || !n.Sized() || !json.Valid(text) { // the plain reader takes no byte order mark
 			return
 		}
 		var shapes [][]int
@@ -77,13 +81,38 @@ func FuzzNetwork(f *testing.F) {
 		if want, err := plainShapes(text); err != nil || fmt.Sprint(shapes) != decoration.ReplaceAllString(fmt.Sprint(want), "$1") {
 			t.Errorf("got the shapes %v, want %v, %v", shapes, want, err)
 		}
-		for label := range n.names {
+		for label := range min(len(n.Labels), 100) {
 			if back, err := n.Lookup(n.Spell(label).Text); err != nil || !slices.Equal(back, []int{label}) {
 				t.Errorf("label %d is spelt %v, which names %v, %v", label, n.Spell(label), back, err)
 			}
 		}
-		if net, err := n.Structure(); err == nil && len(net.Inputs) != len(n.Specs) {
+		if net, _, err := n.Expr.Network(n.Specs); err == nil && len(net.Inputs) != len(n.Specs) {
 			t.Errorf("%d shapes make %d tensors", len(n.Specs), len(net.Inputs))
+		}
+	})
+}
+
+// A path that is read gives a plan or an error, and a tree that is read always gives a plan.
+func FuzzPath(f *testing.F) {
+	for _, seed := range []string{
+		`['einsum_path', (1, 2), (0, 1)]`,
+		`{"version": 1, "path": [[0, 1], [0, 1]], "sliced": ["j"]}`,
+		`{"paths": {"opt_size": {"path": [[0, 1, 2]]}}}`,
+		`{"inputs": [[1, 2], [2, 3], [3]], "output": [1], "slices": [3], "tree": {"args": [{"tensorindex": 2}, {"args": [{"tensorindex": 3}, {"tensorindex": 1}]}]}}`,
+	} {
+		if _, err := ReadPath(strings.NewReader(seed), chain, ""); err != nil {
+			f.Errorf("%s: %v", seed, err)
+		}
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		opts, err := ReadPath(bytes.NewReader(text), chain, "")
+		if err != nil {
+			return
+		}
+		isTree := jsonfile.Has(text, "tree") && !jsonfile.Has(text, "path") && !jsonfile.Has(text, "paths")
+		if _, err := chain.Plan(t.Context(), opts); opts.Path == nil || isTree && err != nil {
+			t.Errorf("got the path %v, and %v", opts.Path, err)
 		}
 	})
 }

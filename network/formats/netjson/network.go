@@ -31,10 +31,12 @@ import (
 const (
 	networkFormat  = "tfx network"
 	networkVersion = "1"
+	pathVersion    = 1 // of what WritePath and WriteTree write
 
 	maxFileBytes = 64 << 20
 	maxTensors   = 1_000_000
 	maxAxes      = 1 << 22
+	maxDepth     = 4990 // of a tree: JSON may be nested 10,000 levels, and a step takes two
 
 	// bytesPerValue is the memory for a label or a size, with the garbage of growing lists and maps.
 	bytesPerValue = 256
@@ -42,7 +44,7 @@ const (
 
 var (
 	errTooMany   = fmt.Errorf("the network is over the limit of %d tensors or other lists", maxTensors)
-	errSavedPlan = errors.New("it is a saved plan, which goes with a network: give it with --plan, or to einsum.LoadPlan")
+	errSavedPlan = errors.New("it is a saved plan, which goes with a network: use --plan, or einsum.LoadPlan in Go")
 )
 
 // Read reads a network, whose format it tells by the keys. A tree from OMEinsum's writejson is

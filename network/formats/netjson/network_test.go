@@ -2,28 +2,18 @@ package netjson
 
 import (
 	"encoding/binary"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
 )
 
-func open(t *testing.T, text string) (*Network, error) {
-	name := filepath.Join(t.TempDir(), "net.json")
-	if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return Open(name)
-}
-
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const clean = "{\"inputs\": [\"aж\", \"жb\"],\n\"output\": \"b\", \"size_dict\": {\"a\": 2, \"ж\": 3, \"b\": 4, \"unused\": 5}}\n"
 	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+clean)))
 	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), string(wide),
 		strings.ReplaceAll(clean, "ж", `\u0436`), strings.Replace(clean, "3", "3.0", 1)} {
-		n, err := open(t, text)
+		n, err := Read(strings.NewReader(text))
 		if err != nil || n.Expr.String() != "[0 1],[1 2]->[2]" || !slices.Equal(n.Specs[1].Shape, []int{3, 4}) || n.Spell(1).Text != "ж" {
 			t.Errorf("%q gave %+v, %v", text, n, err)
 		}
@@ -68,72 +58,45 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 		`{"format_string": "", "shapes": [null]}`:                                                     "null",
 		`{"format_string": "", "shapes": [[]], "dtype": "half"}`:                                      "half",
 	} {
-		if _, err := decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80s: got %v, want %q", text, err, want)
 		}
 	}
 }
 
-func TestGeneratorsMakeClosedNetworks(t *testing.T) {
-	for _, c := range []struct {
-		arg                   string
-		tensors, labels, rank int
-	}{
-		{"lattice:4x5", 20, 3*5 + 4*4, 4},
-		{"lattice:3x3x3,bond=5", 27, 54, 6},
-		{"regular:20", 20, 30, 3},
-		{"regular:9,degree=8", 9, 36, 8},
-		{"mps:10", 20, 2*9 + 10, 3},
-		{"peps:3x3", 18, 2*12 + 9, 5},
-		// Each side has a top, and 2 + 4 isometries and as many disentanglers.
-		{"mera:8", 26, 2*(6+2*6) + 8, 4},
-		{"circuit:1x1,depth=5", 2, 1, 1},
+func TestFaultsGiveTheirLine(t *testing.T) {
+	const lists = "{\"inputs\": [\n[\"a\"],\n\n  [\n\"a\",\n\"b\"]],\n\"output\":\n[\"a\"],\n\"size_dict\": {\"a\": 2,\n\"b\": 3},\n\"dtype\": \"int32\"}"
+	const own = "{\n\"format\": \"tfx network\",\n\"version\": 1}"
+	const benchmark = "{\n\"format_string\": \"i\",\n\"shapes\": [[2]]}"
+	for _, c := range []struct{ text, old, new, want string }{
+		{lists, `"b": 3`, `"c": 3`, `line 4: label "b", on tensor 1, has no size`},
+		{lists, `"b": 3`, `"b": -1`, `line 4: label "b" has the negative size`},
+		{lists, `"b": 3`, `"b": 0.5`, `line 10, at "/size_dict/b"`},
+		{lists, ":\n[\"a\"]", ":\n[\"z\"]", `line 8: output label "z"`},
+		{lists, "int32", "half", "line 11: "},
+		{lists, `"int32"`, "32", `line 11, at "/dtype"`},
+		{own, "1", "2", `line 3: its "version" is 2`},
+		{own, "network", "net", "line 2: its format"},
+		{benchmark, `"i"`, `"i?"`, "line 2: "},
+		{benchmark, "[[2]]", "[[-1]]", "line 3: tensor 0 has the negative size"},
 	} {
-		n, err := Open(c.arg)
-		if err != nil {
-			t.Fatal(err)
-		}
-		net, err := n.Structure()
-		if err != nil {
-			t.Fatal(err)
-		}
-		var rank int
-		ends := make([][]int, len(net.Sizes))
-		for i, term := range net.Inputs {
-			for _, label := range term {
-				ends[label], rank = append(ends[label], i), max(rank, len(term))
+		for _, end := range []string{"\n", "\r\n"} {
+			text := strings.ReplaceAll(strings.Replace(c.text, c.old, c.new, 1), "\n", end)
+			if _, err := Read(strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+				t.Errorf("%q: got %v, want %s", text, err, c.want)
 			}
 		}
-		if len(net.Inputs) != c.tensors || len(ends) != c.labels || rank != c.rank || slices.ContainsFunc(ends, func(e []int) bool { return len(e) != 2 }) {
-			t.Errorf("%s has %d tensors of rank up to %d, joined by %d labels: %v", c.arg, len(net.Inputs), rank, len(ends), ends)
-		}
 	}
-}
-
-func TestRandomGeneratorsFollowTheirSeed(t *testing.T) {
-	for _, arg := range []string{"regular:30", "circuit:4x4"} {
-		var texts []string
-		for _, seed := range []string{"1", "1", "2"} {
-			n, err := Open(arg + ",seed=" + seed)
-			if err != nil {
-				t.Fatal(err)
-			}
-			texts = append(texts, n.Expr.String())
-		}
-		if texts[0] != texts[1] || texts[0] == texts[2] {
-			t.Errorf("%s gave %q", arg, texts)
-		}
-	}
-}
-
-func TestLookupInvertsSpell(t *testing.T) {
-	n, err := Open("...ж,ж", "2x3x4", "4")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range []string{"ж", "...-1", "...-2"} {
-		if labels, err := n.Lookup(name); err != nil || n.Spell(labels[0]).Text != name {
-			t.Errorf("%s gave %v, %v", name, labels, err)
+	const tree = "{\"inputs\": [\"ij\", \"jk\", \"k\"], \"output\": \"i\",\n"
+	for text, want := range map[string]string{
+		"[[0, 1],\n[0, x]]":                    "line 2 is not valid JSON",
+		"{\"path\": [],\n\"sliced\": [\"z\"]}": `line 2: "sliced": there is no label "z"`,
+		"{\"path\": [],\n\n\"version\": 2}":    "line 3: it is of version 2",
+		tree + `"tree": {"tensorindex": 1}}`:   "line 2: each of the 3 tensors",
+		tree + `"tree": {"args": [{"tensorindex": 1}, {"tensorindex": 2}, {"tensorindex": 3}]},` + "\n" + `"slices": [7]}`: `line 3: "slices"`,
+	} {
+		if _, err := ReadPath(strings.NewReader(text), chain, ""); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}
 }

@@ -22,9 +22,6 @@ import (
 	"github.com/tfx/tfx/pathopt"
 )
 
-// pathVersion is the version of what WritePath and WriteTree write.
-const pathVersion = 1
-
 // Python prints the steps of a path as tuples, and NumPy puts a word before them.
 var fromPython = strings.NewReplacer("'einsum_path',", "", `"einsum_path",`, "", "(", "[", ",)", "]", ")", "]")
 

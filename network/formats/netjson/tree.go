@@ -20,9 +20,6 @@ import (
 
 // This file has the trees of writejson and readjson in OMEinsumContractionOrders.jl and in omeco.
 
-// maxDepth keeps a tree within the 10,000 levels that JSON may be nested, at two for each step.
-const maxDepth = 4990
-
 // termsOf returns the labels on the axes of each input, and last those of the output.
 func termsOf(c network.Contraction) ([][]int, error) {
 	inputs, output, err := c.Expr.Expand(c.Specs)

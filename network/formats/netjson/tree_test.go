@@ -4,15 +4,31 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func shaped(expr string, shapes [][]int) network.Contraction {
+	return must(fromString(nil, expr, shapes, tensor.Float64))
+}
+
+var chain = shaped("ij,jk,k->i", [][]int{{2, 3}, {3, 4}, {4}})
 
 // written is a node as package encoding/json reads it.
 type written struct {
@@ -77,12 +93,11 @@ func TestWrittenTreesComputeTheContractionAndComeBack(t *testing.T) {
 		}
 	}
 	rng := rand.New(rand.NewPCG(3, 4))
-	for _, args := range [][]string{
-		{"lattice:3x3"}, {"ij->ji", "2x3"}, {"ii,ij,jk,jl,,m->lkk", "2x2", "2x3", "3x1", "3x2", "()", "2"},
-		{"...ij,j...,αj", "2x3x2x2", "2x3", "2x2"},
+	for _, n := range []network.Contraction{
+		must(generate.Parse("lattice:3x3")), shaped("ij->ji", [][]int{{2, 3}}),
+		shaped("ii,ij,jk,jl,,m->lkk", [][]int{{2, 2}, {2, 3}, {3, 1}, {3, 2}, {}, {2}}),
+		shaped("...ij,j...,αj", [][]int{{2, 3, 2, 2}, {2, 3}, {2, 2}}),
 	} {
-		n, err := Open(args...)
-		check(err)
 		var operands []*tensor.Tensor
 		for i, spec := range n.Specs {
 			data := make([]int64, 64)
@@ -102,11 +117,11 @@ func TestWrittenTreesComputeTheContractionAndComeBack(t *testing.T) {
 			for left := len(operands); left > 1; left-- {
 				path = append(path, rng.Perm(left)[:2])
 			}
-			sliced := n.terms()[0][:rng.IntN(2)]
+			sliced := must(termsOf(n))[0][:rng.IntN(2)]
 			plan, err := einsum.NewPlan(t.Context(), n.Expr, n.Specs, einsum.Options{Path: path, Sliced: sliced})
 			check(err)
 			var text bytes.Buffer
-			check(n.WriteTree(&text, plan))
+			check(WriteTree(&text, n, plan))
 
 			var f struct{ Tree written }
 			check(json.Unmarshal(text.Bytes(), &f))
@@ -117,13 +132,18 @@ func TestWrittenTreesComputeTheContractionAndComeBack(t *testing.T) {
 				t.Errorf("%s gives %v, want %v", &text, got, want)
 			}
 
-			path, back, err := n.decodeTree(text.Bytes())
+			path, back, err := decodeTree(text.Bytes(), n)
 			check(err)
 			again, err := einsum.NewPlan(t.Context(), n.Expr, n.Specs, einsum.Options{Path: path})
 			if check(err); !slices.Equal(back, sliced) || !slices.Equal(groups(again.Tree(), len(operands)), groups(plan.Tree(), len(operands))) {
 				t.Errorf("%s came back as %v, sliced over %v", &text, path, back)
 			}
-			own, err := decode(text.Bytes())
+			var line bytes.Buffer
+			check(WritePath(&line, n, plan, 0, false))
+			if opts := must(ReadPath(&line, n, "")); !slices.Equal(opts.Sliced, sliced) || fmt.Sprint(opts.Path) != fmt.Sprint(plan.Tree().Path()) {
+				t.Errorf("%v, sliced over %v, came back as %+v", plan.Tree().Path(), sliced, opts)
+			}
+			own, err := Read(bytes.NewReader(text.Bytes()))
 			if check(err); !slices.EqualFunc(own.Specs, n.Specs, func(a, b tensor.Spec) bool { return slices.Equal(a.Shape, b.Shape) }) {
 				t.Errorf("%s has the tensors %v", &text, own.Specs)
 			}
@@ -133,7 +153,7 @@ func TestWrittenTreesComputeTheContractionAndComeBack(t *testing.T) {
 
 func TestTheDeepestTreeIsReadAndADeeperIsNotWritten(t *testing.T) {
 	for depth, want := range map[int]string{maxDepth: "<nil>", maxDepth + 1: "steps deep"} {
-		n, err := Open(fmt.Sprint("lattice:", depth+1))
+		n, err := generate.Parse(fmt.Sprint("lattice:", depth+1))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -146,11 +166,22 @@ func TestTheDeepestTreeIsReadAndADeeperIsNotWritten(t *testing.T) {
 			t.Fatal(err)
 		}
 		var text bytes.Buffer
-		if err = n.WriteTree(&text, plan); err == nil {
-			_, _, err = n.decodeTree(text.Bytes())
+		if err = WriteTree(&text, n, plan); err == nil {
+			_, _, err = decodeTree(text.Bytes(), n)
 		}
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("depth %d: got %v, want %s", depth, err, want)
+		}
+	}
+}
+
+func TestAPlanForAnotherContractionIsNotWritten(t *testing.T) {
+	for _, other := range []network.Contraction{shaped("ij,jk->i", [][]int{{2, 3}, {3, 4}}), shaped("ab,bc,c->a", [][]int{{2, 3}, {3, 4}, {4}})} {
+		plan := must(other.Plan(t.Context(), einsum.Options{}))
+		for _, err := range []error{WriteTree(io.Discard, chain, plan), WritePath(io.Discard, chain, plan, 0, false)} {
+			if err == nil || !strings.Contains(err.Error(), "another contraction") {
+				t.Errorf("%v: got %v", other.Expr, err)
+			}
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/ints"
 	"github.com/tfx/tfx/network"
 )
 
@@ -54,10 +55,7 @@ func (p *Path) WriteText(w io.Writer, steps uint) error {
 func (p *Path) dearest(out *strings.Builder, n uint) {
 	t := p.Plan.Tree()
 	steps := t.Steps()
-	order := make([]int, len(steps))
-	for i := range order {
-		order[i] = i
-	}
+	order := ints.Range(len(steps))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(steps[b].Log2Flops, steps[a].Log2Flops) })
 	out.WriteString("\nstep\tshare\tmultiply-adds\telements\tresult\n")
 	for _, i := range order[:min(n, uint(len(order)))] {
