@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
+	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )

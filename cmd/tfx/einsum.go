@@ -54,7 +54,7 @@ can be read in two ways, the message gives the flag that settles it.`,
   printf '1 2\n3 4\n' | tfx einsum --json 'ii->' -
   tfx einsum --time 10s --max-memory 4GiB network.json tensors.npz
   tfx einsum --explain --optimize optimal 'ab,bc,cd->ad' a.npy b.npy c.npy
-  mpirun -n 8 tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
+  mpirun -n 8 --bind-to none tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) == 1 && !isNetworkFile(args[0]) {
 				return errors.New("einsum needs an expression or a network file, and at least one operand")
@@ -167,6 +167,11 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.checkShape(plan.Result()); err != nil {
 		return err
 	}
+	if f.grad {
+		if job.Cotangent, err = ones(plan.Result()); err != nil {
+			return err
+		}
+	}
 	if plan, err = f.fit(cmd, job, plan, list.Bytes()); err != nil {
 		return err
 	}
@@ -177,18 +182,15 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	return f.contract(cmd, job, n.Expr, plan, operands)
 }
 
-func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.Expr, plan *einsum.Plan, operands []*tensor.Tensor) (err error) {
-	if f.grad {
-		if job.Cotangent, err = ones(plan.Result()); err != nil {
-			return err
-		}
-	}
+func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.Expr, plan *einsum.Plan, operands []*tensor.Tensor) error {
 	ctx, stop := interruptible()
 	defer stop()
+	job.SaveOn = saveRequests()
 	watch := &sliceWatch{cmd: cmd}
 	if f.first() {
 		job.Progress = watch.report
 	}
+	job.SaveFailed = watch.saveFailed
 	outcome, err := f.runInRange(ctx, job, expr, plan, operands)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
@@ -199,7 +201,11 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.
 	switch {
 	case err != nil || !f.first():
 		return err
-	case job.Shards > 0:
+	case outcome.Unsaved != nil:
+		defer cmd.PrintErrf("tfx: %v; the contraction finished, but the checkpoint does not hold its result\n", outcome.Unsaved)
+		f.checkpoint = ""
+	}
+	if job.Shards > 0 {
 		ctx, stop := interruptible()
 		defer stop()
 		return f.rescue(outcome.SaveShard(ctx, f.output), ".tfx", func(path string) error { return outcome.SaveShard(ctx, path) })

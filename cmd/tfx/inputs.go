@@ -11,7 +11,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/operand"
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats"
 	"github.com/tfx/tfx/network/generate"

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/pathopt"

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats/netjson"
 )

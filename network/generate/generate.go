@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/ints"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )

@@ -7,12 +7,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/tfx/tfx/einsum/internal/ranges"
-	"github.com/tfx/tfx/internal/meter"
+	"github.com/tfx/tfx/internal/base/meter"
 )
 
 const (
@@ -50,17 +51,24 @@ type Job struct {
 	Work       Work
 	Checkpoint string
 	Interval   time.Duration
+	SaveOn     <-chan os.Signal
 	// UnitCost is the multiply-adds of a unit.
 	UnitCost float64
 	// Report is told the units that are done and in all, and how many have been done
 	// since Run began, with fractions.
 	Report func(done, total int, fresh float64)
+	// Warn is told when saves begin to fail in mid-run.
+	Warn func(error)
+	// Unsaved is why the result that Run has returned is not in the checkpoint.
+	Unsaved error
 
 	// earlier is rank 0's sum of what other ranks or threads did before this run.
 	earlier         *Sum
 	fresh, finished bool // there was no checkpoint, or it had nothing left to do
 	nextSave        time.Time
 	seal            seal // of the checkpoint, when this run last read or wrote it
+	unsealed        bool // that could not be read back
+	warned          string
 }
 
 func (j *Job) share() ranges.Set {
@@ -73,6 +81,11 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	if err := j.meet(); err != nil {
 		return nil, err
 	}
+	unlock, err := Lock(ctx, g, j.Checkpoint)
+	defer unlock()
+	if err := g.Agree(err); err != nil {
+		return nil, err
+	}
 	if err := j.start(ctx); err != nil {
 		return nil, err
 	}
@@ -81,7 +94,6 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	}
 	r := &Result{Header: j.Header, Sum: j.NewSum()}
 	r.Workers = nil
-	var err error
 	if !j.finished {
 		err = j.Work.Finish(r.Sum)
 	}
@@ -96,11 +108,14 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	}
 	if g.Rank > 0 {
 		r.Sum.Terms = nil
-	} else if err = r.Sum.normalize(); err == nil && j.Checkpoint != "" && !j.finished {
-		err = j.replace(r.Write)
+	} else if err = r.Sum.normalize(); err == nil && j.saving() {
+		j.Unsaved = j.replace(r.Write)
 	}
 	if err := g.Agree(err); err != nil {
 		return nil, err
+	}
+	if j.saving() {
+		j.Unsaved = g.Agree(j.Unsaved) // if the ranks are out of step, down fails
 	}
 	return r, g.down(r.Sum.AddFrom, r.Sum.Write)
 }
@@ -155,6 +170,12 @@ func (j *Job) supervise(ctx context.Context) error {
 	if _, err := compare(status{}); err != nil {
 		return err
 	}
+	if j.fresh && j.saving() {
+		// This keeps the plan, which may have taken long to find, and tries the path before any work is done.
+		if err := j.save(); err != nil {
+			return err
+		}
+	}
 
 	inner, cancel := context.WithCancel(meter.With(ctx, &counted))
 	var failure error
@@ -165,12 +186,6 @@ func (j *Job) supervise(ctx context.Context) error {
 	}()
 	halt := func() { cancel(); <-ended }
 	defer halt()
-	if j.fresh && j.saving() {
-		// This keeps the plan, which may have taken long to find.
-		if err := j.save(); err != nil {
-			return err
-		}
-	}
 	pause := beat
 	if j.Interval > 0 {
 		pause = min(pause, j.Interval)
@@ -184,6 +199,7 @@ func (j *Job) supervise(ctx context.Context) error {
 			own = status{Running: true}
 		}
 		own.Stop, own.Save = ctx.Err() != nil, j.Group.Rank == 0 && j.saving() && time.Now().After(j.nextSave)
+		own.Save = j.saveRequested() && j.saving() || own.Save
 		all, err := compare(own)
 		if err != nil || !all.Running && !all.Cut {
 			return err
@@ -192,7 +208,7 @@ func (j *Job) supervise(ctx context.Context) error {
 			break
 		}
 		if all.Save {
-			if err := j.save(); err != nil {
+			if err := j.saveOrWarn(); err != nil {
 				return err
 			}
 		}
@@ -214,6 +230,14 @@ func (j *Job) supervise(ctx context.Context) error {
 		}
 	}
 	return failure
+}
+
+func (j *Job) saveRequested() (requested bool) {
+	select {
+	case _, requested = <-j.SaveOn:
+	default:
+	}
+	return requested
 }
 
 func (j *Job) saving() bool { return j.Checkpoint != "" && !j.finished }

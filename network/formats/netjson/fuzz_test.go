@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 )
 
 // plainShapes reads the shapes of a file with package encoding/json, whichever its format.

@@ -21,9 +21,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/jsonfile"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/jsonfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )

@@ -15,9 +15,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/hostmem"
-	"github.com/tfx/tfx/internal/jsonfile"
-	"github.com/tfx/tfx/internal/textfile"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/jsonfile"
+	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/pathopt"
 )

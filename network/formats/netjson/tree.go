@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tfx/tfx/einsum"
-	"github.com/tfx/tfx/internal/ints"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"

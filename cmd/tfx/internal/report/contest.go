@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/contest"
-	"github.com/tfx/tfx/internal/jsonfile"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 )
 
 // runVersion is the version of the JSON and the CSV of a run.
