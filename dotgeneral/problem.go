@@ -2,6 +2,7 @@ package dotgeneral
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -32,23 +33,48 @@ type Problem struct {
 // Validate reports a negative size, a step in C that contradicts its axis's
 // role, or more positions than an int can count.
 func (p Problem) Validate() error {
-	for role, axes := range [][]Axis{p.Kept, p.Summed} {
-		positions := 1.0
-		for _, x := range axes {
-			if x.Size < 0 {
-				return fmt.Errorf("%w: an axis has size %d", ErrInvalid, x.Size)
-			}
-			positions *= float64(x.Size)
+	if err := validate(p.Kept, true); err != nil {
+		return err
+	}
+	return validate(p.Summed, false)
+}
+
+func validate(axes []Axis, kept bool) error {
+	positions, contradicts := 1.0, false
+	for _, x := range axes {
+		if x.Size < 0 {
+			return fmt.Errorf("%w: an axis has size %d", ErrInvalid, x.Size)
 		}
-		if positions > math.MaxInt/2 {
-			return fmt.Errorf("%w: a loop has %.3g positions", ErrInvalid, positions)
-		}
-		kept := role == 0
-		if positions > 0 && slices.ContainsFunc(axes, func(x Axis) bool { return x.Size > 1 && kept == (x.C == 0) }) {
-			return fmt.Errorf("%w: C must vary along the kept axes and no others", ErrInvalid)
-		}
+		positions *= float64(x.Size)
+		contradicts = contradicts || x.Size > 1 && kept == (x.C == 0)
+	}
+	if positions > math.MaxInt/2 {
+		return fmt.Errorf("%w: a loop has %.3g positions", ErrInvalid, positions)
+	}
+	if positions > 0 && contradicts {
+		return fmt.Errorf("%w: C must vary along the kept axes and no others", ErrInvalid)
 	}
 	return nil
+}
+
+// AppendKey appends bytes that differ between any two different Problems, as the key of a cache.
+func (p Problem) AppendKey(key []byte) []byte {
+	var flags byte
+	for i, set := range [...]bool{p.ConjA, p.ConjB} {
+		if set {
+			flags |= 1 << i
+		}
+	}
+	key = append(key, flags)
+	for _, axes := range [...][]Axis{p.Kept, p.Summed} {
+		key = binary.AppendUvarint(key, uint64(len(axes)))
+		for _, x := range axes {
+			for _, n := range [...]int{x.Size, x.A, x.B, x.C} {
+				key = binary.AppendUvarint(key, uint64(n))
+			}
+		}
+	}
+	return key
 }
 
 // Count returns the number of positions in the loops over axes.
@@ -64,12 +90,23 @@ func Count(axes []Axis) int {
 // axes of size 1, and joins those that follow each other in every tensor. Kept
 // axes come in the order of C's memory, and summed ones in that of A's.
 func (p Problem) Fuse() Problem {
-	p.Kept, p.Summed = fuse(p.Kept), fuse(p.Summed)
+	room := make([]Axis, len(p.Kept)+len(p.Summed))
+	p.Kept, p.Summed = fuse(room[:0:len(p.Kept)], p.Kept), fuse(room[len(p.Kept):][:0], p.Summed)
 	return p
 }
 
-func fuse(axes []Axis) []Axis {
-	sorted := slices.DeleteFunc(slices.Clone(axes), func(x Axis) bool { return x.Size == 1 })
+func fuse(sorted, axes []Axis) []Axis {
+	if axes == nil {
+		return nil
+	}
+	for _, x := range axes {
+		if x.Size != 1 {
+			sorted = append(sorted, x)
+		}
+	}
+	if len(sorted) < 2 {
+		return sorted
+	}
 	slices.SortStableFunc(sorted, func(x, y Axis) int {
 		return cmp.Or(cmp.Compare(ints.Abs(x.C), ints.Abs(y.C)), cmp.Compare(ints.Abs(x.A), ints.Abs(y.A)), cmp.Compare(ints.Abs(x.B), ints.Abs(y.B)))
 	})

@@ -15,7 +15,6 @@ import (
 	"sync/atomic"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/device/cpu/internal/gett"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
@@ -136,10 +135,6 @@ func (b *Backend) Dot(p dotgeneral.Problem, dst, left, right tensor.DType) (devi
 		return b.newLowered(p, dst, left, right), nil
 	}
 	return b.dot(p, dst, left, right), nil
-}
-
-func (b *Backend) dot(p dotgeneral.Problem, dst, left, right tensor.DType) *gett.Plan {
-	return gett.New(gett.Spec{Problem: p, A: left, B: right, C: dst, Set: b.set, Threads: b.threads})
 }
 
 func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) error {

@@ -14,7 +14,7 @@ func (b *Backend) Map(m device.Map) (device.Kernel, error) {
 		return nil, err
 	}
 	dtype := m.DType(len(m.Operands) + len(m.Terms) - 1)
-	var p dotgeneral.Problem
+	p := dotgeneral.Problem{Kept: make([]dotgeneral.Axis, 0, len(m.Shape))}
 	for i, size := range m.Shape {
 		if slices.Contains(m.Reduced, i) {
 			continue

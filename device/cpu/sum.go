@@ -52,7 +52,7 @@ func scale(axes []dotgeneral.Axis, a, c int) []dotgeneral.Axis {
 }
 
 func (b *Backend) copy(axes []dotgeneral.Axis, dst, src tensor.DType) *permute.Copy {
-	spec := permute.Spec{Dst: dst, Src: src, Order: kernel.DestinationOrder}
+	spec := permute.Spec{Dst: dst, Src: src, Order: kernel.DestinationOrder, Axes: make([]permute.Axis, 0, 8)}
 	for _, x := range axes {
 		spec.Axes = append(spec.Axes, permute.Axis{Size: x.Size, Src: x.A * src.Size(), Dst: x.C * dst.Size()})
 	}

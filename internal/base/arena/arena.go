@@ -23,12 +23,11 @@ type Planner struct {
 }
 
 // New returns a planner for an empty arena.
-func New() *Planner {
-	bySize := func(a, b any) int {
-		x, y := a.(Span), b.(Span)
-		return cmp.Or(cmp.Compare(x.Size, y.Size), cmp.Compare(x.Offset, y.Offset))
-	}
-	return &Planner{holes: redblacktree.NewWith(bySize), starting: map[int]Span{}, ending: map[int]Span{}}
+func New() *Planner { return new(Planner) }
+
+func bySize(a, b any) int {
+	x, y := a.(Span), b.(Span)
+	return cmp.Or(cmp.Compare(x.Size, y.Size), cmp.Compare(x.Offset, y.Offset))
 }
 
 // Size returns how large the arena must be to hold every span so far.
@@ -37,6 +36,10 @@ func (p *Planner) Size() int { return p.size }
 // Alloc returns a span of the given positive size, from the smallest hole that
 // holds it or else from the end.
 func (p *Planner) Alloc(size int) Span {
+	if p.holes == nil {
+		p.size += size
+		return Span{p.size - size, size}
+	}
 	if node, ok := p.holes.Ceiling(Span{Size: size}); ok {
 		hole := node.Key.(Span)
 		p.remove(hole)
@@ -68,6 +71,9 @@ func (p *Planner) Free(s Span) {
 }
 
 func (p *Planner) insert(hole Span) {
+	if p.holes == nil {
+		p.holes, p.starting, p.ending = redblacktree.NewWith(bySize), map[int]Span{}, map[int]Span{}
+	}
 	p.holes.Put(hole, nil)
 	p.starting[hole.Offset], p.ending[hole.end()] = hole, hole
 }

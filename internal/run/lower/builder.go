@@ -2,7 +2,6 @@ package lower
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"unsafe"
@@ -42,9 +41,12 @@ type buffer struct {
 
 type launch struct {
 	kernel device.Kernel
-	arrays []Array // the result, then the operands
+	arrays []use // the result, then the operands
 	source int
 }
+
+// use is where an array starts: in which buffer, and after how many bytes.
+type use struct{ buffer, offset int }
 
 // Builder collects kernels. After a failure its methods do nothing but return
 // arrays of the right shapes, and Err returns the cause.
@@ -58,7 +60,7 @@ type Builder struct {
 	buffers  []buffer
 	inputs   []int // their buffers
 	launches []launch
-	kernels  map[string]device.Kernel // so that launches that are alike share one
+	kernels  kernelSet                // so that launches that are alike share one
 	serial   map[string]device.Kernel // the kernels of all its teams
 	code     Code
 	err      error
@@ -75,12 +77,18 @@ func (b *Builder) Fail(err error) {
 }
 
 func (b *Builder) array(buf buffer, shape, strides []int) Array {
+	if b.buffers == nil {
+		b.buffers = make([]buffer, 0, 4)
+	}
 	b.buffers = append(b.buffers, buf)
 	return Array{DType: buf.dtype, Shape: shape, Strides: strides, buffer: len(b.buffers) - 1}
 }
 
 // Input declares the next tensor that is passed to Run.
 func (b *Builder) Input(dtype tensor.DType, shape, strides []int) Array {
+	if b.inputs == nil {
+		b.inputs = make([]int, 0, 4)
+	}
 	b.inputs = append(b.inputs, len(b.buffers))
 	return b.array(buffer{kind: input, dtype: dtype}, shape, strides)
 }
@@ -115,13 +123,13 @@ func (b *Builder) New(dtype tensor.DType, shape []int) Array {
 // Dot adds the contraction p of x and y.
 func (b *Builder) Dot(p dotgeneral.Problem, dst, x, y Array) {
 	p = p.Fuse()
-	b.launch(problemKey('d', p), func() (device.Kernel, error) { return b.Backend.Dot(p, dst.DType, x.DType, y.DType) }, dst, x, y)
+	b.launch(p.AppendKey(append(make([]byte, 0, keyBytes), 'd')), func() (device.Kernel, error) { return b.Backend.Dot(p, dst.DType, x.DType, y.DType) }, dst, x, y)
 }
 
 // Sum adds the sum p of src, as by device.Backend.Sum.
 func (b *Builder) Sum(p dotgeneral.Problem, dst, src Array) {
 	p = p.Fuse()
-	b.launch(problemKey('s', p), func() (device.Kernel, error) { return b.Backend.Sum(p.Kept, p.Summed, dst.DType, src.DType) }, dst, src)
+	b.launch(p.AppendKey(append(make([]byte, 0, keyBytes), 's')), func() (device.Kernel, error) { return b.Backend.Sum(p.Kept, p.Summed, dst.DType, src.DType) }, dst, src)
 }
 
 // Copy adds a copy between arrays of one shape. src's dtype must promote to dst's.
@@ -147,37 +155,55 @@ func copyAxes(dst, src Array) []dotgeneral.Axis {
 	return axes
 }
 
-func problemKey(family byte, p dotgeneral.Problem) []byte {
-	key := fmt.Append([]byte{family}, p.ConjA, p.ConjB)
-	key = AppendInts(key, len(p.Kept), len(p.Summed))
-	for _, x := range slices.Concat(p.Kept, p.Summed) {
-		key = AppendInts(key, x.Size, x.A, x.B, x.C)
-	}
-	return key
-}
+// keyBytes is room on the stack for most keys.
+const keyBytes = 96
 
 // launch adds a call of the kernel with the given key, which prepare makes if it is new.
 func (b *Builder) launch(key []byte, prepare func() (device.Kernel, error), arrays ...Array) {
 	if b.err != nil || slices.Contains(arrays[0].Shape, 0) {
 		return
 	}
-	for _, a := range arrays {
-		key = AppendInts(key, int(a.DType))
+	uses := make([]use, len(arrays))
+	for i, a := range arrays {
+		key, uses[i] = AppendInts(key, int(a.DType)), use{a.buffer, a.offset * a.DType.Size()}
 		b.buffers[a.buffer].lastUse = len(b.launches) + 1
 	}
-	kernel, known := b.kernels[string(key)]
+	kernel := b.kernels.find(key)
+	known := kernel != nil
 	if !known {
 		if kernel, b.err = prepare(); b.err != nil {
 			return
 		}
-		if b.kernels == nil {
-			b.kernels = map[string]device.Kernel{}
-		}
-		b.kernels[string(key)] = kernel
+		b.kernels.add(key, kernel)
 	}
 	held, workspace := kernel.Memory()
 	if b.code.workspace = max(b.code.workspace, workspace); !known {
 		b.code.Held += held
 	}
-	b.launches = append(b.launches, launch{kernel, arrays, b.Source})
+	b.launches = append(b.launches, launch{kernel, uses, b.Source})
+}
+
+// kernelSet finds kernels by key. Most code has one, which then takes no map.
+type kernelSet struct {
+	firstKey string
+	first    device.Kernel
+	all      map[string]device.Kernel
+}
+
+func (s *kernelSet) find(key []byte) device.Kernel {
+	if s.firstKey == string(key) {
+		return s.first
+	}
+	return s.all[string(key)]
+}
+
+func (s *kernelSet) add(key []byte, kernel device.Kernel) {
+	switch {
+	case s.all != nil:
+		s.all[string(key)] = kernel
+	case s.first == nil:
+		s.firstKey, s.first = string(key), kernel
+	default:
+		s.all = map[string]device.Kernel{string(key): kernel}
+	}
 }

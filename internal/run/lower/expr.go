@@ -64,9 +64,9 @@ func (e *Expr) Cast(r Ref, dtype tensor.DType) Ref {
 }
 
 func (e *Expr) term(f device.Func, dtype tensor.DType, args ...Ref) Ref {
-	t := device.Term{Func: f, DType: dtype}
-	for _, arg := range args {
-		t.Args = append(t.Args, arg.id)
+	t := device.Term{Func: f, DType: dtype, Args: make([]int, len(args))}
+	for i, arg := range args {
+		t.Args[i] = arg.id
 	}
 	e.terms = append(e.terms, t)
 	return Ref{dtype, len(e.terms) - 1}
@@ -80,14 +80,14 @@ func (e *Expr) Reduce(r Ref, f device.Func, axes []int) Array {
 	if r.id < 0 && len(axes) == 0 {
 		return e.operands[^r.id]
 	}
-	var kept, shape []int
+	kept, shape := make([]int, 0, len(e.shape)), make([]int, 0, len(e.shape))
 	for axis, size := range e.shape {
 		if !slices.Contains(axes, axis) {
 			kept, shape = append(kept, axis), append(shape, size)
 		}
 	}
 	dst := e.b.New(r.DType, shape)
-	spread := dst.Broadcast(e.shape, append([]int{}, kept...))
+	spread := dst.Broadcast(e.shape, kept)
 	if r.id < 0 && f == device.Add && e.plainSum(dst, spread, e.operands[^r.id], axes) {
 		return dst
 	}
@@ -97,8 +97,9 @@ func (e *Expr) Reduce(r Ref, f device.Func, axes []int) Array {
 	if r.id < 0 {
 		operands = operands[^r.id:][:1]
 	}
-	key := AppendInts([]byte{'m'}, int(f), len(e.shape), len(axes), len(operands), len(terms))
-	key = AppendInts(key, slices.Concat(e.shape, axes)...)
+	key := AppendInts(append(make([]byte, 0, keyBytes), 'm'), int(f), len(e.shape), len(axes), len(operands), len(terms))
+	key = AppendInts(AppendInts(key, e.shape...), axes...)
+	m.Operands, m.Terms = make([]device.Operand, 0, len(operands)), make([]device.Term, 0, len(terms))
 	for _, a := range operands {
 		m.Operands, key = append(m.Operands, device.Operand{DType: a.DType, Strides: a.Strides}), AppendInts(key, a.Strides...)
 	}
@@ -111,7 +112,7 @@ func (e *Expr) Reduce(r Ref, f device.Func, axes []int) Array {
 		}
 		m.Terms, key = append(m.Terms, t), AppendInts(AppendInts(key, int(t.Func), int(t.DType)), t.Args...)
 	}
-	e.b.launch(key, func() (device.Kernel, error) { return e.b.Backend.Map(m) }, append([]Array{dst}, operands...)...)
+	e.b.launch(key, func() (device.Kernel, error) { return e.b.Backend.Map(m) }, append(append(make([]Array, 0, 4), dst), operands...)...)
 	return dst
 }
 

@@ -82,11 +82,16 @@ func (p place) of(a Array) place { return place{p.base, p.offset + a.offset*a.DT
 func (b *Builder) schedule(c *Code, places []place) error {
 	planner := arena.New()
 	spans := make([]arena.Span, len(b.buffers)) // Size is 0 until the first use, and -1 after the last
-	var boxed int
+	var boxed, uses int
+	for _, l := range b.launches {
+		uses += len(l.arrays)
+	}
+	free := make([]place, uses)
 	c.instructions = make([]instruction, len(b.launches))
 	for i, l := range b.launches {
 		in := &c.instructions[i]
 		in.kernel, in.source = l.kernel, l.source
+		in.places, free = free[:0:len(l.arrays)], free[len(l.arrays):]
 		for _, a := range l.arrays {
 			if buf, span := b.buffers[a.buffer], &spans[a.buffer]; buf.kind == temporary && span.Size == 0 {
 				span.Size = scratch.RoundUp(max(buf.length*buf.dtype.Size(), 1))
@@ -101,7 +106,7 @@ func (b *Builder) schedule(c *Code, places []place) error {
 			if planner.Size()+boxed > MaxBytes {
 				return hostmem.Check(float64(planner.Size() + boxed))
 			}
-			in.places = append(in.places, places[a.buffer].of(a))
+			in.places = append(in.places, place{places[a.buffer].base, places[a.buffer].offset + a.offset})
 		}
 		for _, a := range l.arrays {
 			if buf, span := b.buffers[a.buffer], &spans[a.buffer]; buf.lastUse == i+1 && span.Size > 0 {

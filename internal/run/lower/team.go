@@ -36,7 +36,7 @@ func (b *Builder) NewTeam(serial device.Backend) *Team {
 	if b.serial == nil {
 		b.serial = map[string]device.Kernel{}
 	}
-	return &Team{Builder: &Builder{Backend: serial, Context: b.Context, Source: b.Source, kernels: b.serial}, parent: b, marks: []int{0}}
+	return &Team{Builder: &Builder{Backend: serial, Context: b.Context, Source: b.Source, kernels: kernelSet{all: b.serial}}, parent: b, marks: []int{0}}
 }
 
 // Share returns the parent's array a as the tasks may read or write it. It must not be empty.

@@ -89,9 +89,9 @@ func (s *strategy) measure() measures {
 }
 
 // tiles returns how many tiles a box has down its rows and across its columns.
-func (s *strategy) tiles(m *measures) (down, across float64) {
-	mr, nr := s.family.MaxTile(s.form)
-	return math.Ceil(m.trips[rows]/float64(mr) - 1e-9), math.Ceil(m.trips[cols]/float64(nr) - 1e-9)
+func tiles(family *kernel.Family, form kernel.Form, trips *[numGroups]float64) (down, across float64) {
+	mr, nr := family.MaxTile(form)
+	return math.Ceil(trips[rows]/float64(mr) - 1e-9), math.Ceil(trips[cols]/float64(nr) - 1e-9)
 }
 
 // aligned reports whether the kernel's vectors of tensor t each lie within a cache line.
@@ -117,35 +117,53 @@ func (s *strategy) runsStartAt(t, spanned, multiple int) bool {
 // kernelCycles returns the time of the kernels on one box, if loading a vector
 // takes the given multiple of its time from the first-level cache.
 func (s *strategy) kernelCycles(m *measures, slowLoad float64) float64 {
-	width := max(float64(s.family.Lanes*s.elemBytes())/64, 0.5)
+	l := tileLoops{family: s.family, form: s.form, elemBytes: s.elemBytes(), isComplex: s.dtype[tC].IsComplex(), trips: m.trips}
+	for _, t := range vectorTensors[s.form] {
+		l.aligned[t] = s.aligned(t)
+	}
+	return l.cycles(slowLoad)
+}
+
+// tileLoops is what the time of the kernels on a box depends on.
+type tileLoops struct {
+	family    *kernel.Family
+	form      kernel.Form
+	elemBytes int
+	isComplex bool
+	aligned   [3]bool
+	trips     [numGroups]float64
+}
+
+func (l *tileLoops) cycles(slowLoad float64) float64 {
+	width := max(float64(l.family.Lanes*l.elemBytes)/64, 0.5)
 	parts := 1.0
-	if s.dtype[tC].IsComplex() {
+	if l.isComplex {
 		parts = 2
 	}
-	down, across := s.tiles(m)
-	entries, tiles := m.trips[rows]*m.trips[cols], down*across
+	down, across := tiles(l.family, l.form, &l.trips)
+	entries, tiles := l.trips[rows]*l.trips[cols], down*across
 	load := func(t int) float64 {
-		if s.aligned(t) {
+		if l.aligned[t] {
 			return width * vectorLoad * slowLoad
 		}
 		return width * vectorLoad * slowLoad * unalignedLoad
 	}
 
 	multiplies := entries * parts * width * multiplyAdd
-	loads := m.trips[rows]*across*load(tA) + tiles*stepCall
-	if s.form == kernel.AlongRows {
-		loads += m.trips[cols] * down * parts * broadcast
+	loads := l.trips[rows]*across*load(tA) + tiles*stepCall
+	if l.form == kernel.AlongRows {
+		loads += l.trips[cols] * down * parts * broadcast
 	} else {
-		loads += m.trips[cols] * down * max(load(tB), parts*width*vectorLoad)
+		loads += l.trips[cols] * down * max(load(tB), parts*width*vectorLoad)
 	}
 	store := vectorStore * width
-	if s.form == kernel.AlongDepth {
+	if l.form == kernel.AlongDepth {
 		store += laneSum
-	} else if !s.aligned(tC) {
+	} else if !l.aligned[tC] {
 		store *= unalignedStore
 	}
 	step := max(multiplies+loads, fmaLatency*tiles)
-	return m.trips[batch] * (m.trips[depth]*step + entries*(store+2*(parts-1)) + tileCall*tiles + columnCall*(across+1))
+	return l.trips[batch] * (l.trips[depth]*step + entries*(store+2*(parts-1)) + tileCall*tiles + columnCall*(across+1))
 }
 
 // cycles returns the expected time of the contraction with the present extents,
@@ -161,7 +179,7 @@ func (s *strategy) cycles() float64 {
 	}
 	far := missed(reloaded*float64(s.elemBytes()), secondLevel/4)
 	perBox := s.kernelCycles(&m, 1+far*(farLoad-1))
-	down, across := s.tiles(&m)
+	down, across := tiles(s.family, s.form, &m.trips)
 	if !s.packed[tA] && across > 1 && s.conflicts(tA) || !s.packed[tB] && down > 1 && s.conflicts(tB) {
 		perBox *= evictedKernel
 	} else if s.form == kernel.AlongRows && !s.packed[tA] && across > 1 {

@@ -27,14 +27,15 @@ func (s *strategy) distant() bool {
 	return !s.packed[tA] && s.bytes(tA) >= thirdLevel && s.memoryRun(tA) >= 2*page
 }
 
+const (
+	deepTile  = 32   // from this depth a tile runs long enough to hide the fetch of its own part of C
+	fetchLead = 4096 // the bytes that are stored while a line is on its way
+)
+
 // fetchC returns whether a tile of the given depth prefetches C, and how far beyond its own
 // part. Stores alone keep few misses in flight, above all those that straddle cache lines.
 func (s *strategy) fetchC(depth int) (fetch bool, ahead int32) {
-	const (
-		deep = 32   // from this depth a tile runs long enough to hide the fetch of its own part
-		lead = 4096 // the bytes that are stored while a line is on its way
-	)
-	if depth >= deep {
+	if depth >= deepTile {
 		return s.form == kernel.AlongRows, 0
 	}
 	if s.packed[tC] || s.bytes(tC) <= nearResult {
@@ -47,7 +48,7 @@ func (s *strategy) fetchC(depth int) (fetch bool, ahead int32) {
 	}
 	bytes := 0
 	for _, i := range slices.Concat(s.loops[rows], s.loops[cols], s.loops[batch]) {
-		if steps := ints.CeilDiv(lead, stored); 2*steps <= s.extent[i] {
+		if steps := ints.CeilDiv(fetchLead, stored); 2*steps <= s.extent[i] {
 			bytes = steps * s.axes[i].stride[tC] * s.elemBytes()
 			break
 		}
@@ -61,16 +62,16 @@ func (s *strategy) fetchC(depth int) (fetch bool, ahead int32) {
 
 // planPrefetch spreads over the depth the cache lines of B that the next
 // columns will need, supposing that they lie as the first columns do.
-func (s *strategy) planPrefetch(across, along []kernel.Entry) {
-	_, nr := s.family.MaxTile(s.form)
+func planPrefetch(family *kernel.Family, across, along []kernel.Entry) {
+	_, nr := family.MaxTile(kernel.AlongRows)
 	if len(across) <= nr {
 		return
 	}
 	p, last := 0, 0
 	for j := range nr {
-		for _, e := range along {
-			offset := across[nr].B + across[j].B + e.B
-			if p < len(along) && (p == 0 || ints.Abs(offset-last) >= scratch.Align) {
+		first := across[nr].B + across[j].B
+		for k := 0; k < len(along) && p < len(along); k++ {
+			if offset := first + along[k].B; p == 0 || ints.Abs(offset-last) >= scratch.Align {
 				along[p].C, last = offset, offset
 				p++
 			}

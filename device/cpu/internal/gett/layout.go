@@ -93,10 +93,11 @@ func (s *strategy) packSpec(t int, l layout, extent []int) permute.Spec {
 	return spec
 }
 
+// packScale corrects permute.Cost: loads that miss overlap better than stores do.
+var packScale = [3]float64{tA: 0.8, tB: 0.8, tC: 1.3}
+
 func (s *strategy) estimatePackCost(t int) float64 {
-	// Loads that miss overlap better than stores do.
-	scale := [3]float64{tA: 0.8, tB: 0.8, tC: 1.3}[t]
-	return scale * permute.Cost(s.set, s.packSpec(t, s.layout(t, s.extent), s.extent))
+	return packScale[t] * permute.Cost(s.set, s.packSpec(t, s.layout(t, s.extent), s.extent))
 }
 
 // vectorRun returns how many elements along the lead are adjacent in every

@@ -6,7 +6,8 @@
 // kernel runs, and a result that was buffered is scattered to its place. No
 // whole tensor is ever transposed. Which axes the kernel vectorizes, which
 // tensors are packed, and the extents of a box are all chosen by one estimate
-// of the time, in cost.go and traffic.go.
+// of the time, in cost.go and traffic.go. Matrix products and tiny contractions
+// skip the search, for a closed form in matrix.go.
 package gett
 
 import (

@@ -18,15 +18,17 @@ type panels struct {
 	stride      int // bytes from one panel to the next
 }
 
+// minPanelDepth is the least depth at which panels pay.
+const minPanelDepth = 16
+
 // panels returns the cut of a packed A, without its sizes in memory.
 func (s *strategy) panels() panels {
-	const minDepth = 16
 	deep := 1
 	for _, i := range s.loops[depth] {
 		deep *= s.extent[i]
 	}
 	run, spanned := s.vectorRun(s.extent)
-	if s.form != kernel.AlongRows || deep < minDepth || run*s.elemBytes() <= 4*scratch.Align && spanned == len(s.lead) {
+	if s.form != kernel.AlongRows || deep < minPanelDepth || run*s.elemBytes() <= 4*scratch.Align && spanned == len(s.lead) {
 		return panels{}
 	}
 	before := s.elemBytes()
@@ -58,10 +60,10 @@ type packer struct {
 
 // packer plans the copy of a box of tensor t. That of C sums a buffer for each
 // part of the depth.
-func (s *strategy) packer(t int, l layout, extent []int, depthParts int) *packer {
+func (s *strategy) packer(t int, l layout, extent []int, plan *Plan) *packer {
 	spec := s.packSpec(t, l, extent)
-	if t == tC && depthParts > 1 {
-		spec.Terms = permute.SourceOffsets([]permute.Axis{{Size: depthParts, Src: l.bytes}})
+	if t == tC {
+		spec.Terms = plan.partOffsets()
 	}
 	p := &packer{whole: permute.NewMover(s.set, spec)}
 	if i, width := l.panels.axis, l.panels.width; width > 0 && extent[i] > width && extent[i]%width != 0 {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/device/cpu/internal/permute"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/base/scratch"
 )
@@ -45,7 +47,27 @@ type call struct {
 const tasksPerThread = 8
 
 // New plans a contraction.
-func New(spec Spec) *Plan { return choose(spec).plan() }
+func New(spec Spec) *Plan {
+	if m := (matrix{Spec: spec}); m.choose() {
+		return m.plan()
+	}
+	return choose(spec).plan()
+}
+
+// NewSmall is New if that takes no search, no packing and lists of at most the given
+// bytes. Otherwise it soon returns nil.
+func NewSmall(spec Spec, bytes int) *Plan {
+	entries := 0
+	for _, axes := range [...][]dotgeneral.Axis{spec.Problem.Kept, spec.Problem.Summed} {
+		for _, x := range axes {
+			entries += min(x.Size, bytes)
+		}
+	}
+	if m := (matrix{Spec: spec}); entries*int(unsafe.Sizeof(kernel.Entry{})) <= bytes && m.choose() && m.packed == [3]bool{} {
+		return m.plan()
+	}
+	return nil
+}
 
 func (s *strategy) plan() *Plan {
 	p := &Plan{swapped: s.swapped, packed: s.packed}
@@ -65,20 +87,12 @@ func (s *strategy) plan() *Plan {
 	for _, x := range s.axes {
 		work *= float64(x.size)
 	}
-	if work > 1e6 {
-		p.boxWork = int64(work / float64(p.outputBoxes()) / float64(p.boxes[depth]))
-	}
 	var layouts [3]layout
 	for t := range layouts {
 		layouts[t] = s.layout(t, s.extent)
 		p.bufferBytes[t] = layouts[t].bytes
 	}
-	// The boxes were fitted without their padding.
-	perThread := p.bufferBytes[tA] + p.bufferBytes[tB] + p.bufferBytes[tC]
-	if perThread > 0 {
-		perThread += scratch.Align // for its packedBoxes
-	}
-	s.threads = min(s.threads, maxPaddedWorkspace/max(perThread, 1))
+	s.threads = p.affordable(s.threads)
 	m := s.measure()
 	p.depthParts = s.depthParts(&m)
 
@@ -95,25 +109,58 @@ func (s *strategy) plan() *Plan {
 			}
 		}
 		sh := &p.shapes[bits]
-		sh.calls = s.calls(s.block(layouts, extent, &p.held))
+		block := s.block(layouts, extent, &p.held)
+		sh.calls = calls(s.family, s.form, &block)
 		for t, packed := range s.packed {
 			if sh.pack[t] = p.shapes[own[t]].pack[t]; packed && sh.pack[t] == nil {
-				sh.pack[t] = s.packer(t, layouts[t], extent, p.depthParts)
+				sh.pack[t] = s.packer(t, layouts[t], extent, p)
 				p.held += sh.pack[t].held()
 			}
 		}
 		p.held += len(sh.calls) * int(unsafe.Sizeof(call{}))
 	}
+	p.share(s.threads, work)
+	return p
+}
 
+// seatBytes returns the workspace of one thread.
+func (p *Plan) seatBytes() int {
+	bytes := p.bufferBytes[tA] + p.bufferBytes[tB] + p.bufferBytes[tC]
+	if bytes > 0 {
+		bytes += scratch.Align // for its packedBoxes
+	}
+	return bytes
+}
+
+// affordable returns for how many of the threads there is room, as the boxes were fitted without their padding.
+func (p *Plan) affordable(threads int) int {
+	if threads == 1 {
+		return 1
+	}
+	return min(threads, maxPaddedWorkspace/max(p.seatBytes(), 1))
+}
+
+// share divides the boxes, which have the given multiply-adds in all, among threads.
+func (p *Plan) share(threads int, work float64) {
 	outputs := p.outputBoxes()
-	p.threads = min(s.threads, outputs*p.depthParts)
+	if work > 1e6 {
+		p.boxWork = int64(work / float64(outputs) / float64(p.boxes[depth]))
+	}
+	p.threads = min(threads, outputs*p.depthParts)
 	p.tasks = min(outputs, p.threads*tasksPerThread)
-	if p.threads == 1 || s.packed[tB] && !s.packed[tC] && p.boxes[depth] > 1 {
+	if p.threads == 1 || p.packed[tB] && !p.packed[tC] && p.boxes[depth] > 1 {
 		// Each task packs B afresh.
 		p.tasks = min(outputs, p.threads)
 	}
-	p.workspace = p.threads * perThread
-	return p
+	p.workspace = p.threads * p.seatBytes()
+}
+
+// partOffsets returns where the buffer of C is for each part of the depth, or nil if there is one.
+func (p *Plan) partOffsets() []int {
+	if p.depthParts == 1 {
+		return nil
+	}
+	return permute.SourceOffsets([]permute.Axis{{Size: p.depthParts, Src: p.bufferBytes[tC]}})
 }
 
 func (p *Plan) outputBoxes() int { return p.boxes[batch] * p.boxes[cols] * p.boxes[rows] }
@@ -144,11 +191,7 @@ func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Bloc
 			list = append(list, kernel.Entry{A: offset[tA], B: offset[tB], C: offset[tC], Mask: s.set.Mask(s.dtype[tC], min(lanes, run-start))})
 		}
 		for _, i := range axes {
-			for k := range len(list) * (extent[i] - 1) {
-				e := list[k]
-				e.A, e.B, e.C = e.A+layouts[tA].stride[i], e.B+layouts[tB].stride[i], e.C+layouts[tC].stride[i]
-				list = append(list, e)
-			}
+			list = repeat(list, extent[i], [3]int{layouts[tA].stride[i], layouts[tB].stride[i], layouts[tC].stride[i]})
 		}
 		lists[g] = list
 		*held += n * int(unsafe.Sizeof(kernel.Entry{}))
@@ -157,7 +200,7 @@ func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Bloc
 		for i, e := range lists[rows] {
 			lists[rows][i].A = layouts[tA].panels.offset(e.A)
 		}
-		s.planPrefetch(lists[cols], lists[depth])
+		planPrefetch(s.family, lists[cols], lists[depth])
 	}
 	block := kernel.Block{
 		Batch: lists[batch], Rows: lists[rows], Cols: lists[cols], Depth: lists[depth],
@@ -177,16 +220,21 @@ func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Bloc
 const maxCallSteps = 1 << 19
 
 // calls cuts a block into parts that are whole tiles of one size.
-func (s *strategy) calls(whole kernel.Block) []call {
-	var calls []call
-	maxRows, maxCols := s.family.MaxTile(s.form)
-	for _, across := range segments(whole.Cols, maxCols) {
-		steps := len(whole.Batch) * len(whole.Rows) * len(whole.Depth) * across.tile
-		for chunk := range slices.Chunk(across.entries, ints.CeilDiv(maxCallSteps, steps)*across.tile) {
-			for _, down := range segments(whole.Rows, maxRows) {
-				c := call{s.family.Tile(s.form, down.tile, across.tile), whole}
-				c.block.Rows, c.block.Cols = down.entries, chunk
-				calls = append(calls, c)
+func calls(family *kernel.Family, form kernel.Form, whole *kernel.Block) []call {
+	maxRows, maxCols := family.MaxTile(form)
+	downs, nDown := segments(whole.Rows, maxRows)
+	acrosses, nAcross := segments(whole.Cols, maxCols)
+	calls := make([]call, 0, nDown*nAcross)
+	for _, across := range acrosses[:nAcross] {
+		most := len(across.entries)
+		if steps := len(whole.Batch) * len(whole.Rows) * len(whole.Depth); steps*most > maxCallSteps {
+			most = ints.CeilDiv(maxCallSteps, steps*across.tile) * across.tile
+		}
+		for chunk := range slices.Chunk(across.entries, most) {
+			for _, down := range downs[:nDown] {
+				calls = append(calls, call{family.Tile(form, down.tile, across.tile), *whole})
+				b := &calls[len(calls)-1].block
+				b.Rows, b.Cols = down.entries, chunk
 			}
 		}
 	}
@@ -199,13 +247,23 @@ type segment struct {
 }
 
 // segments covers a list with the fewest tiles, and makes them as equal as can
-// be: a narrow tile at the edge would be slow.
-func segments(list []kernel.Entry, maxTile int) []segment {
+// be: a narrow tile at the edge would be slow. There are n sizes of tile.
+func segments(list []kernel.Entry, maxTile int) (s [2]segment, n int) {
 	tiles := ints.CeilDiv(len(list), maxTile)
 	small := len(list) / tiles
 	split := len(list) % tiles * (small + 1)
 	if split == 0 {
-		return []segment{{list, small}}
+		return [2]segment{{list, small}}, 1
 	}
-	return []segment{{list[:split], small + 1}, {list[split:], small}}
+	return [2]segment{{list[:split], small + 1}, {list[split:], small}}, 2
+}
+
+// repeat returns list n times over, each time a stride further. It must have the capacity.
+func repeat(list []kernel.Entry, n int, stride [3]int) []kernel.Entry {
+	all := list[:n*len(list)]
+	for i := range all[len(list):] {
+		e := &all[i]
+		all[len(list)+i] = kernel.Entry{A: e.A + stride[tA], B: e.B + stride[tB], C: e.C + stride[tC], Mask: e.Mask}
+	}
+	return all
 }

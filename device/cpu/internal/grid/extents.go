@@ -6,15 +6,23 @@ import "slices"
 // runs in the memory of every tensor. It doubles the shortest run until the box
 // is full. strides has a row for each tensor.
 func Extents(sizes []int, strides [][]int, volume int) []int {
+	all := 1.0
+	for _, size := range sizes {
+		all *= float64(size)
+	}
+	if all <= float64(volume) {
+		return slices.Clone(sizes)
+	}
 	// Each tensor's axes, by increasing stride.
-	var orders [][]int
+	orders, room := make([][]int, 0, 8), make([]int, 0, 32)
 	for _, stride := range strides {
-		var order []int
+		first := len(room)
 		for i := range sizes {
 			if stride[i] != 0 {
-				order = append(order, i)
+				room = append(room, i)
 			}
 		}
+		order := room[first:]
 		slices.SortStableFunc(order, func(i, j int) int { return max(stride[i], -stride[i]) - max(stride[j], -stride[j]) })
 		orders = append(orders, order)
 	}

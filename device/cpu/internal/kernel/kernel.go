@@ -63,6 +63,11 @@ func (b *Block) FindStrides() {
 	}
 }
 
+// SetStrides is FindStrides for a Depth that is known to be evenly spaced.
+func (b *Block) SetStrides(strideA, strideB int) {
+	b.strided, b.strideA, b.strideB = len(b.Depth)/runLength*runLength, strideA, strideB
+}
+
 // Func computes a Block whose rows and columns are whole tiles. It adds to C
 // if add is set, and otherwise never reads C.
 type Func func(blk *Block, a, b, c unsafe.Pointer, add bool)
@@ -98,6 +103,9 @@ func (f *Family) MaxTile(form Form) (mr, nr int) {
 // Tile returns the kernel for tiles of mr entries of Rows by nr of Cols.
 func (f *Family) Tile(form Form, mr, nr int) Func { return f.tiles[form][mr-1][nr-1] }
 
+// families is indexed by dtype.
+type families [tensor.Complex128 + 1]*Family
+
 // Set is the kernels of one instruction set.
 type Set struct {
 	Name string
@@ -105,7 +113,7 @@ type Set struct {
 	CopyRuns func(r *Runs, dst, src unsafe.Pointer)
 
 	vectorBytes int
-	families    map[tensor.DType]*Family
+	families    families
 	transposes  map[int][2]TransposeFunc // by element size, then Order
 	columns     map[tensor.DType]*Columns
 	poles       *Poles

@@ -14,7 +14,7 @@ var avx512 = &Set{
 	Name:        "avx512",
 	CopyRuns:    avx512CopyRuns,
 	vectorBytes: 64,
-	families: map[tensor.DType]*Family{
+	families: families{
 		tensor.Float32:    &avx512F32,
 		tensor.Float64:    &avx512F64,
 		tensor.Complex64:  &avx512C64,
@@ -36,7 +36,7 @@ var avx2 = &Set{
 	Name:        "avx2",
 	CopyRuns:    avx2CopyRuns,
 	vectorBytes: 32,
-	families: map[tensor.DType]*Family{
+	families: families{
 		tensor.Float32:    &avx2F32,
 		tensor.Float64:    &avx2F64,
 		tensor.Complex64:  &avx2C64,

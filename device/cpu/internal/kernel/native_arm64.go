@@ -8,7 +8,7 @@ var neon = &Set{
 	Name:        "neon",
 	CopyRuns:    copyRunsPortable,
 	vectorBytes: 16,
-	families: map[tensor.DType]*Family{
+	families: families{
 		tensor.Float32:    &neonF32,
 		tensor.Float64:    &neonF64,
 		tensor.Complex64:  &neonC64,

@@ -17,7 +17,7 @@ type (
 var portable = &Set{
 	Name:     "portable",
 	CopyRuns: copyRunsPortable,
-	families: map[tensor.DType]*Family{
+	families: families{
 		tensor.Bool:       scalarFamily(boolBlock, 4, 1),
 		tensor.Int32:      scalarFamily(realBlock[int32], 4, 2),
 		tensor.Int64:      scalarFamily(realBlock[int64], 4, 2),

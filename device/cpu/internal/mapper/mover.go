@@ -20,7 +20,7 @@ type mover interface {
 
 // newMover returns the mover of tensor t, or nil if its box is laid out like a buffer.
 func newMover(set *kernel.Set, axes []axis, extents []int, t int, dtype tensor.DType, isResult bool) mover {
-	spec, step, alike := permute.Spec{Src: dtype, Dst: dtype}, dtype.Size(), true
+	spec, step, alike := permute.Spec{Src: dtype, Dst: dtype, Axes: make([]permute.Axis, 0, 8)}, dtype.Size(), true
 	for i, x := range axes {
 		if extents[i] == 1 || isResult && x.reduced {
 			continue

@@ -77,7 +77,7 @@ type axis struct {
 // New plans a valid Map of built-in dtypes with no axis of size 0.
 func New(set *kernel.Set, m *device.Map, threads int) *Plan {
 	values := len(m.Operands) + len(m.Terms)
-	var dtypes []tensor.DType
+	dtypes := make([]tensor.DType, 0, 8)
 	for _, op := range m.Operands {
 		dtypes = append(dtypes, op.DType)
 	}
@@ -90,6 +90,7 @@ func New(set *kernel.Set, m *device.Map, threads int) *Plan {
 	if len(axes) > 0 && axes[len(axes)-1].reduced {
 		p.combine = loops.Find(set, m.Reduce, result, result)
 	}
+	p.terms = make([]term, 0, len(m.Terms))
 	for _, t := range m.Terms {
 		last := t.Args[len(t.Args)-1]
 		step := term{loops.Find(set, t.Func, t.DType, m.DType(last)), [3]int{last, last, last}}
@@ -143,25 +144,32 @@ func (p *Plan) cycles(set *kernel.Set, m *device.Map, dtypes []tensor.DType) flo
 // fusedAxes returns the fewest axes that do, with the kept ones first. Those
 // follow the result's memory, and the reduced ones the first operand's.
 func fusedAxes(m *device.Map, dtypes []tensor.DType) []axis {
-	var kept, reduced []axis
 	result := len(m.Operands)
+	axes, strides := make([]axis, 0, len(m.Shape)), make([]int, len(m.Shape)*(result+1))
 	for i, size := range m.Shape {
-		x := axis{size, make([]int, result+1), slices.Contains(m.Reduced, i)}
+		x := axis{size, strides[i*(result+1):][:result+1], slices.Contains(m.Reduced, i)}
 		for t, op := range m.Operands {
 			x.strides[t] = op.Strides[i] * dtypes[t].Size()
 		}
-		switch {
-		case size == 1:
-		case x.reduced:
-			reduced = append(reduced, x)
-		default:
+		if !x.reduced {
 			x.strides[result] = m.Strides[i] * dtypes[result].Size()
-			kept = append(kept, x)
+		}
+		if size > 1 {
+			axes = append(axes, x)
 		}
 	}
-	slices.SortStableFunc(kept, func(x, y axis) int { return ints.Abs(x.strides[result]) - ints.Abs(y.strides[result]) })
-	slices.SortStableFunc(reduced, func(x, y axis) int { return ints.Abs(x.strides[0]) - ints.Abs(y.strides[0]) })
-	return strided.Fuse(append(kept, reduced...), func(x, y axis) (axis, bool) {
+	slices.SortStableFunc(axes, func(x, y axis) int {
+		switch {
+		case x.reduced && y.reduced:
+			return ints.Abs(x.strides[0]) - ints.Abs(y.strides[0])
+		case x.reduced:
+			return 1
+		case y.reduced:
+			return -1
+		}
+		return ints.Abs(x.strides[result]) - ints.Abs(y.strides[result])
+	})
+	return strided.Fuse(axes, func(x, y axis) (axis, bool) {
 		return axis{x.size * y.size, x.strides, x.reduced}, x.precedes(y)
 	})
 }
@@ -172,11 +180,15 @@ func (x axis) precedes(y axis) bool {
 
 // cut chooses the boxes, and returns the number of elements in a full one.
 func (p *Plan) cut(set *kernel.Set, axes []axis, dtypes []tensor.DType, volume int) int {
-	sizes, strides := make([]int, len(axes)), make([][]int, len(dtypes))
+	table := make([]int, (1+len(dtypes))*len(axes))
+	sizes, strides := table[:len(axes)], make([][]int, 0, 8)
+	for t := range dtypes {
+		strides = append(strides, table[(1+t)*len(axes):][:len(axes)])
+	}
 	for i, x := range axes {
 		sizes[i] = x.size
 		for t := range strides {
-			strides[t] = append(strides[t], x.strides[t])
+			strides[t][i] = x.strides[t]
 		}
 	}
 	// The result of a reduction is small, and must not shape the boxes.
@@ -206,8 +218,9 @@ func (p *Plan) cut(set *kernel.Set, axes []axis, dtypes []tensor.DType, volume i
 	}
 	p.keptBoxes, p.reducedBoxes = p.tensors[0].kept.Len(), p.tensors[0].reduced.Len()
 
+	p.shapes = make([]shape, 0, cutter.Shapes())
 	for bits := range cutter.Shapes() {
-		sh := shape{kept: 1, all: 1}
+		sh := shape{kept: 1, all: 1, movers: make([]mover, 0, len(dtypes))}
 		for i, cut := range cuts {
 			extents[i] = cut.In(bits)
 			if sh.all *= extents[i]; !axes[i].reduced {
@@ -234,7 +247,8 @@ func (p *Plan) allocate(m *device.Map, volume int) {
 		}
 	}
 	p.seatBytes = scratch.RoundUp(operands * int(unsafe.Sizeof(record{})))
-	free := map[int][]int{} // by element size
+	p.register = make([]int, 0, len(lastUse))
+	var free [17][]int // by element size
 	for v := range lastUse {
 		size := m.DType(v).Size()
 		if n := len(free[size]) - 1; n >= 0 {

@@ -25,13 +25,12 @@ type Copy struct {
 
 // NewCopy plans a copy with no axis of size 0 on up to the given number of threads.
 func NewCopy(set *kernel.Set, s Spec, threads int) *Copy {
-	axes := fuse(s.Axes, s.Order)
+	axes := fuse(make([]Axis, 0, 8), s.Axes, s.Order)
 	var (
 		c      Copy
 		cutter grid.Cutter
-		cuts   []grid.Cut
 	)
-	var sizes, src, dst []int
+	cuts, sizes, src, dst := make([]grid.Cut, 0, 8), make([]int, 0, 8), make([]int, 0, 8), make([]int, 0, 8)
 	for _, x := range axes {
 		sizes, src, dst = append(sizes, x.Size), append(src, x.Src), append(dst, x.Dst)
 	}

@@ -57,20 +57,21 @@ func (m *Mover) Held() int {
 
 // NewMover plans a copy with no axis of size 0.
 func NewMover(set *kernel.Set, s Spec) *Mover {
-	how := choose(set, s)
+	var room workroom
+	how := choose(set, s, &room)
 	if how.src != nil {
 		return &Mover{
 			transpose: set.Transposer(how.runBytes, s.Order),
 			tiles: kernel.Transpose{
 				Outer: hops(how.rest),
-				Src:   set.Strips(how.runBytes, offsets(how.src, func(h kernel.Hop) int { return h.Dst })),
-				Dst:   set.Strips(how.runBytes, offsets(how.dst, func(h kernel.Hop) int { return h.Src })),
+				Src:   strips(set, how.runBytes, how.src, false),
+				Dst:   strips(set, how.runBytes, how.dst, true),
 			},
 		}
 	}
 	// The inner table is long enough to hide its loop's overhead, and no longer.
 	inner := 0
-	for n := 1; inner < len(how.rest) && (n < 8 || n*how.rest[inner].Size <= 256); inner++ {
+	for n := 1; inner < len(how.rest) && (n < 4 || n*how.rest[inner].Size <= 256); inner++ {
 		n *= how.rest[inner].Size
 	}
 	m := &Mover{
@@ -87,7 +88,7 @@ func NewMover(set *kernel.Set, s Spec) *Mover {
 }
 
 // Cost estimates the processor cycles that a copy in cache takes per element.
-func Cost(set *kernel.Set, s Spec) float64 { return choose(set, s).cost }
+func Cost(set *kernel.Set, s Spec) float64 { return choose(set, s, new(workroom)).cost }
 
 func (s Spec) converts() bool { return s.Dst != s.Src || s.Terms != nil }
 
@@ -100,8 +101,11 @@ type method struct {
 	cost     float64
 }
 
-func choose(set *kernel.Set, s Spec) method {
-	m := method{runBytes: s.Dst.Size(), rest: fuse(s.Axes, s.Order)}
+// workroom lets the axes of a method, if they are few, lie on the stack.
+type workroom [4][6]Axis
+
+func choose(set *kernel.Set, s Spec, room *workroom) method {
+	m := method{runBytes: s.Dst.Size(), rest: fuse(room[0][:0], s.Axes, s.Order)}
 	if s.converts() {
 		m.cost = 1 + float64(max(1, len(s.Terms)))
 		return m
@@ -116,7 +120,7 @@ func choose(set *kernel.Set, s Spec) method {
 	if m.runBytes&(m.runBytes-1) != 0 {
 		m.cost += 1.2
 	}
-	if t, ok := m.transposed(set.TransposeSide(m.runBytes)); ok && t.cost < m.cost {
+	if t, ok := m.transposed(set.TransposeSide(m.runBytes), room); ok && t.cost < m.cost {
 		m = t
 	}
 	m.cost /= float64(elements)
@@ -125,11 +129,11 @@ func choose(set *kernel.Set, s Spec) method {
 
 // transposed shares out the leading axes of the two tensors between the sides
 // of a tile, always lengthening the shorter side.
-func (m method) transposed(side int) (method, bool) {
+func (m method) transposed(side int, room *workroom) (method, bool) {
 	if side == 0 {
 		return m, false
 	}
-	m.rest = slices.Clone(m.rest)
+	m.rest, m.src, m.dst = append(room[1][:0], m.rest...), room[2][:0], room[3][:0]
 	nSrc, nDst := 1, 1
 	for {
 		src := slices.IndexFunc(m.rest, func(x Axis) bool { return x.Src == nSrc*m.runBytes && nSrc < 8*side })
@@ -150,10 +154,10 @@ func (m method) transposed(side int) (method, bool) {
 	return m, nSrc > 1 && nDst > 1
 }
 
-// fuse joins the axes that follow each other in both tensors, and sorts them in
-// the order of one.
-func fuse(axes []Axis, order kernel.Order) []Axis {
-	sorted := slices.DeleteFunc(slices.Clone(axes), func(x Axis) bool { return x.Size == 1 })
+// fuse joins the axes that follow each other in both tensors, sorts them in
+// the order of one, and puts them in room.
+func fuse(room, axes []Axis, order kernel.Order) []Axis {
+	sorted := slices.DeleteFunc(append(room, axes...), func(x Axis) bool { return x.Size == 1 })
 	slices.SortStableFunc(sorted, func(x, y Axis) int {
 		if order == kernel.SourceOrder && x.Src != y.Src {
 			return ints.Abs(x.Src) - ints.Abs(y.Src)
@@ -180,16 +184,25 @@ func hops(axes []Axis) []kernel.Hop {
 	return all
 }
 
-func offsets(axes []Axis, of func(kernel.Hop) int) []int {
-	all := hops(axes)
-	offsets := make([]int, len(all))
-	for i, h := range all {
-		offsets[i] = of(h)
+// offsets lists in room where every position of axes is, in the source or else in the destination.
+func offsets(room []int, axes []Axis, inSource bool) []int {
+	all := append(room, 0)
+	for _, x := range axes {
+		step, known := x.Dst, len(all)
+		if inSource {
+			step = x.Src
+		}
+		all = slices.Grow(all, known*(x.Size-1))[:known*x.Size]
+		for i := range all[known:] {
+			all[known+i] = all[i] + step
+		}
 	}
-	return offsets
+	return all
+}
+
+func strips(set *kernel.Set, elemBytes int, axes []Axis, inSource bool) []kernel.Strip {
+	return set.Strips(elemBytes, offsets(make([]int, 0, 256), axes, inSource))
 }
 
 // SourceOffsets lists the offset in the source of every position of axes.
-func SourceOffsets(axes []Axis) []int {
-	return offsets(axes, func(h kernel.Hop) int { return h.Src })
-}
+func SourceOffsets(axes []Axis) []int { return offsets(nil, axes, true) }
