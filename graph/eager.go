@@ -15,7 +15,7 @@ import (
 )
 
 // eagerCode holds the lowered ops of recent eager calls, by op and layouts.
-var eagerCode = cache.New[lowered](32 << 20)
+var eagerCode = cache.New[lowered](8 << 20)
 
 type lowered struct {
 	code    *lower.Code
@@ -82,8 +82,13 @@ func expandUnrecorded(op Expander, inputs []*Value) ([]*tensor.Tensor, error) {
 
 func runLowered(op Op, lowering lower.Op, backend device.Backend, inputs []*Value, data []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	var room [128]byte
-	name := Describe(op)
-	key := append(lower.AppendInts(room[:0], len(name)), name...)
+	var key []byte
+	if keyed, ok := op.(lower.Keyed); ok {
+		key = keyed.AppendKey(append(append(append(room[:0], 0), op.Name()...), 0))
+	} else {
+		name := Describe(op)
+		key = append(lower.AppendInts(room[:0], len(name)+1), name...)
+	}
 	for _, t := range data {
 		key = lower.AppendKey(key, t)
 	}

@@ -7,11 +7,14 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
@@ -60,14 +63,58 @@ func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) (
 		discarded = op.trackBlocks(all, blocks, factors, chosen)
 	} else {
 		for k := range all {
-			all[k].Spectrum = leading(spectra[k], 0, graph.Size(chosen.ranks[k]))
-			all[k].Left, all[k].Right = op.sides(factors[k], all[k].Spectrum)
+			all[k] = op.cutInPlace(factors[k], chosen.ranks[k])
 		}
 	}
 	for k := range all {
 		all[k].Discarded = discarded
 	}
 	return all, discarded
+}
+
+// cutInPlace is sides for factors on the host that nothing else holds. On a small block,
+// operations would take longer than the decomposition.
+func (op cut) cutInPlace(factors []value, r int) (f Factors) {
+	first := func(v value, axis int) value {
+		t, _ := backstage.Data(v).Slice(axis, 0, r, 1)
+		return backstage.Results(factors[:1], []*tensor.Tensor{t})[0]
+	}
+	f.Left, f.Spectrum = first(factors[0], 1), first(factors[1], 0)
+	if !op.hermitian {
+		f.Right = first(factors[2], 0)
+	}
+	if op.hermitian || op.Absorb == AbsorbEvenly {
+		f.Left, f.Right = op.sides([]value{f.Left, f.Spectrum, f.Right}, f.Spectrum)
+		return f
+	}
+	if op.Absorb != AbsorbNone {
+		scaled, axis := f.Left, 1
+		if op.Absorb == AbsorbRight {
+			scaled, axis = f.Right, 0
+		}
+		if f.Spectrum.DType() == tensor.Float32 {
+			scaleAlong[float32](backstage.Data(scaled), axis, backstage.Data(f.Spectrum))
+		} else {
+			scaleAlong[float64](backstage.Data(scaled), axis, backstage.Data(f.Spectrum))
+		}
+	}
+	return f
+}
+
+// scaleAlong multiplies the rows or the columns of a matrix, which are contiguous, by real weights.
+func scaleAlong[T float32 | float64](matrix *tensor.Tensor, axis int, weights *tensor.Tensor) {
+	a, w := (*strided.Array)(matrix), unsafe.Slice((*T)(address(weights)), weights.Len())
+	parts := matrix.DType().Size() / weights.DType().Size()
+	for j := 0; j < a.Shape()[1] && len(w) > 0; j++ {
+		column := unsafe.Slice((*T)(unsafe.Add(a.Data(), j*a.Strides()[1]*matrix.DType().Size())), parts*a.Shape()[0])
+		for i := range column {
+			if axis == 0 {
+				column[i] *= w[i>>(parts-1)]
+			} else {
+				column[i] *= w[j]
+			}
+		}
+	}
 }
 
 // decomposeBlocks deals the blocks out to the CPU's threads, the largest first.

@@ -129,6 +129,9 @@ func (t *Tensor) Err() error { return t.orFailed().value.Err() }
 
 // Indices returns the indices that have all the given tags, in the order of the axes.
 func (t *Tensor) Indices(tags ...string) []Index {
+	if len(tags) == 0 {
+		return slices.Clone(t.orFailed().indices)
+	}
 	wanted := newTagSet(tags)
 	return slices.DeleteFunc(slices.Clone(t.orFailed().indices), func(i Index) bool { return !i.tags.has(wanted) })
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	sharedBytes = 16 << 20
+	sharedBytes = 4 << 20
 	// worthSharing is the size of a plan's tables from which to look for it costs
 	// much less than to make them again.
 	worthSharing = 4 << 10

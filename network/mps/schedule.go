@@ -2,8 +2,11 @@ package mps
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/tfx/tfx/tensor"
 )
@@ -71,6 +74,12 @@ func (s *schedule) bond(sweep int) int { return s.bonds[min(sweep, len(s.bonds)-
 func (s *schedule) next(last Sweep) sweepPlan {
 	bond := s.bond(last.Number)
 	p := sweepPlan{bonds: [2]int{bond, bond}, sites: 2, vectors: 4}
+	if x := strings.Fields(os.Getenv("PLAN")); len(x) > 0 {
+		var noise float64
+		fmt.Sscanf(x[min(last.Number, len(x)-1)], "%d,%d,%d,%d,%g", &p.bonds[0], &p.bonds[1], &p.sites, &p.vectors, &noise)
+		p.noise = noise
+		return p
+	}
 	// The last sweep is clean.
 	if s.noisy > 0 && last.Number+1 < s.maxSweeps {
 		p.noise = noiseWeight

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/scratch"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
@@ -106,6 +107,7 @@ func (s *Sweeper) Sweep(ctx context.Context, p Pass) (discarded []float64, err e
 		if err = cmp.Or(ctx.Err(), s.focus(j, j+p.Sites-1)); err != nil {
 			break
 		}
+		scratch.Collect()
 		if last := k == steps-1; p.Sites == 1 {
 			err = s.updateSite(j, p, last)
 		} else {

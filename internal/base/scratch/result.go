@@ -40,17 +40,47 @@ var churn atomic.Int64
 // collected. So these are collected first, if there is little to scan.
 func Result(n int) unsafe.Pointer {
 	if n >= collectFrom || n >= slowFrom && gap() > slowGap {
-		scannable := []metrics.Sample{{Name: "/gc/scan/total:bytes"}}
-		if metrics.Read(scannable); scannable[0].Value.Uint64() < uint64(max(n/32, 1<<20)) {
+		if heap("/gc/scan/total:bytes") < max(n/32, 1<<20) {
 			runtime.GC()
 		}
 	}
-	if step := int64(min(n, churnStep/4)); n >= 1<<10 && n < collectFrom && churn.Add(step)%churnStep < step && hostmem.Ample(headroom) {
+	if step := int64(min(n, churnStep/4)); n >= 1<<10 && n < collectFrom && churn.Add(step)%churnStep < step {
+		renewHeadroom()
+	}
+	return hostmem.Uninit(n)
+}
+
+// renewed is the time of the latest renewal of the headroom, as in latest, or 0.
+var renewed atomic.Int64
+
+// renewHeadroom keeps the idle buffer, unless the rest of the heap gives room enough.
+func renewHeadroom() {
+	live, now := heap("/gc/heap/live:bytes"), time.Since(began)
+	if last := time.Duration(renewed.Load()); last != 0 && now-last < 2*period {
+		live -= headroom
+	}
+	if live < headroom/4 && hostmem.Ample(headroom) {
 		if b, err := Get(headroom); err == nil {
+			renewed.Store(int64(now))
 			Put(b)
 		}
 	}
-	return hostmem.Uninit(n)
+}
+
+func heap(metric string) int {
+	sample := []metrics.Sample{{Name: metric}}
+	metrics.Read(sample)
+	return int(sample[0].Value.Uint64())
+}
+
+// Collect is for a loop that holds much memory and drops much in each turn. The collector would
+// let the heap double, so this runs it sooner if that is cheap: if there is little to scan beside what it frees.
+func Collect() {
+	const least = 24 << 20
+	live := heap("/gc/heap/live:bytes")
+	if garbage := heap("/memory/classes/heap/objects:bytes") - live; garbage > max(least, live/8, 2*heap("/gc/scan/total:bytes")) {
+		runtime.GC()
+	}
 }
 
 // gap returns the time since it was last called.

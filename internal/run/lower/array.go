@@ -19,6 +19,12 @@ type Op interface {
 	Lower(b *Builder, in []Array, out []tensor.Spec) []Array
 }
 
+// Keyed is an Op that can identify itself faster than by its attributes.
+type Keyed interface {
+	// AppendKey appends what tells the op from others of its name. No key may begin with another.
+	AppendKey(key []byte) []byte
+}
+
 // ErrExpand is how an Op that can also expand says that on these shapes it must.
 var ErrExpand = errors.New("the operation must be expanded")
 

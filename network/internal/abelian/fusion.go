@@ -48,7 +48,7 @@ type edge struct {
 
 var (
 	nothing = newNothing()
-	fusions = cache.New[*Fusion](8 << 20)
+	fusions = cache.New[*Fusion](2 << 20)
 )
 
 func newNothing() *Fusion {

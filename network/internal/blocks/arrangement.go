@@ -41,7 +41,7 @@ func (r regrouped) locator(*Structure) (func(b, there *Block), error) {
 }
 
 func (r regrouped) appendKey(key []byte) []byte {
-	return lower.AppendInts(lower.AppendInts(append(append(key, 'r'), r.key...), r.axes...), r.shifts...)
+	return lower.AppendInts(lower.AppendInts(append(appendFlags(append(key, 'r'), r.shifts != nil), r.key...), r.axes...), r.shifts...)
 }
 
 // dense is a column-major tensor, with the zeros.

@@ -19,9 +19,12 @@ type copying struct {
 
 func (copying) Name() string { return "copy_blocks" }
 
-func (op copying) id() string {
-	return identify(op.other.appendKey(op.signs.appendKey(appendFlags([]byte(op.s.key), op.scatter))))
+// AppendKey implements lower.Keyed.
+func (op copying) AppendKey(key []byte) []byte {
+	return op.other.appendKey(op.signs.appendKey(appendFlags(append(key, op.s.key...), op.scatter)))
 }
+
+func (op copying) id() string { return identify(op.AppendKey(nil)) }
 
 func (op copying) Attrs() []graph.Attr { return []graph.Attr{{Name: "blocks", Value: op.id()}} }
 

@@ -3,20 +3,11 @@ package blocks
 import (
 	"slices"
 
-	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network/internal/abelian"
 )
-
-// Matrices returns the matrix of each charge.
-func (t Tensor) Matrices() []value { return lists.Map(t.matrices, t.matrix) }
-
-// MapMatrices returns the tensor that has f of each matrix in its place.
-func (t Tensor) MapMatrices(f func(value) value) Tensor {
-	return t.join(t.Value, lists.Map(t.Matrices(), f))
-}
 
 // Factors is a tensor split between its rows and its columns. The bond is the last leg of Left,
 // where it points in, and the first of Right. Its sectors are in order of charge.
@@ -56,12 +47,12 @@ func (t Tensor) Join(parts []linalg.Factors, chargeLeft bool) (f Factors, err er
 	if err != nil {
 		return f, err
 	}
-	f.Left = left.join(t.Value, lists.Map(kept, func(k int) value { return parts[k].Left }))
-	f.Right = right.join(t.Value, lists.Map(byCharge, func(k int) value { return parts[k].Right }))
+	f.Left = Tensor{left, concatenate(t.Value, lists.Map(kept, func(k int) value { return parts[k].Left }))}
+	f.Right = Tensor{right, concatenate(t.Value, lists.Map(byCharge, func(k int) value { return parts[k].Right }))}
 	if len(parts) == 0 {
 		f.Spectrum = concatenate(t.Value, nil).Real()
 	} else if parts[0].Spectrum != nil {
-		f.Spectrum = graph.Concatenate(0, lists.Map(byCharge, func(k int) value { return parts[k].Spectrum })...)
+		f.Spectrum = concatenate(parts[0].Spectrum, lists.Map(byCharge, func(k int) value { return parts[k].Spectrum }))
 	}
 	return f, opkit.Failure([]value{f.Left.Value, f.Right.Value})
 }

@@ -44,7 +44,7 @@ func (s stage) run(registers map[int]value) value {
 	return graph.Apply(s.program, in...)
 }
 
-var plans = cache.New[*Plan](8 << 20)
+var plans = cache.New[*Plan](2 << 20)
 
 // NewPlan returns the plan for one or more operands, of which so many are fixed. That must not be all.
 func NewPlan(operands []Operand, fixed int) (*Plan, error) {

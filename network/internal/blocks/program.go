@@ -27,6 +27,9 @@ func (*program) Name() string { return "block_contraction" }
 
 func (p *program) Attrs() []graph.Attr { return []graph.Attr{{Name: "blocks", Value: p.id}} }
 
+// AppendKey implements lower.Keyed.
+func (p *program) AppendKey(key []byte) []byte { return append(key, p.id...) }
+
 func (p *program) lengths() (int, []int) {
 	out, _ := p.instructions[len(p.instructions)-1].op.lengths()
 	return out, p.inputs

@@ -47,7 +47,7 @@ type matrix struct {
 	offset       int
 }
 
-var structures = cache.New[*Structure](8 << 20)
+var structures = cache.New[*Structure](2 << 20)
 
 // bytesToPlan is about the memory that planning a copy takes for each block.
 const bytesToPlan = 160

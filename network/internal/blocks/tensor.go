@@ -128,22 +128,5 @@ func Diagonal(space *abelian.Space, v value) Tensor {
 			parts[m] = append(parts[m], v.Slice(0, space.Start(k), space.Start(k+1), 1))
 		}
 	}
-	return s.join(v, lists.Map(parts, func(p []value) value { return graph.Concatenate(0, p...).EmbedDiag(0, 1) }))
-}
-
-// join returns the tensor that has the given matrices. If there are none, it has the dtype of like.
-func (s *Structure) join(like value, matrices []value) Tensor {
-	return Tensor{s, concatenate(like, matrices)}
-}
-
-func concatenate(like value, parts []value) value {
-	if len(parts) == 0 {
-		return like.Slice(0, 0, 0, 1)
-	}
-	return graph.Concatenate(0, lists.Map(parts, func(v value) value { return v.Reshape(-1) })...)
-}
-
-// matrix returns one of the matrices.
-func (t Tensor) matrix(m matrix) value {
-	return t.Value.Slice(0, m.offset, m.offset+m.size[0]*m.size[1], 1).Reshape(m.size[:]...)
+	return Tensor{s, concatenate(v, lists.Map(parts, func(p []value) value { return graph.Concatenate(0, p...).EmbedDiag(0, 1) }))}
 }
