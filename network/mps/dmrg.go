@@ -49,7 +49,7 @@ type Sweep struct {
 	// Energy is that of State, which is normalized. Change is its difference from that before the sweep.
 	Energy, Change float64
 	State          *MPS
-	// Discarded is the largest weight that a bond discarded, when pairs of sites were last updated.
+	// Discarded is the largest weight that a bond discarded.
 	Discarded float64
 	// Converged reports that the energy has settled at the largest bond, and that noise did not lower it.
 	Converged bool
@@ -118,6 +118,7 @@ type search struct {
 	sweeper *Sweeper
 	lower   *lowerStates
 	resumed Sweep
+	seed uint64
 }
 
 func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
@@ -130,7 +131,7 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 	if !(opts.Tolerance >= 0) || opts.MaxSweeps < 0 || opts.MaxMemory < 0 {
 		return nil, fmt.Errorf("mps: DMRG cannot meet the Tolerance %v in %d sweeps and %d bytes", opts.Tolerance, opts.MaxSweeps, opts.MaxMemory)
 	}
-	size, err := h.checkHermitian()
+	mean, spread, err := h.checkHermitian()
 	if err != nil {
 		return nil, err
 	}
@@ -148,15 +149,15 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.lower, start, err = newLowerStates(opts.Orthogonal, start, size); err != nil {
+	if d.lower, start, err = newLowerStates(opts.Orthogonal, start, spread); err != nil {
 		return nil, err
 	}
 	if d.sweeper, err = NewSweeper(h, start); err != nil {
 		return nil, err
 	}
 	d.sweeper.Spill(opts.MaxMemory, opts.Dir)
-	d.sweeper.seed = uint64(len(opts.Orthogonal))<<48 + uint64(d.resumed.Number)<<32
-	d.schedule = newSchedule(opts, d.sweeper.state, size, d.resumed.Number)
+	d.seed = uint64(len(opts.Orthogonal))<<48 + uint64(d.resumed.Number)<<32
+	d.schedule = newSchedule(opts, d.sweeper, mean, spread, d.resumed.Number)
 	if saved != nil {
 		d.resumed.State, _ = d.sweeper.State()
 	}
@@ -172,35 +173,36 @@ func (d *search) save(ctx context.Context, s Sweep) error {
 // sweep goes right and back.
 func (d *search) sweep(ctx context.Context, last Sweep) (sweep Sweep, err error) {
 	began, plan := time.Now(), d.next(last)
-	sweep.Number, sweep.Discarded = last.Number+1, last.Discarded
-	pass, previous := Pass{Sites: plan.sites, Truncation: d.Truncation}, -1
+	sweep.Number = last.Number + 1
+	pass, previous, vectors := Pass{Truncation: d.Truncation, Noise: plan.noise}, [2]int{}, cmp.Or(d.Vectors, plan.vectors)
+	pass.Truncation.MaxRank = min(cmp.Or(d.Truncation.MaxRank, plan.bond), plan.bond)
+	pass.Truncation.MinRank = min(d.Truncation.MinRank, plan.bond)
+	var left errorsLeft
 	pass.Update = func(site int, h *Effective, center *network.Tensor) (*network.Tensor, error) {
 		// The way back begins with the sites that have just been optimized.
-		if site == previous {
+		if previous == [2]int{site, pass.Sites} {
 			return center, nil
 		}
-		if previous = site; plan.noise > 0 {
-			d.sweeper.seed++
-			center = perturbed(center, math.Sqrt(plan.noise)/10, d.sweeper.seed)
+		if previous = [2]int{site, pass.Sites}; plan.noise > 0 {
+			d.seed++
+			center = perturbed(center, math.Sqrt(plan.noise)/10, d.seed)
 		}
-		vectors := cmp.Or(d.Vectors, plan.vectors)
-		lowest, err := network.Lanczos(ctx, d.lower.raised(h, d.sweeper.state, site, plan.sites), center, linalg.LanczosOptions{Vectors: vectors, MaxProducts: vectors})
+		lowest, err := network.Lanczos(ctx, d.lower.raised(h, d.sweeper.state, site, pass.Sites), center, linalg.LanczosOptions{Vectors: vectors, MaxProducts: vectors})
 		if err != nil {
 			return nil, err
 		}
+		left.residual = math.Hypot(left.residual, lowest.Residuals[0])
 		return lowest.Vectors[0], nil
 	}
-	var weights []float64
-	for half, bond := range plan.bonds {
-		pass.Leftwards, pass.Noise = half == 1, plan.noise
-		pass.Truncation.MaxRank = min(cmp.Or(d.Truncation.MaxRank, bond), bond)
-		pass.Truncation.MinRank = min(d.Truncation.MinRank, bond)
-		if weights, err = d.sweeper.Sweep(ctx, pass); err != nil {
+	for half, sites := range []int{2, plan.sitesBack} {
+		pass.Leftwards, pass.Sites = half == 1, sites
+		weights, err := d.sweeper.Sweep(ctx, pass)
+		if err != nil {
 			return sweep, err
 		}
-	}
-	if plan.sites == 2 {
-		sweep.Discarded = slices.Max(weights)
+		if sites == 2 {
+			sweep.Discarded, left.discarded = slices.Max(weights), total(weights)
+		}
 	}
 	energy, err := d.sweeper.Expect()
 	if err != nil {
@@ -210,7 +212,7 @@ func (d *search) sweep(ctx context.Context, last Sweep) (sweep Sweep, err error)
 	if sweep.State, err = d.sweeper.State(); err != nil {
 		return sweep, err
 	}
-	if sweep.Converged = d.judge(plan, sweep); sweep.Converged {
+	if sweep.Converged = d.judge(plan, sweep, left); sweep.Converged {
 		sweep.Converged, err = d.lower.areAvoided(sweep.State)
 		if !sweep.Converged {
 			d.restart()
@@ -218,4 +220,11 @@ func (d *search) sweep(ctx context.Context, last Sweep) (sweep Sweep, err error)
 	}
 	sweep.Elapsed = time.Since(began)
 	return sweep, err
+}
+
+func total(weights []float64) (sum float64) {
+	for _, w := range weights {
+		sum += w
+	}
+	return sum
 }

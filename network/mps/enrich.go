@@ -10,8 +10,8 @@ import (
 )
 
 // enrichedPair is MPS.setPair with White's perturbation of the density matrix. The site that
-// becomes an isometry then also spans what the halves of the operator's terms make of the state, and a few random
-// directions. Those have no weight, so the state changes only if they take the place of others.
+// becomes an isometry then also spans what the halves of the operator's terms make of the state.
+// Those directions have no weight, so the state changes only if they take the place of others.
 func (s *Sweeper) enrichedPair(j int, theta *network.Tensor, p Pass) (discarded float64, err error) {
 	m, op := s.state, s.environments.op
 	own, env, core := []network.Index{m.bonds[j], m.sites[j]}, s.environments.Left(j), op.cores[j]
@@ -35,8 +35,7 @@ func (s *Sweeper) enrichedPair(j int, theta *network.Tensor, p Pass) (discarded 
 		return t.Mul(conj)
 	}
 	images := network.Contract(env, theta, core)
-	s.seed++
-	rho := density(normalized(theta).Prime(own...)).Add(density(normalized(perturbed(normalized(images), 1e-2, s.seed))).Scale(p.Noise))
+	rho := density(normalized(theta).Prime(own...)).Add(density(normalized(images)).Scale(p.Noise))
 
 	t := forDensity(p.Truncation, rho)
 	var f network.Factors

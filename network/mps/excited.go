@@ -48,9 +48,9 @@ type lowerStates struct {
 	known []*network.Tensor
 }
 
-// newLowerStates also returns a start in a dtype that can hold them. The size is that of the Hamiltonian.
-func newLowerStates(states []*MPS, start *MPS, size float64) (*lowerStates, *MPS, error) {
-	l := &lowerStates{penalty: cmp.Or(2*size, 1), known: make([]*network.Tensor, len(start.sites))}
+// newLowerStates also returns a start in a dtype that can hold them. The spread is that of the Hamiltonian's eigenvalues.
+func newLowerStates(states []*MPS, start *MPS, spread float64) (*lowerStates, *MPS, error) {
+	l := &lowerStates{penalty: cmp.Or(2*spread, 1), known: make([]*network.Tensor, len(start.sites))}
 	for _, m := range states {
 		if err := start.matches(m.orEmpty()); err != nil {
 			return nil, nil, err

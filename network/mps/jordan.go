@@ -202,9 +202,10 @@ func (f *jordanForm) effective(first, sites int, left, right *network.Tensor) *E
 	return h
 }
 
-// hasDistantTerms reports whether a term passes through a site.
-func (f *jordanForm) hasDistantTerms() bool {
-	return slices.ContainsFunc(f.patterns[1:len(f.patterns)-1], func(p pattern) bool {
+// hasDistantTerms reports whether a term may pass through a site.
+func (s *Sweeper) hasDistantTerms() bool {
+	f := s.jordan
+	return f == nil || slices.ContainsFunc(f.patterns[1:len(f.patterns)-1], func(p pattern) bool {
 		return slices.ContainsFunc(p[firstPartial:], func(row []bool) bool { return slices.Contains(row[firstPartial:], true) })
 	})
 }

@@ -2,65 +2,73 @@ package mps
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/tfx/tfx/tensor"
 )
 
 const (
 	firstBond     = 16
-	noisySweeps   = 2
 	noiseWeight   = 1e-4
 	defaultSweeps = 100
+	// maxHolds is the most sweeps by which slow convergence delays the growth of the bond, at each size.
+	maxHolds   = 3
+	// A step has so many Lanczos vectors.
+	minVectors, firstVectors, maxVectors = 3, 8, 48
 )
 
 // A sweepPlan is what one sweep of DMRG does.
 type sweepPlan struct {
-	bonds   [2]int // on the way there, and back
-	sites   int
-	vectors int
-	noise   float64
+	bond, vectors int
+	// sitesBack is how many are updated together on the way back. On the way there it is two.
+	sitesBack int
+	noise     float64
 }
 
 // A schedule decides what each sweep does, and when the run has converged.
+//
+// What is slow to converge is of low energy and needs only a small bond, and what a large bond adds
+// converges at once. So it works hard while the bond is small, and then doubles that in each sweep.
+// One site at a time costs a third as much as two, and does as well on bonds that have just been chosen.
 type schedule struct {
-	// bonds has the limit of each sweep, the last of which holds from then on.
-	bonds []int
+	// given has the user's limit for each sweep, or is nil if there is only the last, which is top.
+	given []int
+	top   int
 	// fixed says that the run ends with those, converged or not.
-	fixed     bool
-	maxSweeps int
-	tolerance float64 // or 0
-	precision float64
-	size      float64 // of the Hamiltonian
-	sites     int
+	fixed                bool
+	maxSweeps            int
+	tolerance, precision float64
+	// size is that of the Hamiltonian, and local that of its terms on a site.
+	size, local float64
 
+	bond, holds, vectors int
 	// noisy is how many of the next sweeps have noise.
 	noisy int
+	// change is that of the energy in the last sweep.
+	change float64
 	// settled is the energy at which the run last settled, or +Inf.
 	settled float64
 }
 
-func newSchedule(opts DMRGOptions, start *MPS, size float64, done int) schedule {
+func newSchedule(opts DMRGOptions, sweeper *Sweeper, mean, spread float64, done int) schedule {
+	start := sweeper.state
 	s := schedule{
-		bonds: opts.BondDims, fixed: len(opts.BondDims) > 1 && opts.Tolerance == 0, tolerance: opts.Tolerance,
-		precision: 1e-11, size: size, sites: len(start.sites), noisy: max(noisySweeps-done, 0), settled: math.Inf(1),
+		top: opts.BondDims[len(opts.BondDims)-1], tolerance: opts.Tolerance, precision: 1e-11, 
+		size: math.Hypot(mean, spread), local: spread / math.Sqrt(float64(len(start.sites))),
+		vectors: firstVectors, noisy: 1 - done, change: math.Inf(1), settled: math.Inf(1),
+	}
+	if sweeper.hasDistantTerms() {
+		s.noisy++
 	}
 	if start.dtype().Real() == tensor.Float32 {
 		s.precision = 1e-6
 	}
-	if top := s.bonds[0]; len(s.bonds) == 1 {
-		s.bonds = make([]int, done)
-		for bond := max(firstBond, slices.Max(start.bondDims())); bond < top && bond < math.MaxInt/2; bond *= 2 {
-			s.bonds = append(s.bonds, bond)
+	s.bond, s.maxSweeps = min(max(firstBond, slices.Max(start.bondDims())), s.top), cmp.Or(opts.MaxSweeps, defaultSweeps+len(opts.BondDims))
+	if len(opts.BondDims) > 1 {
+		if s.given, s.fixed = opts.BondDims, opts.Tolerance == 0; s.fixed {
+			s.maxSweeps = min(s.maxSweeps, len(s.given))
 		}
-		s.bonds = append(s.bonds, top)
-	}
-	if s.maxSweeps = cmp.Or(opts.MaxSweeps, max(defaultSweeps, 2*len(s.bonds))); s.fixed {
-		s.maxSweeps = min(s.maxSweeps, len(s.bonds))
 	}
 	return s
 }
@@ -69,44 +77,60 @@ func (s *schedule) isOver(last Sweep) bool {
 	return last.Number >= s.maxSweeps || last.Converged && !s.fixed
 }
 
-func (s *schedule) bond(sweep int) int { return s.bonds[min(sweep, len(s.bonds)-1)] }
-
 func (s *schedule) next(last Sweep) sweepPlan {
-	bond := s.bond(last.Number)
-	p := sweepPlan{bonds: [2]int{bond, bond}, sites: 2, vectors: 4}
-	if x := strings.Fields(os.Getenv("PLAN")); len(x) > 0 {
-		var noise float64
-		fmt.Sscanf(x[min(last.Number, len(x)-1)], "%d,%d,%d,%d,%g", &p.bonds[0], &p.bonds[1], &p.sites, &p.vectors, &noise)
-		p.noise = noise
-		return p
+	if s.given != nil {
+		s.bond = s.given[min(last.Number, len(s.given)-1)]
 	}
+	p := sweepPlan{bond: s.bond, vectors: s.vectors, sitesBack: 1}
 	// The last sweep is clean.
 	if s.noisy > 0 && last.Number+1 < s.maxSweeps {
-		p.noise = noiseWeight
+		p.noise, p.sitesBack = noiseWeight, 2
 	}
-	s.noisy = max(s.noisy-1, 0)
+	// With no second chance, each sweep does all that it can.
+	if s.fixed {
+		p.vectors, p.sitesBack = max(p.vectors, 6), 2
+	}
+	s.noisy--
 	return p
 }
 
 // restart forgets that the energy has settled.
 func (s *schedule) restart() { s.noisy, s.settled = 1, math.Inf(1) }
 
-// judge reports whether the run has converged with a sweep.
-func (s *schedule) judge(p sweepPlan, sweep Sweep) bool {
-	size := max(math.Abs(sweep.Energy), s.size)
+// errorsLeft are the sum of the weights that a sweep discarded, and the norm of all the residuals of its eigenvectors.
+type errorsLeft struct{ discarded, residual float64 }
+
+// judge takes the outcome of a sweep, and reports whether the run has converged.
+func (s *schedule) judge(p sweepPlan, sweep Sweep, left errorsLeft) (converged bool) {
+	size, change := max(math.Abs(sweep.Energy), s.size), math.Abs(sweep.Change)
 	tolerance := cmp.Or(s.tolerance, max(s.precision, sweep.Discarded/10)*size)
-	top := s.bonds[len(s.bonds)-1]
-	isFree := p.bonds[1] == top || p.bonds[1] < top && slices.Max(sweep.State.bondDims()) < p.bonds[1]
-	if p.noise > 0 || !isFree || math.Abs(sweep.Change) > tolerance {
+	// This is the energy that more vectors would have gained, over what the sweep gained or lost anyway.
+	missed := left.residual * (left.residual / s.local) / (change + tolerance + 10*left.discarded*s.local)
+	ratio := change / s.change
+	switch s.change = change; {
+	case p.noise > 0:
+		s.change, missed = math.Inf(1), 0
+	case missed > 0.15 || ratio > 0.5 && change > tolerance:
+		s.vectors = min(s.vectors*3/2, maxVectors)
+	case missed < 0.05:
+		s.vectors = max(s.vectors*3/4, minVectors)
+	}
+	isFull := slices.Max(sweep.State.bondDims()) >= p.bond
+	if s.holds++; s.given == nil && isFull && (!(missed > 1) || s.holds > maxHolds) {
+		s.bond, s.holds = s.bond+min(s.bond, s.top-s.bond), 0
+	}
+	// If the changes shrink slowly, much more than the last is still to come.
+	if s.tolerance == 0 {
+		change /= 1 - min(ratio, 0.99)
+	}
+	if p.noise > 0 || p.bond != s.top && (isFull || p.bond > s.top) || change > tolerance {
 		return false
 	}
 	if sweep.Energy > s.settled-10*tolerance {
 		return true
 	}
-	s.settled = sweep.Energy
-	if s.fixed {
-		return false
+	if !s.fixed || sweep.Number+3 <= s.maxSweeps {
+		s.settled, s.noisy = sweep.Energy, 1
 	}
-	s.noisy = 1
 	return false
 }

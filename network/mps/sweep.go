@@ -20,7 +20,6 @@ type Sweeper struct {
 	state        *MPS
 	environments *Environments
 	jordan       *jordanForm // or nil
-	seed         uint64
 }
 
 // An Update returns what is to replace center, with the same indices. The center is the state's
@@ -45,8 +44,8 @@ type Pass struct {
 	// that weight beside the state's own. Later updates can then reach terms that span more than two sites.
 	// The state changes only if the truncation prefers those to some of its own.
 	Noise float64
-
-	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+	// spareOnly limits that to the bonds that are not full.
+	spareOnly bool
 }
 
 // NewSweeper returns a sweeper that starts from the eager state, in a dtype that can hold its product with h.
@@ -192,7 +191,7 @@ func (s *Sweeper) updatePair(j int, p Pass, last bool) (discarded float64, err e
 	if err != nil {
 		return 0, err
 	}
-	if p.Noise > 0 {
+	if p.Noise > 0 && !(p.spareOnly && s.state.bonds[j+1].Dim() == p.Truncation.MaxRank) {
 		discarded, err = s.enrichedPair(j, theta, p)
 	} else {
 		discarded, err = s.state.setPair(j, theta, p.Truncation, !p.Leftwards)

@@ -104,7 +104,7 @@ func newEvolution(h *MPO, start *MPS, opts TDVPOptions) (e *evolution, first Ste
 	if keepsZeros(e.Truncation) {
 		e.Truncation.Floor = map[bool]float64{false: 1e-8, true: 1e-4}[e.sweeper.state.dtype().Real() == tensor.Float32]
 	}
-	e.distant = e.sweeper.jordan == nil || e.sweeper.jordan.hasDistantTerms()
+	e.distant = e.sweeper.hasDistantTerms()
 	first.State, err = e.sweeper.State()
 	first.BondDim = slices.Max(append(first.State.BondDims(), 1))
 	return e, first, err
@@ -118,22 +118,24 @@ func (o *MPO) checkNeutral() error {
 	return nil
 }
 
-// expansions is how many passes widen the bonds before the first step. Each reaches one more power of the operator.
-const expansions = 3
+const (
+	// expansions is how many passes widen the bonds before the first step. Each reaches one more power of the operator.
+	expansions = 3
+	// expansionWeight is small enough to displace little of the state, and large enough to stay above rounding.
+	expansionWeight = 1e-6
+)
 
 func (e *evolution) step(ctx context.Context, last Step) (step Step, err error) {
 	step = Step{Number: last.Number + 1, LogNorm: last.LogNorm, Discarded: last.Discarded}
 	pass := Pass{Sites: 2, Truncation: e.Truncation}
 	sweep := func() error {
 		weights, err := e.sweeper.Sweep(ctx, pass)
-		for _, w := range weights {
-			step.Discarded += w
-		}
+		step.Discarded += total(weights)
 		pass.Leftwards = !pass.Leftwards
 		return err
 	}
 	if e.distant {
-		pass.Noise = noiseWeight
+		pass.Noise, pass.spareOnly = expansionWeight, true
 	}
 	if e.distant && !e.began {
 		pass.Leftwards = expansions%2 == 1

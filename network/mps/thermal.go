@@ -64,7 +64,7 @@ func Thermal(ctx context.Context, h *Sum, sites []network.Index, opts TDVPOption
 	}
 	op, err := doubled.MPO(start.sites)
 	if err == nil {
-		_, err = op.checkHermitian()
+		_, _, err = op.checkHermitian()
 	}
 	if err != nil {
 		return t, err

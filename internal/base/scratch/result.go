@@ -76,7 +76,7 @@ func heap(metric string) int {
 // Collect is for a loop that holds much memory and drops much in each turn. The collector would
 // let the heap double, so this runs it sooner if that is cheap: if there is little to scan beside what it frees.
 func Collect() {
-	const least = 24 << 20
+	const least = 16 << 20
 	live := heap("/gc/heap/live:bytes")
 	if garbage := heap("/memory/classes/heap/objects:bytes") - live; garbage > max(least, live/8, 2*heap("/gc/scan/total:bytes")) {
 		runtime.GC()
