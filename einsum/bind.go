@@ -6,36 +6,23 @@ import (
 	"strings"
 
 	"github.com/tfx/tfx/internal/base/strided"
-	"github.com/tfx/tfx/pathopt"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/tensor"
 )
-
-// unit marks an axis of size 1, which takes no part in a contraction.
-const unit = -1
-
-// binding is an expression applied to operands of known shapes. Its labels are
-// numbered from 0, and every axis under an ellipsis has one.
-type binding struct {
-	operands [][]int // the label on each axis, or unit
-	output   []int
-	sizes    []int
-	written  []int // each label as the expression has it
-	result   tensor.Spec
-}
 
 // place is where a label was seen with a size.
 type place struct{ operand, axis, size int }
 
-func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
+func (e *Expr) bind(operands []tensor.Spec) (*contract.Binding, error) {
 	if e == nil || len(e.inputs) == 0 {
 		return nil, fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)
 	}
 	if len(operands) != len(e.inputs) {
 		return nil, fmt.Errorf("%w: the expression has %s, for %s%s",
-			ErrOperand, count(len(e.inputs), "input"), count(len(operands), "operand"), lookalikeHint(e.text))
+			ErrOperand, contract.Plural(len(e.inputs), "input"), contract.Plural(len(operands), "operand"), lookalikeHint(e.text))
 	}
 	var (
-		b        = &binding{operands: make([][]int, len(operands)), result: tensor.Spec{DType: operands[0].DType}}
+		b        = &contract.Binding{Operands: make([][]int, len(operands)), Specs: operands, Result: tensor.Spec{DType: operands[0].DType}, Notation: notation{e}}
 		ids      = map[int]int{}
 		sized    []place // where each label got its size
 		latest   []place // where it was last seen
@@ -50,17 +37,17 @@ func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
 		if hidden > widest {
 			widest, widestIn = hidden, i
 		}
-		if b.result.DType = tensor.Promote(b.result.DType, op.DType); b.result.DType == 0 {
+		if b.Result.DType = tensor.Promote(b.Result.DType, op.DType); b.Result.DType == 0 {
 			return nil, fmt.Errorf("%w: operand 0 has dtype %v, which does not mix with the %v of operand %d", ErrOperand, operands[0].DType, op.DType, i)
 		}
-		b.operands[i] = expand(e.inputs[i], hidden)
-		for axis, label := range b.operands[i] {
+		b.Operands[i] = expand(e.inputs[i], hidden)
+		for axis, label := range b.Operands[i] {
 			here := place{i, axis, op.Shape[axis]}
 			id, seen := ids[label]
 			if !seen {
 				id = len(ids)
 				ids[label] = id
-				b.written, sized, latest = append(b.written, label), append(sized, here), append(latest, here)
+				b.Written, sized, latest = append(b.Written, label), append(sized, here), append(latest, here)
 			}
 			// Size 1 broadcasts between operands, but not along a diagonal.
 			switch {
@@ -72,8 +59,8 @@ func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
 				return nil, e.sizeError(label, sized[id], here)
 			}
 			latest[id] = here
-			if b.operands[i][axis] = id; here.size == 1 {
-				b.operands[i][axis] = unit
+			if b.Operands[i][axis] = id; here.size == 1 {
+				b.Operands[i][axis] = contract.Unit
 			}
 		}
 	}
@@ -81,18 +68,18 @@ func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
 		return nil, fmt.Errorf(`%w: "..." stands for %s of operand %d, so the output needs "..." too`, ErrOperand, axes(widest), widestIn)
 	}
 	for _, at := range sized {
-		b.sizes = append(b.sizes, at.size)
+		b.Sizes = append(b.Sizes, at.size)
 	}
 	for _, label := range expand(e.output, widest) {
 		id := ids[label]
-		b.result.Shape = append(b.result.Shape, b.sizes[id])
-		if b.sizes[id] == 1 {
-			id = unit
+		b.Result.Shape = append(b.Result.Shape, b.Sizes[id])
+		if b.Sizes[id] == 1 {
+			id = contract.Unit
 		}
-		b.output = append(b.output, id)
+		b.Output = append(b.Output, id)
 	}
 	// Any other result that is too large is refused for its memory, when run.
-	if _, err := strided.Count(b.result.Shape, b.result.DType.Size()); err != nil && slices.Contains(b.result.Shape, 0) {
+	if _, err := strided.Count(b.Result.Shape, b.Result.DType.Size()); err != nil && slices.Contains(b.Result.Shape, 0) {
 		return nil, fmt.Errorf("%w: the result: %w", ErrOperand, err)
 	}
 	return b, nil
@@ -113,7 +100,7 @@ func (e *Expr) checkOperand(i int, op tensor.Spec) (hidden int, err error) {
 	named := len(expand(term, 0))
 	text := e.spell(term)
 	return 0, fmt.Errorf("%w: operand %d has %s, but its term %q has %s%s",
-		ErrOperand, i, axes(len(op.Shape)), text, count(named, "label"), lookalikeHint(text))
+		ErrOperand, i, axes(len(op.Shape)), text, contract.Plural(named, "label"), lookalikeHint(text))
 }
 
 // hidden returns how many axes are under the ellipsis of input i if its operand has
@@ -161,53 +148,15 @@ func (e *Expr) sizeError(label int, first, second place) error {
 	}
 }
 
-// network returns the contraction as the optimizers see it.
-func (b *binding) network() *pathopt.Network {
-	net := &pathopt.Network{Output: distinct(b.output), Sizes: b.sizes}
-	for _, labels := range b.operands {
-		net.Inputs = append(net.Inputs, distinct(labels))
-	}
-	return net
-}
-
-// empty reports whether there is nothing to add up, so that any result is zero.
-func (b *binding) empty() bool { return slices.Contains(b.sizes, 0) }
-
-// elements returns the product of the sizes of labels.
-func (b *binding) elements(labels []int) float64 {
-	n := 1.0
-	for _, label := range labels {
-		n *= float64(b.sizes[label])
-	}
-	return n
-}
-
-// shape returns the sizes of labels.
-func (b *binding) shape(labels []int) []int {
-	shape := make([]int, len(labels))
-	for i, label := range labels {
-		shape[i] = b.sizes[label]
-	}
-	return shape
-}
-
-// distinct returns the labels on a tensor's axes as a sorted set.
-func distinct(axes []int) []int {
-	labels := withoutUnits(axes)
-	slices.Sort(labels)
-	return slices.Compact(labels)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func axes(n int) string {
 	if n == 1 {
 		return "1 axis"
 	}
 	return fmt.Sprintf("%d axes", n)
 }
+
+// notation is an Expr as a contract.Notation.
+type notation struct{ *Expr }
+
+func (n notation) Name(label int) string   { return n.name(label) }
+func (n notation) Spell(term []int) string { return n.spell(term) }

@@ -7,6 +7,8 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/internal/base/cache"
+	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -15,7 +17,7 @@ import (
 const cacheBytes = 32 << 20
 
 // plans holds the plans of Contract and of graphs, by expression, dtypes and shapes.
-var plans = cache.New[*Plan](cacheBytes)
+var plans = cache.New[*contract.Plan](cacheBytes)
 
 // CacheStats counts the look-ups of a cache since the process started, and what
 // it holds now. Its fields are Hits, Misses, Evictions, Entries and Bytes.
@@ -32,7 +34,7 @@ func PlanCache() CacheStats { return plans.Stats() }
 //
 // For cancellation or any option, use a [Plan].
 func Contract(expr string, operands ...*tensor.Tensor) (*tensor.Tensor, error) {
-	return contract(expr, nil, operands)
+	return contractCached(expr, nil, operands)
 }
 
 // Contract is like the function [Contract].
@@ -40,11 +42,11 @@ func (e *Expr) Contract(operands ...*tensor.Tensor) (*tensor.Tensor, error) {
 	if e == nil {
 		e = new(Expr)
 	}
-	return contract(e.text, e, operands)
+	return contractCached(e.text, e, operands)
 }
 
-// contract parses text only if it has no plan and expr is nil.
-func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tensor, error) {
+// contractCached parses text only if it has no plan and expr is nil.
+func contractCached(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tensor, error) {
 	var buffer [256]byte
 	key := appendText(buffer[:0], text, expr != nil && !expr.letters)
 	var memory device.Memory
@@ -52,8 +54,8 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 		if t == nil {
 			t = new(tensor.Tensor)
 		}
-		key = lower.AppendSpec(key, t.DType(), array(t).Shape())
-		if memory == nil && array(t).Buffer() != nil {
+		key = lower.AppendSpec(key, t.DType(), (*strided.Array)(t).Shape())
+		if memory == nil && (*strided.Array)(t).Buffer() != nil {
 			memory = lower.MemoryOf(device.Of(t))
 		}
 	}
@@ -62,7 +64,7 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 	}
 	ctx := context.Background()
 	p, found := plans.Get(key)
-	if !found || memory == nil && p.backend != cpu.Default() || memory != nil && p.memory != memory {
+	if !found || memory == nil && p.Backend != cpu.Default() || memory != nil && p.Memory != memory {
 		var err error
 		if expr == nil {
 			if expr, err = Parse(text); err != nil {
@@ -73,44 +75,41 @@ func contract(text string, expr *Expr, operands []*tensor.Tensor) (*tensor.Tenso
 			return nil, err
 		}
 	}
-	if memory != nil {
-		if err := checkDevice(memory, operands); err != nil {
-			return nil, err
-		}
-	}
-	before := p.programs.Load()
-	result, _, err := p.run(ctx, operands, newTensor, nil)
-	if p.programs.Load() != before {
-		plans.Put(key, p, p.bytes())
+	result, grown, err := p.RunKnown(ctx, operands)
+	if grown {
+		plans.Put(key, p, p.Footprint())
 	}
 	return result, err
 }
 
 // planToRun spares the search if there is no room for the result.
-func (e *Expr) planToRun(ctx context.Context, operands []tensor.Spec, memory device.Memory) (*Plan, error) {
+func (e *Expr) planToRun(ctx context.Context, operands []tensor.Spec, memory device.Memory) (*contract.Plan, error) {
 	b, err := e.bind(operands)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRoom(memory, b.resultBytes()); err != nil {
+	if err := contract.CheckRoom(memory, b.ResultBytes()); err != nil {
 		return nil, fmt.Errorf("einsum: the result: %w", err)
 	}
-	return b.plan(ctx, e, operands, Options{Backend: memory})
+	return contract.Choose(ctx, b, contract.Options{Backend: memory})
 }
 
 // cachedPlan returns the default plan for operands. Its steps suit any back end.
-func (e *Expr) cachedPlan(ctx context.Context, operands []tensor.Spec) (*Plan, error) {
+func (e *Expr) cachedPlan(ctx context.Context, operands []tensor.Spec) (*contract.Plan, error) {
 	key := appendText(nil, e.text, !e.letters)
 	for _, op := range operands {
 		key = lower.AppendSpec(key, op.DType, op.Shape)
 	}
 	p, found := plans.Get(key)
 	if !found {
-		var err error
-		if p, err = newPlan(ctx, e, operands, Options{}); err != nil {
+		b, err := e.bind(operands)
+		if err == nil {
+			p, err = contract.Choose(ctx, b, contract.Options{})
+		}
+		if err != nil {
 			return nil, err
 		}
-		plans.Put(key, p, p.bytes())
+		plans.Put(key, p, p.Footprint())
 	}
 	return p, nil
 }
@@ -123,17 +122,4 @@ func appendText(key []byte, text string, integers bool) []byte {
 		head++
 	}
 	return append(lower.AppendInts(key, head), text...)
-}
-
-// bytes estimates the memory that a plan keeps alive.
-func (p *Plan) bytes() int {
-	const perPlan, perTensor, perLabel = 1024, 256, 64
-	bytes := perPlan
-	for _, prog := range p.compiled() {
-		bytes += prog.Held
-	}
-	for _, labels := range p.schedule.labels {
-		bytes += perTensor + perLabel*len(labels)
-	}
-	return bytes
 }

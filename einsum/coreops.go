@@ -5,10 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/einsum/internal/block"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/run/contract"
+	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
@@ -27,11 +28,11 @@ type floating struct {
 
 // coreOps is the arithmetic of a walk that is exported, and so has only the core ops.
 type coreOps struct {
-	*schedule
+	algebra
 	spread bool // whether each element has its own exponent
 }
 
-func (*coreOps) err() error { return nil }
+func (*coreOps) Err() error { return nil }
 
 // finiteSize returns the larger absolute part of each element, with 0 for one that is not finite.
 func finiteSize(v *graph.Value) *graph.Value {
@@ -48,7 +49,7 @@ func finiteSize(v *graph.Value) *graph.Value {
 // powerOfTwo returns 2^n in the precision of a dtype, or the nearest power that is a normal
 // number, and its exponent. A factor of 0 or infinity would make NaNs.
 func powerOfTwo(n *graph.Value, dtype tensor.DType) (power, exponent *graph.Value) {
-	reach := int(1 - block.FormatOf(dtype).Lowest)
+	reach := int(1 - scaled.FormatOf(dtype).Lowest)
 	n = n.Clamp(graph.Scalar(-reach), graph.Scalar(reach))
 	return graph.Scalar(2.0).Pow(n).Cast(dtype.Real()), n
 }
@@ -86,7 +87,7 @@ func (c *coreOps) doubting(doubt, size, before *graph.Value) *graph.Value {
 	if c.spread {
 		return doubt
 	}
-	least := graph.Scalar(math.Sqrt(block.FormatOf(c.result.DType).Tiny))
+	least := graph.Scalar(math.Sqrt(scaled.FormatOf(c.Result.DType).Tiny))
 	return doubt.Add(size.Less(least).Mul(before.Greater(graph.Scalar(0))).Max())
 }
 
@@ -95,25 +96,25 @@ func (c *coreOps) load(x term) *floating {
 	if x.value == nil {
 		return nil
 	}
-	x.value = x.value.Cast(c.result.DType)
+	x.value = x.value.Cast(c.Result.DType)
 	return c.normal(floating{x, graph.Scalar(0), graph.Scalar(false)})
 }
 
 func (c *coreOps) zeros(labels []int) *floating {
-	x := &floating{term{opkit.Zeros(c.result.DType, graph.Sizes(c.shape(labels)...)), labels}, graph.Scalar(noExponent), graph.Scalar(false)}
+	x := &floating{term{opkit.Zeros(c.Result.DType, graph.Sizes(c.Shape(labels)...)), labels}, graph.Scalar(noExponent), graph.Scalar(false)}
 	if c.spread {
-		x.exponent = x.exponent.BroadcastInDim(c.shape(labels), nil)
+		x.exponent = x.exponent.BroadcastInDim(c.Shape(labels), nil)
 	}
 	return x
 }
 
 // aligned returns x with an axis for each of labels, of size 1 for those that it lacks.
-func (b *binding) aligned(x term, labels []int) *graph.Value {
+func (b algebra) aligned(x term, labels []int) *graph.Value {
 	shape := slices.Repeat([]int{1}, len(labels))
 	var own []int
 	for i, label := range labels {
 		if slices.Contains(x.labels, label) {
-			own, shape[i] = append(own, label), b.sizes[label]
+			own, shape[i] = append(own, label), b.Sizes[label]
 		}
 	}
 	return x.transposed(own).Reshape(shape...)
@@ -131,12 +132,12 @@ func (c *coreOps) each(x *floating, labels []int, f func(term) *graph.Value) flo
 // repeated returns x with the given labels, which include its own.
 func (c *coreOps) repeated(x *floating, labels []int) floating {
 	return c.each(x, labels, func(t term) *graph.Value {
-		return c.aligned(t, labels).BroadcastInDim(c.shape(labels), ints.Range(len(labels)))
+		return c.aligned(t, labels).BroadcastInDim(c.Shape(labels), ints.Range(len(labels)))
 	})
 }
 
-// add returns a sum with the labels of a, which include those of b.
-func (c *coreOps) add(a, other *floating, _ bool) *floating {
+// Add returns a sum with the labels of a, which include those of b.
+func (c *coreOps) Add(a, other *floating, _ bool) *floating {
 	b := c.repeated(other, a.labels)
 	top := a.exponent.Maximum(b.exponent)
 	sum := beside(a.value, a.exponent, top).Add(beside(b.value, b.exponent, top))
@@ -147,14 +148,14 @@ func (c *coreOps) add(a, other *floating, _ bool) *floating {
 // fewTerms is the most terms of a sum that are all held at once.
 const fewTerms = 4
 
-func (c *coreOps) contract(a, b *floating, labels []int) *floating {
+func (c *coreOps) Contract(a, b *floating, labels []int) *floating {
 	if b == nil {
 		b = c.load(term{value: graph.Scalar(1)})
 	}
-	all := firstOfEach(slices.Concat(a.labels, b.labels))
+	all := contract.FirstOfEach(slices.Concat(a.labels, b.labels))
 	labels = slices.DeleteFunc(slices.Clone(labels), func(label int) bool { return !slices.Contains(all, label) })
 	if !c.spread {
-		return c.normal(floating{term{c.schedule.contract(a.term, b.term, labels), labels}, a.exponent.Add(b.exponent), a.doubt.Add(b.doubt)})
+		return c.normal(floating{term{c.dot(a.term, b.term, labels), labels}, a.exponent.Add(b.exponent), a.doubt.Add(b.doubt)})
 	}
 	summed := slices.DeleteFunc(all, func(label int) bool { return slices.Contains(labels, label) })
 	var xs []*graph.Value
@@ -163,14 +164,14 @@ func (c *coreOps) contract(a, b *floating, labels []int) *floating {
 			v := c.aligned(t, slices.Concat(summed, labels))
 			shape, _ := v.Shape()
 			rest := shape[len(summed):]
-			return v.BroadcastInDim(slices.Concat(c.shape(summed), rest), ints.Range(len(shape))).Reshape(slices.Concat([]int{int(c.elements(summed))}, rest)...)
+			return v.BroadcastInDim(slices.Concat(c.Shape(summed), rest), ints.Range(len(shape))).Reshape(slices.Concat([]int{int(c.Elements(summed))}, rest)...)
 		})
 		xs = append(xs, stack.value, stack.exponent)
 	}
 	product := func(x []*graph.Value) floating {
 		return floating{term{x[0].Mul(x[2]), labels}, x[1].Add(x[3]), a.doubt}
 	}
-	if c.elements(summed) > fewTerms {
+	if c.Elements(summed) > fewTerms {
 		return c.scan(0, []*floating{c.zeros(labels)}, []bool{false}, xs, func(x []*graph.Value) []*floating {
 			return []*floating{c.normal(product(x))}
 		})[0]
@@ -197,7 +198,7 @@ func (c *coreOps) scan(label int, zeros []*floating, stacked []bool, xs []*graph
 				ys = append(ys, y.value, y.exponent, y.doubt)
 				continue
 			}
-			sum := c.add(&floating{term{sums[0], zero.labels}, sums[1], sums[2]}, &y, true)
+			sum := c.Add(&floating{term{sums[0], zero.labels}, sums[1], sums[2]}, &y, true)
 			next, sums = append(next, sum.value, sum.exponent, sum.doubt), sums[3:]
 		}
 		return next, ys

@@ -7,35 +7,27 @@ import (
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/internal/base/ints"
-	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
-// slicing returns the plan's slices, of which there may be just one.
-func (p *Plan) slicing() *slicing {
-	if p.loop != nil {
-		return p.loop.slicing
-	}
-	return &slicing{one: p.schedule}
-}
-
 // Definition implements transform.Defined, with a scan for each sliced label.
 func (w wholePlan) Definition() transform.Definition {
 	return func(operands ...*graph.Value) ([]*graph.Value, error) {
-		p, s := w.plan, w.plan.schedule
-		if !w.scaled || s.empty() {
-			out := []*graph.Value{tracer{slicing: p.slicing(), budget: math.Inf(1)}.trace(s, operands)}
+		p, s := w.plan, w.plan.Binding
+		if !w.scaled || s.Empty() {
+			out := []*graph.Value{tracer{Slicing: p.Slicing(), budget: math.Inf(1)}.trace(s, operands)}
 			if w.scaled {
 				out = append(out, graph.Scalar(0))
 			}
 			return out, nil
 		}
 		n := len(operands)
-		return p.spellOut([][]*graph.Value{append(operands[:n:n], nil)}, onlyResult(n), func(found []*floating) []*graph.Value {
+		return spellOut(p, [][]*graph.Value{append(operands[:n:n], nil)}, contract.OnlyResult(n), func(found []*floating) []*graph.Value {
 			top := found[0].exponent.Max()
-			mantissa, exponent := normalized(p.whole(found[0], n, top), top)
+			mantissa, exponent := normalized(algebra{p.Binding}.whole(found[0], n, top), top)
 			return []*graph.Value{mantissa, exponent}
 		})
 	}
@@ -50,46 +42,45 @@ func (g scaledGradient) Definition() transform.Definition {
 				if !wanted {
 					continue
 				}
-				v := opkit.Zeros(g.dtype(), graph.Sizes(p.shapeOf(operand)...))
+				v := opkit.Zeros(g.dtype(), graph.Sizes(p.ShapeOf(operand)...))
 				if x := found[len(out)]; x != nil {
-					v = p.whole(x, operand, in[0]).Cast(g.dtype())
+					v = algebra{p.Binding}.whole(x, operand, in[0]).Cast(g.dtype())
 				}
 				out = append(out, v)
 			}
 			return out
 		}
-		if p.schedule.empty() {
+		if p.Empty() {
 			return finish(make([]*floating, len(g.wanted))), nil
 		}
-		return p.spellOut(layersOf(g.present, in), g.wanted, finish)
+		return spellOut(p, layersOf(g.present, in), g.wanted, finish)
 	}
 }
 
 // whole returns x divided by 2^exponent, in the shape of an operand or of the result.
-func (p *Plan) whole(x *floating, operand int, exponent *graph.Value) *graph.Value {
-	s, axes := p.schedule, p.schedule.axesOf(operand)
+func (s algebra) whole(x *floating, operand int, exponent *graph.Value) *graph.Value {
+	axes := s.AxesOf(operand)
 	v := term{ldexp(x.value, x.exponent.Sub(exponent)), x.labels}
-	labels := firstOfEach(withoutUnits(axes))
-	return embed(term{s.aligned(v, labels).BroadcastInDim(s.shape(labels), ints.Range(len(labels))), labels}, axes, p.shapeOf(operand))
+	labels := contract.FirstOfEach(axes)
+	return embed(term{s.aligned(v, labels).BroadcastInDim(s.Shape(labels), ints.Range(len(labels))), labels}, axes, s.ShapeOf(operand))
 }
 
 // spellOut traces a walk with one exponent for each tensor, and for the case that this is in
 // doubt another with one for each element. finish makes the outputs of the wanted gradients.
-func (p *Plan) spellOut(layers [][]*graph.Value, wanted []bool, finish func([]*floating) []*graph.Value) ([]*graph.Value, error) {
-	s := p.schedule
+func spellOut(p *contract.Plan, layers [][]*graph.Value, wanted []bool, finish func([]*floating) []*graph.Value) ([]*graph.Value, error) {
+	s := algebra{p.Binding}
 	terms := make([][]term, len(layers))
 	for k, layer := range layers {
 		terms[k] = make([]term, len(layer))
 		for i, v := range layer {
 			if v != nil {
-				terms[k][i] = s.diagonal(v, s.axesOf(i))
+				terms[k][i] = s.diagonal(v, s.AxesOf(i))
 			}
 		}
 	}
-	route := newRoute(p.slicing().one.loop())
 	trace := func(spread bool) []*floating {
-		t := scaledTracer{&coreOps{schedule: s, spread: spread}, route, wanted}
-		return t.over(p.slicing().labels, terms)
+		t := scaledTracer{&coreOps{s, spread}, p.Slicing().One, wanted}
+		return t.over(p.Slicing().Labels, terms)
 	}
 	found, doubt := trace(false), graph.Scalar(false)
 	for _, x := range found {
@@ -105,16 +96,16 @@ func (p *Plan) spellOut(layers [][]*graph.Value, wanted []bool, finish func([]*f
 // scaledTracer spells out the walk through one slice, within a scan for each sliced label.
 type scaledTracer struct {
 	*coreOps
-	route  *route
+	one    *contract.Schedule
 	wanted []bool
 }
 
 // over returns the wanted gradients over all values of the sliced labels. Nil stands for zero.
-func (t scaledTracer) over(wheels []slicedLabel, layers [][]term) []*floating {
-	if len(wheels) == 0 {
+func (t scaledTracer) over(sliced []contract.SlicedLabel, layers [][]term) []*floating {
+	if len(sliced) == 0 {
 		return t.slice(layers)
 	}
-	label := wheels[len(wheels)-1].label
+	label := sliced[len(sliced)-1].Label
 	var xs []*graph.Value
 	for _, x := range slices.Concat(layers...) {
 		if axis := slices.Index(x.labels, label); axis >= 0 {
@@ -125,9 +116,9 @@ func (t scaledTracer) over(wheels []slicedLabel, layers [][]term) []*floating {
 	var stacked []bool
 	var init []*floating
 	for operand, wanted := range t.wanted {
-		if axes := t.axesOf(operand); wanted {
-			labels := slices.DeleteFunc(firstOfEach(withoutUnits(axes)), func(l int) bool {
-				return !slices.Contains(t.route.body.axesOf(operand), l) && !slices.ContainsFunc(wheels[:len(wheels)-1], func(w slicedLabel) bool { return w.label == l })
+		if axes := t.AxesOf(operand); wanted {
+			labels := slices.DeleteFunc(contract.FirstOfEach(axes), func(l int) bool {
+				return !slices.Contains(t.one.AxesOf(operand), l) && !slices.ContainsFunc(sliced[:len(sliced)-1], func(w contract.SlicedLabel) bool { return w.Label == l })
 			})
 			stacked, init = append(stacked, slices.Contains(axes, label)), append(init, t.zeros(labels))
 		}
@@ -142,20 +133,14 @@ func (t scaledTracer) over(wheels []slicedLabel, layers [][]term) []*floating {
 				}
 			}
 		}
-		return t.over(wheels[:len(wheels)-1], inner)
+		return t.over(sliced[:len(sliced)-1], inner)
 	})
 }
 
 func (t scaledTracer) slice(layers [][]term) []*floating {
-	found := make([]*floating, len(t.wanted))
-	w := &walk[floating]{route: t.route, arithmetic: t.coreOps, budget: math.Inf(1)}
-	w.load = func(operand int) jet[floating] {
-		return newJet(len(layers), func(layer int) *floating { return t.load(layers[layer][operand]) })
-	}
-	w.emit = func(operand int, x *floating) { found[operand] = x }
-	w.want(t.wanted)
-	_ = w.all() // Values carry their failures.
-	return lists.Pick(found, t.wanted)
+	load := func(layer, operand int) *floating { return t.load(layers[layer][operand]) }
+	found, _ := contract.Walk(t.one, t.coreOps, len(layers), load, t.wanted) // Values carry their failures.
+	return found
 }
 
 // normalized returns v times 2^exponent in the form that RunScaled gives.

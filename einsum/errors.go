@@ -1,32 +1,30 @@
 package einsum
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/width"
 
-	"github.com/tfx/tfx/einsum/internal/job"
+	"github.com/tfx/tfx/internal/run/contract"
+	"github.com/tfx/tfx/internal/run/job"
 )
 
 var (
 	// ErrExpr matches the errors for an expression that is wrong whatever its operands.
-	ErrExpr = errors.New("einsum: invalid expression")
+	ErrExpr = contract.ErrExpr
 	// ErrOperand matches the errors for operands that do not fit an expression or a plan.
-	ErrOperand = errors.New("einsum: invalid operands")
+	ErrOperand = contract.ErrOperand
 	// ErrSavedPlan matches the errors for a saved plan that is damaged, of an unknown
 	// version, or made for another network.
-	ErrSavedPlan = errors.New("einsum: unusable saved plan")
+	ErrSavedPlan = contract.ErrSavedPlan
 	// ErrJobFile matches the errors for a checkpoint or a shard that is damaged, of an
 	// unknown version or from another job, and for shards that are missing or repeated.
 	ErrJobFile = job.ErrFile
 	// ErrTooSlow matches the refusal to start a contraction that would take over a year.
-	ErrTooSlow = errors.New("einsum: the contraction would take too long")
+	ErrTooSlow = contract.ErrTooSlow
 )
-
-var errNoPlan = errors.New("einsum: a Plan must come from NewPlan")
 
 // SyntaxError is a fault in the text of an expression. It matches [ErrExpr].
 type SyntaxError struct {

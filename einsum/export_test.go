@@ -3,30 +3,32 @@ package einsum
 import (
 	"testing"
 
+	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/lower"
 )
 
 // UseTeams makes small contractions run in blocks of the given bytes, and in branches of steps
 // with the given work, until the test ends.
 func UseTeams(t *testing.T, block, work float64) {
-	oldBlocking, oldBranching := blocking, branching
-	t.Cleanup(func() { blocking, branching = oldBlocking, oldBranching })
-	blocking.large, blocking.block, blocking.run = block, block, 0
-	branching.small, branching.fork = work, 0
+	blocking, branching := contract.Blocking, contract.Branching
+	t.Cleanup(func() { contract.Blocking, contract.Branching = blocking, branching })
+	contract.Blocking.Large, contract.Blocking.Block, contract.Blocking.Run = block, block, 0
+	contract.Branching.Small, contract.Branching.Fork = work, 0
 }
 
 // Teams returns the number of p's branches, and of its chains with whole blocks only and with
 // a short one, on column-major operands.
 func (p *Plan) Teams(t *testing.T) (branches, even, ragged int) {
-	b, s := &lower.Builder{Backend: p.backend, Context: t.Context()}, p.schedule
+	b, s := &lower.Builder{Backend: p.plan.Backend, Context: t.Context()}, p.plan
 	var operands []lower.Array
-	for _, op := range p.operands {
+	for _, op := range s.Specs {
 		operands = append(operands, b.Input(op.DType, op.Shape, strided.ColMajor(op.Shape)))
 	}
-	found, chains := s.layOut(b, b.New(s.result.DType, s.result.Shape), operands).teams(threads(p.backend))
+	found, chains := s.LayOut(b, b.New(s.Result.DType, s.Result.Shape), operands).Teams(s.Backend.(*cpu.Backend).Threads())
 	for _, c := range chains {
-		if s.sizes[c.cuts[0].label]%c.cuts[0].extent == 0 {
+		if s.Sizes[c.Cuts[0].Label]%c.Cuts[0].Extent == 0 {
 			even++
 		} else {
 			ragged++

@@ -1,18 +1,13 @@
 package einsum
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"log"
-	"math"
 	"os"
 	"time"
 
-	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/einsum/internal/job"
 	"github.com/tfx/tfx/internal/base/atomicfile"
+	"github.com/tfx/tfx/internal/run/job"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -109,12 +104,15 @@ type Outcome struct {
 	shard *job.Result
 }
 
-func newOutcome(r *job.Result) (*Outcome, error) {
+func newOutcome(r *job.Result, err error) (*Outcome, error) {
+	if err != nil {
+		return nil, err
+	}
 	value, gradients, exponent, err := r.Tensors()
 	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent)}
+	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent), Unsaved: r.Unsaved}
 	if r.Shards > 0 {
 		o.shard = r
 	}
@@ -134,11 +132,7 @@ func (o *Outcome) SaveShard(ctx context.Context, path string) error {
 // checkpoint of a finished shard will do as its file. The error matches [ErrJobFile],
 // and names each shard that is missing, repeated, damaged or from another job.
 func Merge(ctx context.Context, files ...string) (*Outcome, error) {
-	r, err := job.Merge(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	return newOutcome(r)
+	return newOutcome(job.Merge(ctx, files))
 }
 
 // Run contracts operands, which may be on the host or on the plan's device. If the
@@ -148,189 +142,36 @@ func Merge(ctx context.Context, files ...string) (*Outcome, error) {
 // than there is, it fails. Any other follows the plan from [Job.Fit], and if its gradients
 // need more than was estimated, it begins again with more slices.
 func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Outcome, error) {
-	if j.Cotangent != nil && !j.pinned() && p.checkSpecs(operands) == nil {
-		var err error
-		if p, err = j.Fit(ctx, p, 0); err != nil {
-			return nil, err
-		}
-	}
-	return j.run(ctx, p, operands)
+	return newOutcome(j.core().Run(ctx, p.core(), operands...))
 }
 
-func (j Job) run(ctx context.Context, p *Plan, operands []*tensor.Tensor) (*Outcome, error) {
-	run := &job.Job{Group: job.NewGroup(j.Ranks), Checkpoint: j.Checkpoint, Interval: j.Interval, SaveOn: j.SaveOn}
-	var held holdings
-	defer held.free()
-	err := j.prepare(ctx, run, p, operands, &held)
-	if err != nil && !j.pinned() {
-		if p, err = p.shrink(ctx, err, 0); err == nil {
-			held.free()
-			return j.run(ctx, p, operands)
-		}
-	}
-	if err := run.Group.Agree(err); err != nil {
-		return nil, err
-	}
-	run.Report, run.Warn = j.reporter(run), j.warner(run.Group)
-	r, err := run.Run(ctx)
-	if q := j.retry(ctx, p, err); q != nil {
-		held.free()
-		return j.run(ctx, q, operands)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if run.Unsaved != nil {
-		run.Warn(run.Unsaved)
-	}
-	o, err := newOutcome(r)
-	if err == nil {
-		o.Unsaved = run.Unsaved
-	}
-	return o, err
+// Plan is [NewPlan] for this job.
+//
+// If the checkpoint exists, its plan is followed, with no search. Shards need a Saved
+// plan or a Path, which is the same for all of them. Ranks add their numbers to the seed
+// of a pathopt.Auto, Search or RandomGreedy, and all get the best plan that any finds.
+//
+// A plan that is not Saved gets more slices if they are predicted to save time: by
+// keeping all ranks busy, or by losing less between checkpoints.
+func (j Job) Plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
+	b, err := expr.bind(operands)
+	return new(Plan).wrap(j.core().Plan(ctx, b, err, opts.core()))
 }
 
-func (j Job) warner(g *job.Group) func(error) {
-	if j.SaveFailed != nil {
-		return j.SaveFailed
-	}
-	return func(err error) {
-		if g.Rank == 0 {
-			log.Printf("%v; the job goes on", err)
-		}
-	}
+// Fit is [Plan.Fit] for this job: with a Cotangent, it leaves room for the gradients and for the
+// backward pass, whose memory is an estimate. Run does that by itself, except for a job
+// with a checkpoint, shards or ranks. Give a new checkpoint the plan from Fit.
+func (j Job) Fit(ctx context.Context, p *Plan, reserve float64) (*Plan, error) {
+	return p.wrap(j.core().Fit(ctx, p.core(), reserve))
 }
 
-// pinned reports whether other runs depend on how this one slices.
-func (j Job) pinned() bool { return j.Checkpoint != "" || j.Shards > 0 || j.Ranks != nil }
-
-func (j Job) check() error {
-	switch {
-	case j.Shard < 0 || j.Shard > j.Shards || j.Shards > job.MaxShards:
-		return fmt.Errorf("einsum: there is no shard %d/%d: it must be I/N, with I from 0 to N, and N from 1 to %d", j.Shard, j.Shards, job.MaxShards)
-	case j.Interval < 0:
-		return fmt.Errorf("einsum: the interval between checkpoints is %v", j.Interval)
-	}
-	return nil
-}
-
-// holdings is what a run gives back at its end.
-type holdings []func()
-
-func (h *holdings) free() {
-	for _, free := range *h {
-		free()
-	}
-	*h = nil
-}
-
-// upload returns t where the plan's kernels work.
-func (h *holdings) upload(p *Plan, t *tensor.Tensor) (*tensor.Tensor, error) {
-	there, err := device.Upload(p.backend, t)
-	if err == nil && there != t {
-		*h = append(*h, func() { _ = there.Free() }) // A device that cannot free fails its next call too.
-	}
-	return there, err
-}
-
-// prepare gives run its header and its work.
-func (j Job) prepare(ctx context.Context, run *job.Job, p *Plan, operands []*tensor.Tensor, held *holdings) (err error) {
-	if err := cmp.Or(j.check(), p.checkSpecs(operands)); err != nil {
-		return err
-	}
-	result := p.schedule.result
-	if j.Scaled {
-		err = p.checkScalable()
-	}
-	if j.pinned() && result.DType.IsUserDefined() {
-		err = fmt.Errorf("%w: %v is user-defined, and cannot be saved or sent", ErrOperand, result.DType)
-	}
-	if j.Cotangent != nil && !fits(j.Cotangent, &result) {
-		err = fmt.Errorf("%w: the cotangent is %v, but the result is %v", ErrOperand, j.Cotangent.Spec(), result)
-	}
-	if err := cmp.Or(err, p.refusalAmong(float64(run.Group.Size)*float64(max(j.Shards, 1)))); err != nil {
-		return err
-	}
-	run.Header = job.Header{Outputs: []job.Output{job.NewOutput(result, 0)}, Units: 1, Grain: 1, Shard: j.Shard, Shards: j.Shards}
-	run.Scaled, run.Gradients, run.Operands = j.Scaled, j.Cotangent != nil, make([]string, len(operands))
-	if p.loop != nil {
-		run.Units = int(combinations(p.loop.labels))
-	}
-	run.UnitCost = p.multiplyAdds() / float64(run.Units)
-
-	// An operand that is given many times, as in a lattice, is uploaded once.
-	placed, there := make([]*tensor.Tensor, len(operands)), map[*tensor.Tensor]*tensor.Tensor{}
-	for i, t := range operands {
-		if there[t] == nil {
-			if there[t], err = held.upload(p, t); err != nil {
-				return fmt.Errorf("einsum: operand %d: %w", i, err)
-			}
-		}
-		placed[i] = there[t]
-	}
-	switch {
-	case j.Cotangent != nil:
-		var cotangent *tensor.Tensor
-		if cotangent, err = held.upload(p, j.Cotangent); err == nil {
-			run.Work, err = newGradientWork(ctx, run, p, placed, cotangent)
-		}
-	case p.loop == nil:
-		run.Work = newWholeWork(run, p, placed)
-	default:
-		run.Work, err = newSweepWork(ctx, p, placed, j.Scaled, held)
-	}
-	if err != nil || !j.pinned() {
-		return err
-	}
-	return j.identify(ctx, &run.Header, p, operands)
-}
-
-// identify says in h what the job computes.
-func (j Job) identify(ctx context.Context, h *job.Header, p *Plan, operands []*tensor.Tensor) (err error) {
-	var wheels []int
-	if p.loop != nil {
-		for _, l := range p.loop.labels {
-			wheels = append(wheels, l.label)
+func (j Job) core() job.Job {
+	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
+		SaveOn: j.SaveOn, Shard: j.Shard, Shards: j.Shards, Ranks: j.Ranks, Differentiate: compileGradients}
+	if j.Progress != nil {
+		c.Progress = func(done, slices int, fraction, rate float64, left time.Duration) {
+			j.Progress(Progress{Done: done, Slices: slices, Fraction: fraction, Rate: rate, Left: left})
 		}
 	}
-	h.Contraction, h.Slicing = job.Describe(p.schedule.operands, p.schedule.output), job.Describe(p.tree.Path(), wheels, h.Grain)
-	known := map[*tensor.Tensor]string{}
-	contents := func(t *tensor.Tensor) string {
-		if known[t] == "" && err == nil {
-			known[t], err = job.Contents(ctx, t)
-		}
-		return known[t]
-	}
-	for i, t := range operands {
-		h.Contraction, h.Operands[i] = job.Describe(h.Contraction, t.DType(), t.Shape()), contents(t)
-	}
-	if h.Gradients {
-		h.Cotangent = contents(j.Cotangent)
-	}
-	if err == nil {
-		h.Plan, err = p.marshal()
-	}
-	return err
-}
-
-func (j Job) reporter(run *job.Job) func(done, total int, fresh float64) {
-	var start time.Time
-	var before float64
-	return func(done, total int, fresh float64) {
-		if j.Progress == nil {
-			return
-		}
-		if start.IsZero() {
-			start, before = time.Now(), float64(done)
-		}
-		p := Progress{Done: done * run.Grain, Slices: total * run.Grain, Fraction: 1}
-		if total > 0 {
-			p.Fraction = (before + fresh) / float64(total)
-		}
-		if elapsed := time.Since(start); fresh > 0 && elapsed > 0 {
-			p.Rate = fresh * run.UnitCost / elapsed.Seconds()
-			p.Left = time.Duration(min((float64(total)-before-fresh)/fresh*float64(elapsed), math.MaxInt64/2))
-		}
-		j.Progress(p)
-	}
+	return c
 }

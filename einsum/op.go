@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/tensor"
 )
@@ -79,7 +80,7 @@ func (op naryEinsum) Infer(in []graph.Meta) ([]graph.Meta, error) {
 			}
 		}
 	}
-	out := graph.Meta{DType: b.result.DType}
+	out := graph.Meta{DType: b.Result.DType}
 	for _, label := range expand(op.expr.output, widest) {
 		out.Extents = append(out.Extents, extents[label])
 	}
@@ -107,9 +108,9 @@ func (e *Expr) completeDiagonals(i int, m graph.Meta, shape []int) {
 
 // Batch implements graph.Batchable with one more label, so the path is chosen for the batch.
 func (op naryEinsum) Batch(in []*graph.Value, batched []bool) ([]*graph.Value, error) {
-	used := distinct(slices.Concat(op.expr.inputs...))
+	used := contract.Distinct(slices.Concat(op.expr.inputs...))
 	label := int('a')
-	for has(used, label) || op.expr.letters && !unicode.IsLetter(rune(label)) {
+	for contract.Has(used, label) || op.expr.letters && !unicode.IsLetter(rune(label)) {
 		label++
 	}
 	e := &Expr{inputs: slices.Clone(op.expr.inputs), output: append(slices.Clip(op.expr.output), label), letters: op.expr.letters}
@@ -129,13 +130,13 @@ func (op naryEinsum) Lower(b *lower.Builder, in []lower.Array, out []tensor.Spec
 		specs[i] = a.Spec()
 	}
 	p, err := op.expr.cachedPlan(b.Context, specs)
-	if err == nil && p.staysWhole(b.Backend) {
+	if err == nil && p.StaysWhole(b.Backend) {
 		err = lower.ErrExpand
 	}
 	b.Fail(err)
 	dst := b.New(out[0].DType, out[0].Shape)
 	if b.Err() == nil {
-		p.schedule.lower(b, dst, in)
+		p.Lower(b, dst, in)
 	}
 	return []lower.Array{dst}
 }
@@ -146,7 +147,7 @@ func (op naryEinsum) Explain(in []tensor.Spec) string {
 	if err != nil {
 		return err.Error()
 	}
-	return p.steps()
+	return p.StepTable()
 }
 
 // Expand implements graph.Expander, with the steps of the default path.
@@ -159,5 +160,5 @@ func (op naryEinsum) Expand(ctx context.Context, in []*graph.Value) ([]*graph.Va
 	if err != nil {
 		return nil, err
 	}
-	return []*graph.Value{p.apply(ctx, in)}, nil
+	return []*graph.Value{applyPlan(ctx, p, in)}, nil
 }

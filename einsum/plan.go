@@ -1,51 +1,69 @@
 package einsum
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/device/cpu"
-	"github.com/tfx/tfx/internal/base/strided"
-	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
+// Options configure a [Plan]. The zero value gives the defaults. At most one of
+// Optimizer, Path and Saved may be set.
+type Options struct {
+	// Optimizer finds the path, and perhaps slices. The default is pathopt.Auto{}.
+	Optimizer pathopt.Optimizer
+	// Path, if not nil, is the path to follow.
+	Path pathopt.Path
+	// Saved, if not nil, gives the path and the slices.
+	Saved *SavedPlan
+
+	// Sliced lists labels to slice, besides any others: code points for an
+	// expression from Parse, as in []int{'j'}. The last axis under an ellipsis is
+	// Ellipsis-1, the one before it Ellipsis-2, and so on.
+	Sliced []int
+	// MaxSize, if not 0, is the most elements in the result of any step, and
+	// MaxMemory the most bytes of [Plan.PeakMemory]. They are met by slicing. A
+	// pathopt.Auto or pathopt.Search with no Limit of its own searches within them.
+	MaxSize, MaxMemory float64
+
+	// Backend runs the steps. The default is cpu.Default().
+	Backend device.Backend
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+func (o Options) core() contract.Options {
+	return contract.Options{Optimizer: o.Optimizer, Path: o.Path, Saved: (*contract.SavedPlan)(o.Saved),
+		Sliced: o.Sliced, MaxSize: o.MaxSize, MaxMemory: o.MaxMemory, Backend: o.Backend}
+}
+
 // Plan is a contraction prepared for operands of fixed shapes and dtypes, and of
 // any strides. It holds no operand's data, and is safe for concurrent use.
-type Plan struct {
-	expr     *Expr
-	operands []tensor.Spec
-	tree     *pathopt.Tree
-	schedule *schedule // of the whole contraction, as if nothing were sliced
-	loop     *loop     // nil unless something is
-	backend  device.Backend
-	memory   device.Memory // the back end's, or nil for the host's
-	options  Options       // with which to plan again, for less memory
-	// allowance is the memory within which a loop keeps results and runs in parallel, or 0.
-	allowance float64
-	peak      float64
+type Plan struct{ plan *contract.Plan }
 
-	programs atomic.Pointer[[]*program] // the latest compiled, newest first
-	smaller  atomic.Pointer[Plan]       // the latest stand-in for a machine short of memory
-	moved    atomic.Pointer[Plan]       // the latest for another back end
-	walks    atomic.Pointer[walker]     // for scaled gradients
+func (p *Plan) core() *contract.Plan {
+	if p == nil || p.plan == nil {
+		return contract.NoPlan
+	}
+	return p.plan
+}
 
-	derivatives sync.Map // of closures, by what they find
+// wrap returns the Plan of q, which is p itself if it has q already.
+func (p *Plan) wrap(q *contract.Plan, err error) (*Plan, error) {
+	if err != nil {
+		return nil, err
+	} else if q == p.core() {
+		return p, nil
+	}
+	return &Plan{q}, nil
 }
 
 // Specs returns the dtypes and shapes of tensors, as NewPlan takes them.
-func Specs(tensors ...*tensor.Tensor) []tensor.Spec {
-	specs := make([]tensor.Spec, len(tensors))
-	for i, t := range tensors {
-		specs[i] = t.Spec()
-	}
-	return specs
-}
+func Specs(tensors ...*tensor.Tensor) []tensor.Spec { return lists.Map(tensors, (*tensor.Tensor).Spec) }
 
 // NewPlan checks operands against expr and finds a path for them. It succeeds
 // even if the contraction is too large to run, so that its cost can be read. The
@@ -55,95 +73,24 @@ func Specs(tensors ...*tensor.Tensor) []tensor.Spec {
 // elements, whose very description can fill the memory. The error then matches
 // [ErrTooSlow], and gives the cost.
 func NewPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	p, err := newPlan(ctx, expr, operands, opts)
-	if err == nil {
-		err = p.ready(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-// ready prepares kernels for the usual strides. Those for others come on first use.
-func (p *Plan) ready(ctx context.Context) error {
-	if p.peak = p.need(); p.refusal() != nil {
-		return nil
-	}
-	var strides [][]int
-	for _, op := range p.operands {
-		strides = append(strides, strided.ColMajor(op.Shape))
-	}
-	_, err := p.compile(ctx, strides, newTensor)
-	return err
-}
-
-func newPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
 	b, err := expr.bind(operands)
 	if err != nil {
 		return nil, err
 	}
-	return b.plan(ctx, expr, operands, opts)
-}
-
-func (b *binding) plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (_ *Plan, err error) {
-	net := b.network()
-	p := &Plan{expr: expr, backend: opts.Backend}
-	if p.tree, err = opts.tree(ctx, expr, b, net); err != nil {
-		return nil, err
-	}
-	if err := b.checkReach(p.tree); err != nil {
-		return nil, err
-	}
-	if p.backend == nil {
-		p.backend = cpu.Default()
-	}
-	p.memory = lower.MemoryOf(p.backend)
-	for _, op := range operands {
-		p.operands = append(p.operands, tensor.Spec{DType: op.DType, Shape: slices.Clone(op.Shape)})
-	}
-	p.schedule = newSchedule(b, net, p.tree)
-	p.options = Options{Backend: p.backend, MaxSize: opts.MaxSize, MaxMemory: opts.MaxMemory}
-	if opts.Saved != nil && opts.MaxMemory == 0 {
-		p.allowance = opts.Saved.file.Peak * float64(b.result.DType.Size())
-	} else {
-		p.allowance = opts.MaxMemory
-	}
-	if _, auto := opts.Optimizer.(pathopt.Auto); auto || opts.isDefault() {
-		p.options.Optimizer, p.options.Sliced = cmp.Or[pathopt.Optimizer](opts.Optimizer, pathopt.Auto{}), slices.Clone(opts.Sliced)
-	}
-	if err := p.slice(ctx); err != nil {
-		return nil, err
-	}
-	return p, nil
-}
-
-func (p *Plan) orEmpty() *Plan {
-	if p == nil || p.schedule == nil {
-		return &Plan{schedule: &schedule{binding: new(binding)}}
-	}
-	return p
+	return new(Plan).wrap(contract.NewPlan(ctx, b, opts.core()))
 }
 
 // Tree returns the order of contraction, with its path, its slices and its cost.
 // [Plan.Labels] translates its labels.
-func (p *Plan) Tree() *pathopt.Tree { return p.orEmpty().tree }
+func (p *Plan) Tree() *pathopt.Tree { return p.core().Tree }
 
 // Labels returns the expression's label for each of the tree's, in the form that
 // [Options] takes them.
-func (p *Plan) Labels() []int { return slices.Clone(p.orEmpty().schedule.written) }
-
-// slicedLabels returns the tree's sliced labels, as [Options] takes them.
-func (p *Plan) slicedLabels() (labels []int) {
-	for _, label := range p.tree.Sliced() {
-		labels = append(labels, p.schedule.written[label])
-	}
-	return labels
-}
+func (p *Plan) Labels() []int { return slices.Clone(p.core().Written) }
 
 // Result returns the dtype and shape of the result.
 func (p *Plan) Result() tensor.Spec {
-	result := p.orEmpty().schedule.result
+	result := p.core().Result
 	result.Shape = slices.Clone(result.Shape)
 	return result
 }
@@ -152,4 +99,63 @@ func (p *Plan) Result() tensor.Spec {
 // intermediates. Operands do not count, nor does the back end's workspace, which
 // for the built-in CPU kernels is at most 52 MiB. It is a float because a bad path
 // can overflow any integer.
-func (p *Plan) PeakMemory() float64 { return p.orEmpty().peak }
+func (p *Plan) PeakMemory() float64 { return p.core().Peak }
+
+// Seconds returns a rough prediction of the time that Run takes. It comes from a
+// fixed model of the CPU kernels, and allows for the dtype, the threads and what
+// is reused between slices. It says nothing of a GPU.
+func (p *Plan) Seconds() float64 { return p.core().Seconds(1) }
+
+// String describes the plan: its cost, its memory, its slices and each of its
+// steps. In the steps, tensors are numbered from 0, operands first, and labels that
+// are sliced or of size 1 are left out.
+func (p *Plan) String() string { return p.core().String() }
+
+// Fit returns the plan that Run would follow on this machine at this moment, if
+// another reserve bytes were in use, such as those of operands still to be loaded.
+// That is p itself if its peak memory is available, and otherwise a plan with more
+// slices, whose results can differ by rounding. The memory is the device's, if the back
+// end has its own.
+//
+// The error matches tensor.ErrNoMemory if no slicing fits, and [ErrTooSlow] if the
+// contraction would take over a year.
+func (p *Plan) Fit(ctx context.Context, reserve float64) (*Plan, error) {
+	return p.wrap(p.core().Fit(ctx, reserve))
+}
+
+// Run contracts operands, which must have the plan's dtypes and shapes, into a
+// new column-major tensor. If the machine has too little memory for the plan, it
+// follows the one from [Plan.Fit], or fails before it starts as that does.
+//
+// If the plan's back end has memory of its own, the operands must be there, and so is
+// the result. Run then returns once the work is queued.
+func (p *Plan) Run(ctx context.Context, operands ...*tensor.Tensor) (*tensor.Tensor, error) {
+	return p.core().Run(ctx, operands...)
+}
+
+// RunInto is like Run, but overwrites dst, which must have the result's dtype
+// and shape and may have any strides. If dst shares memory with an operand, the
+// result goes through a temporary. After a cancellation, dst is undefined.
+func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*tensor.Tensor) error {
+	return p.core().RunInto(ctx, dst, operands...)
+}
+
+// RunScaled is like [Plan.Run], for results that would overflow or underflow. The
+// result is mantissa times 2^exponent, and its dtype must be real or complex. The
+// largest finite real or imaginary part of the mantissa is at least 0.5 and below
+// 1 in magnitude. If there is none but 0, the exponent is 0.
+//
+// The result is as accurate as if the dtype's exponent had no bounds. Tensors are
+// rescaled by powers of two, which is exact. If underflow may still have changed a
+// slice's result, that slice is computed again, with an exponent for each element
+// on the steps that need one. Only the mantissa itself is limited by the dtype: an
+// element that is below the largest by more than the dtype's range is 0. Slices are
+// added in that form, so it is an error if their largest elements cancel and leave
+// such small ones.
+//
+// An operand that must be rescaled is copied, and a slice that is computed again takes
+// several times its share of [Plan.PeakMemory]. On a device, each step waits for its
+// largest and smallest elements.
+func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (mantissa *tensor.Tensor, exponent int, err error) {
+	return p.core().RunScaled(ctx, operands...)
+}

@@ -6,27 +6,27 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
-	"github.com/tfx/tfx/einsum/internal/wide"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
 // scaledGradient is the graph.Op of any derivative of the mantissa of a scaled contraction.
-// It gives the wanted gradients of the closed network of a [walk], differentiated along some
+// It gives the wanted gradients of the closed network of a [contract.Walk], differentiated along some
 // directions and divided by a power of two. Its own derivatives are such ops again.
 //
 // Its inputs are the exponent of that power, and then layers: the operands and the cotangent,
 // and a tangent of each of those for each direction. Zeros are left out.
 type scaledGradient struct {
-	plan    *Plan
+	plan    *contract.Plan
 	present [][]bool // by layer and operand
 	wanted  []bool
 }
 
 // gradientsOf applies a scaledGradient. It returns nil for what is not wanted.
-func (p *Plan) gradientsOf(exponent *graph.Value, layers [][]*graph.Value, wanted []bool) ([]*graph.Value, error) {
+func gradientsOf(p *contract.Plan, exponent *graph.Value, layers [][]*graph.Value, wanted []bool) ([]*graph.Value, error) {
 	op, in := scaledGradient{plan: p, wanted: wanted}, []*graph.Value{exponent}
 	for _, layer := range layers {
 		op.present, in = append(op.present, opkit.Present(layer)), append(in, lists.Pick(layer, opkit.Present(layer))...)
@@ -58,20 +58,12 @@ func (g scaledGradient) Attrs() []graph.Attr {
 	return append(wholePlan{g.plan, true}.Attrs(), graph.Attr{Name: "given", Value: g.present}, graph.Attr{Name: "wanted", Value: g.wanted})
 }
 
-// shapeOf returns the shape of an operand, or past the last that of the result.
-func (p *Plan) shapeOf(operand int) []int {
-	if operand < len(p.operands) {
-		return p.operands[operand].Shape
-	}
-	return p.schedule.result.Shape
-}
-
 // dtype is that of all outputs. Slices are added in one long sequence, so in double precision.
 func (g scaledGradient) dtype() tensor.DType {
-	if g.plan.loop != nil {
-		return tensor.Promote(g.plan.schedule.result.DType, tensor.Float64)
+	if g.plan.IsSliced() {
+		return tensor.Promote(g.plan.Result.DType, tensor.Float64)
 	}
-	return g.plan.schedule.result.DType
+	return g.plan.Result.DType
 }
 
 func (g scaledGradient) Infer(in []graph.Meta) (out []graph.Meta, err error) {
@@ -80,64 +72,36 @@ func (g scaledGradient) Infer(in []graph.Meta) (out []graph.Meta, err error) {
 	}
 	for k, layer := range layersOf(g.present, in) {
 		for i, m := range layer {
-			if g.present[k][i] && !m.Admits(tensor.Spec{DType: m.DType, Shape: g.plan.shapeOf(i)}) {
+			if g.present[k][i] && !m.Admits(tensor.Spec{DType: m.DType, Shape: g.plan.ShapeOf(i)}) {
 				return nil, fmt.Errorf("%w: the plan is for other operands", ErrOperand)
 			}
 		}
 	}
 	for i, wanted := range g.wanted {
 		if wanted {
-			out = append(out, graph.MetaOf(tensor.Spec{DType: g.dtype(), Shape: g.plan.shapeOf(i)}))
+			out = append(out, graph.MetaOf(tensor.Spec{DType: g.dtype(), Shape: g.plan.ShapeOf(i)}))
 		}
 	}
 	return out, nil
 }
 
 func (g scaledGradient) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	p, err := g.plan.on(ctx, backend)
+	p, err := g.plan.On(ctx, backend)
 	if err == nil {
-		p, err = p.withRoomToDifferentiate()
+		p, err = p.WithRoomToDifferentiate()
 	}
 	if err != nil {
 		return nil, err
 	}
-	k, gradients := p.walker(), make([]*tensor.Tensor, len(g.wanted))
-	for i, wanted := range g.wanted {
-		if wanted {
-			if gradients[i], err = k.engine.Zeros(ctx, g.dtype(), p.shapeOf(i)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if !p.schedule.empty() {
-		err = g.fill(ctx, p, gradients, in)
-	}
-	return lists.Pick(gradients, g.wanted), err
-}
-
-// fill adds to the gradients, which are zero.
-func (g scaledGradient) fill(ctx context.Context, p *Plan, gradients, in []*tensor.Tensor) error {
 	power, err := device.Download(in[0])
 	if err != nil {
-		return err
+		return nil, err
 	}
 	exponent, err := power.At()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	layers := make([][]measured, len(g.present))
-	for k, layer := range layersOf(g.present, in) {
-		if layers[k], err = p.schedule.measureAll(ctx, layer); err != nil {
-			return err
-		}
-	}
-	w, u := p.walker().newWalk(ctx, p.schedule.newPosition(), layers, g.wanted)
-	w.budget = p.derivativeTracer().budget
-	w.emit = func(operand int, term *wide.Tensor) {
-		part, labels := w.at.part(gradients[operand], p.schedule.axesOf(operand))
-		u.failure = u.Store(ctx, part, labels, term, exponent.(int64), p.loop != nil)
-	}
-	return w.all()
+	return p.ScaledGradients(ctx, layersOf(g.present, in), g.wanted, g.dtype(), exponent.(int64))
 }
 
 // along returns the layers with which to differentiate layer k in a direction. The op is
@@ -155,7 +119,7 @@ func (g scaledGradient) JVP(in, _, tangents []*graph.Value) ([]*graph.Value, err
 		if !slices.Contains(opkit.Present(direction), true) {
 			continue
 		}
-		found, err := g.plan.gradientsOf(in[0], along(layers, k, direction), g.wanted)
+		found, err := gradientsOf(g.plan, in[0], along(layers, k, direction), g.wanted)
 		if err != nil {
 			return nil, err
 		}
@@ -174,7 +138,7 @@ func (g scaledGradient) VJP(in, _, cotangents []*graph.Value, wanted []bool) ([]
 		found := make([]*graph.Value, len(wanted))
 		if slices.Contains(wanted, true) {
 			var err error
-			if found, err = g.plan.gradientsOf(in[0], along(layers, k, direction), wanted); err != nil {
+			if found, err = gradientsOf(g.plan, in[0], along(layers, k, direction), wanted); err != nil {
 				return nil, err
 			}
 		}

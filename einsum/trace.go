@@ -7,6 +7,7 @@ import (
 	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
@@ -14,41 +15,40 @@ import (
 
 // tracer spells a contraction out in core ops, with a scan for each sliced label.
 type tracer struct {
-	*slicing
+	*contract.Slicing
 	// budget is about the most bytes of a slice's intermediates that reverse mode keeps.
 	budget float64
 
 	terms  []term // by tensor
-	orders *axisOrders
+	orders *contract.AxisOrders
 	level  []int // by tensor
 }
 
 // trace returns the result of the whole contraction s.
-func (t tracer) trace(s *schedule, operands []*graph.Value) *graph.Value {
-	dtype := s.result.DType
-	if s.empty() {
-		return emptySum(dtype, operands).BroadcastInDim(s.result.Shape, nil)
+func (t tracer) trace(s *contract.Binding, operands []*graph.Value) *graph.Value {
+	dtype := s.Result.DType
+	if s.Empty() {
+		return emptySum(dtype, operands).BroadcastInDim(s.Result.Shape, nil)
 	}
-	t.terms, t.level = make([]term, len(t.one.labels)), t.one.levels(t.labels)
-	orders := make([][]int, len(operands))
+	t.terms, t.level, t.orders = make([]term, len(t.One.Labels)), t.One.Levels(t.Labels), t.One.Orders()
 	for i, v := range operands {
-		t.terms[i] = s.diagonal(v, s.operands[i])
-		orders[i] = slices.DeleteFunc(slices.Clone(t.terms[i].labels), func(label int) bool { return !has(t.one.labels[i], label) })
+		t.terms[i] = algebra{s}.diagonal(v, s.Operands[i])
 	}
-	final := firstOfEach(withoutUnits(t.one.output))
-	t.orders = newAxisOrders(t.one, orders, final)
-	for i := range len(t.one.steps) - 1 {
-		t.orders.next(i)
-	}
-	t.orders.order = append(t.orders.order, final)
-
-	return embed(t.finish(len(t.labels)), s.output, s.result.Shape)
+	return embed(t.finish(len(t.Labels)), s.Output, s.Result.Shape)
 }
 
-// embed undoes schedule.diagonal, with zeros off the diagonals.
+// function is trace, for a transform.
+func (t tracer) function(s *contract.Binding) transform.Func {
+	return func(operands ...*graph.Value) ([]*graph.Value, error) {
+		result := t.trace(s, operands)
+		return []*graph.Value{result}, result.Err()
+	}
+}
+
+// embed undoes algebra.diagonal, with zeros off the diagonals.
 func embed(x term, axes, shape []int) *graph.Value {
-	labels := withoutUnits(axes)
-	v := x.transposed(firstOfEach(labels))
+	labels := contract.WithoutUnits(axes)
+	v := x.transposed(contract.FirstOfEach(labels))
 	for axis, label := range labels {
 		if first := slices.Index(labels, label); first < axis {
 			v = v.EmbedDiag(first, axis)
@@ -73,7 +73,7 @@ func emptySum(dtype tensor.DType, operands []*graph.Value) (zero *graph.Value) {
 // are fixed, and the steps that depend on none of them but label n are still to do.
 func (t tracer) finish(n int) term {
 	var steps []int
-	for i, level := range t.level[len(t.one.operands):] {
+	for i, level := range t.level[len(t.One.Operands):] {
 		if level == n {
 			steps = append(steps, i)
 		}
@@ -87,22 +87,22 @@ func (t tracer) finish(n int) term {
 
 // scan sums or stacks the results for each value of sliced label k.
 func (t tracer) scan(k int) (result term) {
-	l := t.labels[k]
+	l := t.Labels[k]
 	var cut []int // the operands that have the label
 	var xs, init []*graph.Value
-	for _, at := range l.operands {
-		if x := t.terms[at.operand]; !slices.Contains(cut, at.operand) {
-			cut, xs = append(cut, at.operand), append(xs, opkit.MoveAxis(x.value, slices.Index(x.labels, l.label), 0))
+	for _, at := range l.Operands {
+		if x := t.terms[at.Operand]; !slices.Contains(cut, at.Operand) {
+			cut, xs = append(cut, at.Operand), append(xs, opkit.MoveAxis(x.value, slices.Index(x.labels, l.Label), 0))
 		}
 	}
-	if len(l.output) == 0 {
-		init = append(init, opkit.Zeros(t.one.result.DType, graph.Sizes(t.one.shape(t.orders.order[len(t.terms)-1])...)))
+	if len(l.Output) == 0 {
+		init = append(init, opkit.Zeros(t.One.Result.DType, graph.Sizes(t.One.Shape(t.orders.Order[len(t.terms)-1])...)))
 	}
 	slice := func(x []*graph.Value) term {
 		inner := t
 		inner.terms = slices.Clone(t.terms)
 		for i, id := range cut {
-			inner.terms[id] = term{value: x[i], labels: slices.DeleteFunc(slices.Clone(t.terms[id].labels), func(label int) bool { return label == l.label })}
+			inner.terms[id] = term{value: x[i], labels: slices.DeleteFunc(slices.Clone(t.terms[id].labels), func(label int) bool { return label == l.Label })}
 		}
 		return inner.finish(k)
 	}
@@ -117,7 +117,7 @@ func (t tracer) scan(k int) (result term) {
 		return []*graph.Value{sum[0].Add(v)}, nil
 	}, init, xs)
 	if init == nil {
-		return term{value: firstOf(stacks, err), labels: append([]int{l.label}, result.labels...)}
+		return term{value: firstOf(stacks, err), labels: append([]int{l.Label}, result.labels...)}
 	}
 	return term{value: firstOf(sums, err), labels: result.labels}
 }
@@ -133,13 +133,13 @@ func firstOf(values []*graph.Value, err error) *graph.Value {
 // the first half of those that are left is rematerialized, so the memory of reverse mode
 // grows only with the logarithm of their number.
 func (t *tracer) takeSteps(steps []int) {
-	first := len(t.one.operands)
-	for len(steps) > 1 && t.one.keptBytes(steps...) > t.budget {
+	first := len(t.One.Operands)
+	for len(steps) > 1 && t.One.KeptBytes(steps...) > t.budget {
 		half := steps[:len(steps)/2]
 		steps = steps[len(half):]
 		var live []**graph.Value // what later steps need of these
 		for _, i := range half {
-			if !has(half, t.orders.reader[first+i]) {
+			if !contract.Has(half, t.orders.Reader[first+i]) {
 				live = append(live, &t.terms[first+i].value)
 			}
 		}
@@ -155,20 +155,12 @@ func (t *tracer) takeSteps(steps []int) {
 		}
 	}
 	for _, i := range steps {
-		inputs, order := t.one.steps[i].inputs, t.orders.order[first+i]
+		inputs, order := t.One.Steps[i].Inputs, t.orders.Order[first+i]
 		in := lists.Map(inputs, func(id int) term { return t.terms[id] })
-		t.terms[first+i] = term{value: t.one.combine(in, order), labels: order}
+		t.terms[first+i] = term{value: algebra{t.One.Binding}.combine(in, order), labels: order}
 		// An eager intermediate is freed when it has been read.
 		for _, id := range inputs {
 			t.terms[id] = term{}
 		}
 	}
-}
-
-// keptBytes returns the size of the results of the given steps.
-func (s *schedule) keptBytes(steps ...int) (bytes float64) {
-	for _, i := range steps {
-		bytes += s.bytes(s.labels[len(s.operands)+i])
-	}
-	return bytes
 }

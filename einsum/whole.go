@@ -3,7 +3,6 @@ package einsum
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,7 +10,11 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
+	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/contract"
+	"github.com/tfx/tfx/internal/run/job"
 	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
@@ -21,11 +24,11 @@ import (
 // Apply is [Plan.Run] for eager or traced values, on their back end. Its derivatives
 // follow the plan's path and slices, and need a small multiple of its peak memory.
 func (p *Plan) Apply(operands ...*graph.Value) *graph.Value {
-	operands, err := p.admit(operands)
+	operands, err := admit(p.core(), operands)
 	if err != nil {
 		return graph.Fail(naryEinsum{}.Name(), err, operands...)
 	}
-	return p.apply(context.Background(), operands)
+	return applyPlan(context.Background(), p.plan, operands)
 }
 
 // ApplyScaled is [Plan.RunScaled] for eager or traced values. The exponent is an int64
@@ -33,13 +36,13 @@ func (p *Plan) Apply(operands ...*graph.Value) *graph.Value {
 // result that would overflow, mantissa.Log().Add(exponent.Scale(math.Ln2)), has the
 // right gradient. Derivatives of any order are computed with unbounded exponents too.
 func (p *Plan) ApplyScaled(operands ...*graph.Value) (mantissa, exponent *graph.Value) {
-	operands, err := p.admit(operands)
+	operands, err := admit(p.core(), operands)
 	if err == nil {
-		err = p.checkScalable()
+		err = p.plan.CheckScalable()
 	}
 	var out []*graph.Value
 	if err == nil {
-		out, err = graph.ApplyAll(wholePlan{p, true}, operands...)
+		out, err = graph.ApplyAll(wholePlan{p.plan, true}, operands...)
 	}
 	if err != nil {
 		failed := graph.Fail(naryEinsum{}.Name(), err, operands...)
@@ -49,58 +52,40 @@ func (p *Plan) ApplyScaled(operands ...*graph.Value) (mantissa, exponent *graph.
 }
 
 // admit returns the operands with the plan's concrete shapes.
-func (p *Plan) admit(operands []*graph.Value) ([]*graph.Value, error) {
-	if err := p.checkCount(len(operands)); err != nil {
+func admit(p *contract.Plan, operands []*graph.Value) ([]*graph.Value, error) {
+	if err := p.CheckCount(len(operands)); err != nil {
 		return operands, err
 	}
 	admitted := make([]*graph.Value, len(operands))
 	for i, v := range operands {
-		if !v.Meta().Admits(p.operands[i]) {
-			return operands, fmt.Errorf("%w: operand %d is %v, but the plan is for %v", ErrOperand, i, v.Meta(), p.operands[i])
+		if !v.Meta().Admits(p.Specs[i]) {
+			return operands, fmt.Errorf("%w: operand %d is %v, but the plan is for %v", ErrOperand, i, v.Meta(), p.Specs[i])
 		}
-		admitted[i] = transform.Expect(naryEinsum{}.Name(), fmt.Sprint("operand ", i), v, graph.Sizes(p.operands[i].Shape...))
+		admitted[i] = transform.Expect(naryEinsum{}.Name(), fmt.Sprint("operand ", i), v, graph.Sizes(p.Specs[i].Shape...))
 	}
 	return admitted, nil
 }
 
-// apply returns the plan's steps as ops, or one op if they need care with memory.
-func (p *Plan) apply(ctx context.Context, operands []*graph.Value) *graph.Value {
-	if backend := p.backendFor(ctx, operands); p.staysWhole(backend) {
-		p, err := p.within(ctx, backend)
+// applyPlan returns the plan's steps as ops, or one op if they need care with memory.
+func applyPlan(ctx context.Context, p *contract.Plan, operands []*graph.Value) *graph.Value {
+	if backend := backendFor(ctx, p, operands); p.StaysWhole(backend) {
+		p, err := p.Within(ctx, backend)
 		if err != nil {
 			return graph.Fail(naryEinsum{}.Name(), err, operands...)
 		}
 		return graph.Apply(wholePlan{plan: p}, operands...)
 	}
-	return tracer{slicing: &slicing{one: p.schedule}, budget: math.Inf(1)}.trace(p.schedule, operands)
+	return tracer{Slicing: &contract.Slicing{One: p.Schedule}, budget: math.Inf(1)}.trace(p.Binding, operands)
 }
 
 // backendFor returns the back end that will run the plan on operands, as far as is known.
-func (p *Plan) backendFor(ctx context.Context, operands []*graph.Value) device.Backend {
-	return cmp.Or(cmp.Or(lists.Map(operands, (*graph.Value).Backend)...), lower.BackendFrom(ctx), p.backend)
-}
-
-// within returns the same plan for the memory of another back end.
-func (p *Plan) within(ctx context.Context, backend device.Backend) (*Plan, error) {
-	if lower.MemoryOf(backend) == p.memory {
-		return p, nil
-	}
-	return p.on(ctx, backend)
-}
-
-// staysWhole reports whether the plan is sliced, or reverse mode could not keep all its
-// intermediates with room to spare.
-func (p *Plan) staysWhole(backend device.Backend) bool {
-	var kept float64
-	for i := range p.schedule.steps {
-		kept += p.schedule.keptBytes(i)
-	}
-	return p.loop != nil || lower.Check(backend, 3*kept) != nil
+func backendFor(ctx context.Context, p *contract.Plan, operands []*graph.Value) device.Backend {
+	return cmp.Or(cmp.Or(lists.Map(operands, (*graph.Value).Backend)...), lower.BackendFrom(ctx), p.Backend)
 }
 
 // wholePlan is the graph.Op that runs a plan as Run or RunScaled does.
 type wholePlan struct {
-	plan   *Plan
+	plan   *contract.Plan
 	scaled bool
 }
 
@@ -109,16 +94,16 @@ func (wholePlan) Name() string { return "einsum_plan" }
 func (w wholePlan) Attrs() []graph.Attr {
 	p := w.plan
 	return []graph.Attr{
-		{Name: "expr", Value: p.expr}, {Name: "path", Value: p.tree.Path()}, {Name: "sliced", Value: p.tree.Sliced()},
-		{Name: "memory", Value: p.allowance}, {Name: "scaled", Value: w.scaled},
+		{Name: "expr", Value: p.Notation.(notation).Expr}, {Name: "path", Value: p.Tree.Path()}, {Name: "sliced", Value: p.Tree.Sliced()},
+		{Name: "memory", Value: p.Allowance}, {Name: "scaled", Value: w.scaled},
 	}
 }
 
 func (w wholePlan) Infer(in []graph.Meta) ([]graph.Meta, error) {
-	if !slices.EqualFunc(in, w.plan.operands, graph.Meta.Admits) {
+	if !slices.EqualFunc(in, w.plan.Specs, graph.Meta.Admits) {
 		return nil, fmt.Errorf("%w: the plan is for other operands", ErrOperand)
 	}
-	out := []graph.Meta{graph.MetaOf(w.plan.schedule.result)}
+	out := []graph.Meta{graph.MetaOf(w.plan.Result)}
 	if w.scaled {
 		out = append(out, graph.Meta{DType: tensor.Int64})
 	}
@@ -126,7 +111,7 @@ func (w wholePlan) Infer(in []graph.Meta) ([]graph.Meta, error) {
 }
 
 func (w wholePlan) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	p, err := w.plan.on(ctx, backend)
+	p, err := w.plan.On(ctx, backend)
 	if err != nil {
 		return nil, err
 	}
@@ -142,28 +127,10 @@ func (w wholePlan) Eval(ctx context.Context, backend device.Backend, in []*tenso
 	return []*tensor.Tensor{mantissa, power}, err
 }
 
-// on returns the same plan for another back end.
-func (p *Plan) on(ctx context.Context, backend device.Backend) (*Plan, error) {
-	if backend == p.backend {
-		return p, nil
-	}
-	if q := p.moved.Load(); q != nil && q.backend == backend {
-		return q, nil
-	}
-	opts := Options{Path: p.tree.Path(), Sliced: p.slicedLabels(), MaxMemory: p.options.MaxMemory, Backend: backend}
-	q, err := newPlan(ctx, p.expr, p.operands, opts)
-	if err != nil {
-		return nil, err
-	}
-	q.options.Optimizer, q.options.Sliced = p.options.Optimizer, p.options.Sliced
-	p.moved.Store(q)
-	return q, nil
-}
-
 func (w wholePlan) JVP(in, out, tangents []*graph.Value) ([]*graph.Value, error) {
 	if w.scaled {
 		n := len(in)
-		found, err := w.plan.gradientsOf(out[1], [][]*graph.Value{append(in[:n:n], nil), append(tangents[:n:n], nil)}, onlyResult(n))
+		found, err := gradientsOf(w.plan, out[1], [][]*graph.Value{append(in[:n:n], nil), append(tangents[:n:n], nil)}, contract.OnlyResult(n))
 		if err != nil {
 			return nil, err
 		}
@@ -176,7 +143,7 @@ func (w wholePlan) VJP(in, out, cotangents []*graph.Value, wanted []bool) ([]*gr
 	if !w.scaled {
 		return w.differentiate(transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true}}, in, cotangents)
 	}
-	found, err := w.plan.gradientsOf(out[1], [][]*graph.Value{slices.Concat(in, conjugates(cotangents[:1]))}, append(slices.Clip(wanted), false))
+	found, err := gradientsOf(w.plan, out[1], [][]*graph.Value{slices.Concat(in, conjugates(cotangents[:1]))}, append(slices.Clip(wanted), false))
 	if err != nil {
 		return nil, err
 	}
@@ -186,22 +153,22 @@ func (w wholePlan) VJP(in, out, cotangents []*graph.Value, wanted []bool) ([]*gr
 // differentiate transforms the plan's steps, as loops over its slices.
 func (w wholePlan) differentiate(d transform.Derivation, in, seeds []*graph.Value) ([]*graph.Value, error) {
 	ctx := context.Background()
-	p, err := w.plan.within(ctx, w.plan.backendFor(ctx, in))
+	p, err := w.plan.Within(ctx, backendFor(ctx, w.plan, in))
 	if err == nil {
-		p, err = p.withRoomToDifferentiate()
+		p, err = p.WithRoomToDifferentiate()
 	}
 	if err != nil {
 		return nil, err
 	}
 	// As one program, the derivative leaves out the forward work that it does not need.
 	args, key := slices.Concat(in, lists.Pick(seeds, d.Seeded())), fmt.Sprint(d)
-	traced, ok := p.derivatives.Load(key)
+	traced, ok := p.Derivatives.Load(key)
 	if !ok {
 		var c closure
-		if c.Function, c.captured, err = transform.Trace(p.derivative(d), args); err != nil {
+		if c.Function, c.captured, err = transform.Trace(derivative(p, d), args); err != nil {
 			return nil, err
 		}
-		traced, _ = p.derivatives.LoadOrStore(key, c)
+		traced, _ = p.Derivatives.LoadOrStore(key, c)
 	}
 	found, err := traced.(closure).Apply(slices.Concat(args, traced.(closure).captured)...)
 	if err != nil {
@@ -215,41 +182,14 @@ type closure struct {
 	captured []*graph.Value
 }
 
-// derivativeTracer returns the tracer of the plan's slices whose derivatives stay near the plan's memory.
-func (p *Plan) derivativeTracer() tracer {
-	t := tracer{slicing: p.slicing(), budget: math.Inf(1)}
-	if p.staysWhole(p.backend) || p.options.MaxMemory > 0 {
-		// Recomputing a step costs more than keeping a few megabytes.
-		t.budget = max(2*t.one.liveBytes(), 4<<20)
-	}
-	return t
-}
-
 // derivative returns the function of the operands and the seeds.
-func (p *Plan) derivative(d transform.Derivation) transform.Func {
-	t := p.derivativeTracer()
+func derivative(p *contract.Plan, d transform.Derivation) transform.Func {
+	t := tracer{Slicing: p.Slicing(), budget: p.ReverseBudget()}
 	return func(args ...*graph.Value) ([]*graph.Value, error) {
-		operands, seeds := args[:len(p.operands)], args[len(p.operands):]
-		_, found, err := d.Differentiate(func(operands ...*graph.Value) ([]*graph.Value, error) {
-			result := t.trace(p.schedule, operands)
-			return []*graph.Value{result}, result.Err()
-		}, operands, opkit.Place(seeds, d.Seeded()))
+		operands, seeds := args[:len(p.Specs)], args[len(p.Specs):]
+		_, found, err := d.Differentiate(t.function(p.Binding), operands, opkit.Place(seeds, d.Seeded()))
 		return lists.Pick(found, d.Found()), err
 	}
-}
-
-// withRoomToDifferentiate returns p, with more slices if it needs most of the memory.
-func (p *Plan) withRoomToDifferentiate() (*Plan, error) {
-	const factor = 12
-	peak := p.peak
-	if peak == 0 { // as in a plan that was moved to another back end
-		peak = p.need()
-	}
-	intermediates := peak - p.schedule.resultBytes()
-	if short, ok := errors.AsType[*tensor.MemoryError](lower.Check(p.backend, factor*intermediates)); ok {
-		return p.Fit(context.Background(), max(short.Available-p.schedule.resultBytes(), 0)*(1-1.0/factor))
-	}
-	return p, p.refusal()
 }
 
 func (w wholePlan) Batch(in []*graph.Value, batched []bool) ([]*graph.Value, error) {
@@ -265,4 +205,19 @@ func inTurn(op graph.Op, in []*graph.Value, batched []bool) ([]*graph.Value, err
 		return nil, y
 	}, nil, xs)
 	return lists.Map(ys, func(v *graph.Value) *graph.Value { return opkit.MoveAxis(v, 0, v.Rank()-1) }), cmp.Or(failure, err)
+}
+
+// compileGradients implements Differentiate of package job.
+func compileGradients(p *contract.Plan, unit *contract.Binding, inner *contract.Slicing, specs []tensor.Spec, wanted []bool) (job.Gradients, error) {
+	inputs := lists.Map(specs, func(s tensor.Spec) *graph.Value { return graph.Input(s.DType, s.Shape...) })
+	n, d := len(wanted), transform.Derivation{Mode: transform.Reverse, In: wanted, Out: []bool{true}}
+	values, found, err := d.Differentiate(tracer{Slicing: inner, budget: p.ReverseBudget()}.function(unit), inputs[:n], inputs[n:])
+	if err != nil {
+		return nil, err
+	}
+	e := engine.New(engine.Options{Backend: p.Backend})
+	program, err := engine.Compile(slices.Concat(values, lists.Pick(found, wanted))...)
+	return func(ctx context.Context, tensors []*tensor.Tensor) ([]*tensor.Tensor, error) {
+		return e.Run(ctx, program, lists.Map(ints.Range(n+1), func(i int) engine.Binding { return engine.Bind(inputs[i], tensors[i]) })...)
+	}, err
 }

@@ -22,6 +22,12 @@ type Job interface {
 	Do(seat, task int)
 }
 
+// Func is a Job that needs no seat.
+type Func func(task int)
+
+// Do implements Job.
+func (f Func) Do(_, task int) { f(task) }
+
 // Run performs tasks 0 to tasks-1 of the job and returns when all are done. The
 // caller takes seat 0, and idle workers take up to seats-1 more.
 //

@@ -1,0 +1,153 @@
+package contract
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/run/scaled"
+	"github.com/tfx/tfx/tensor"
+)
+
+// StaysWhole reports whether the plan is sliced, or reverse mode could not keep all its
+// intermediates with room to spare.
+func (p *Plan) StaysWhole(backend device.Backend) bool {
+	return p.loop != nil || lower.Check(backend, 3*p.KeptBytes(ints.Range(len(p.Steps))...)) != nil
+}
+
+// WithRoomToDifferentiate returns p, with more slices if it needs most of the memory.
+func (p *Plan) WithRoomToDifferentiate() (*Plan, error) {
+	const factor = 12
+	peak := p.Peak
+	if peak == 0 { // as in a plan that was moved to another back end
+		peak = p.need()
+	}
+	intermediates := peak - p.ResultBytes()
+	if short, ok := errors.AsType[*tensor.MemoryError](lower.Check(p.Backend, factor*intermediates)); ok {
+		return p.Fit(context.Background(), max(short.Available-p.ResultBytes(), 0)*(1-1.0/factor))
+	}
+	return p, p.refusal()
+}
+
+// ReverseBudget returns about the most bytes of a slice's intermediates that reverse mode should keep.
+func (p *Plan) ReverseBudget() float64 {
+	if !p.StaysWhole(p.Backend) && p.options.MaxMemory == 0 {
+		return math.Inf(1)
+	}
+	// Recomputing a step costs more than keeping a few megabytes.
+	return max(2*p.Slicing().One.liveBytes(), 4<<20)
+}
+
+// sliceBytes returns the most that the intermediates of one slice take at a time.
+func (p *Plan) sliceBytes() float64 {
+	one := p.Slicing().One
+	return one.liveBytes() - one.ResultBytes()
+}
+
+// ReverseBytes estimates the memory of reverse mode on one slice: what it keeps for the backward pass,
+// and what is live at one time. It keeps two peaks' worth of intermediates, and what is live at each
+// halving of the steps that it takes to get so few.
+func (p *Plan) ReverseBytes() (kept, live float64) {
+	one, live := p.Slicing().One, p.sliceBytes()
+	if kept = one.KeptBytes(ints.Range(max(len(one.Steps)-1, 0))...); kept > 2*live {
+		kept = min(kept, live*(1+math.Ceil(math.Log2(kept/live))))
+	}
+	return kept, live
+}
+
+// Thinner returns a plan whose slices take at most the given part of the memory of p's, and at most
+// half. It returns nil if there is none that can run, or next to nothing to gain.
+func (p *Plan) Thinner(ctx context.Context, part float64) *Plan {
+	live := p.sliceBytes()
+	if live < hostmem.Large || !(part > 0) {
+		return nil
+	}
+	limit := p.limitFor(live * min(part, 0.55))
+	q, err := p.limitedTo(ctx, limit)
+	if err != nil || q.refusal() != nil || q.sliceBytes() >= live {
+		return nil
+	}
+	return q
+}
+
+// FreeInUnit returns how many of the fastest labels vary within a unit of a job's gradients.
+// Larger units
+// share more work between their slices, and smaller ones are lost and shared out better.
+func (l *Slicing) FreeInUnit() int {
+	var seconds float64
+	for i := range l.One.Steps {
+		seconds += l.One.work(i) / workPerSecond
+	}
+	for k, label := range l.Labels {
+		seconds *= float64(label.Size)
+		if units := Combinations(l.Labels[k+1:]); (seconds > 0.05 || units < 64) && (seconds > 5 || units < 1<<14) {
+			return k
+		}
+	}
+	return len(l.Labels)
+}
+
+// ScaledGradients returns the wanted gradients of the closed network of a walk, in the given dtype and
+// divided by 2^exponent. Layer 0 has the operands and the cotangent, each further layer a direction
+// along which to differentiate, and nil stands for zero.
+func (p *Plan) ScaledGradients(ctx context.Context, layers [][]*tensor.Tensor, wanted []bool, dtype tensor.DType, exponent int64) (_ []*tensor.Tensor, err error) {
+	k, gradients, inputs := p.walker(), make([]*tensor.Tensor, len(wanted)), make([][]measured, len(layers))
+	for i := 0; i < len(wanted) && err == nil; i++ {
+		if wanted[i] {
+			gradients[i], err = k.engine.Zeros(ctx, dtype, p.ShapeOf(i))
+		}
+	}
+	for i := 0; i < len(layers) && err == nil && !p.Empty(); i++ {
+		inputs[i], err = p.measureAll(ctx, layers[i])
+	}
+	if err != nil || p.Empty() {
+		return lists.Pick(gradients, wanted), err
+	}
+	w, u := k.newWalk(ctx, p.NewPosition(), inputs, wanted)
+	w.budget, w.emit = p.ReverseBudget(), func(operand int, term *scaled.Tensor) {
+		part, labels := w.at.Part(gradients[operand], p.AxesOf(operand))
+		u.failure = u.Store(ctx, part, labels, term, exponent, p.loop != nil)
+	}
+	return lists.Pick(gradients, wanted), w.all()
+}
+
+// SliceGradients returns the function that gives, on the host, one slice's terms of the wanted gradients
+// of Re<cotangent, result>, and last its term of the result. The cotangent is the last of tensors. Each
+// term has the axes of the Part at that position.
+func (p *Plan) SliceGradients(ctx context.Context, tensors []*tensor.Tensor, wanted []bool) (_ func(context.Context, Position) ([]scaled.Array, error), err error) {
+	k, last := newWalker(p.Slicing().One.asLoop(), p.Backend), len(tensors)-1
+	// A walk gives the transpose of the derivative, and the gradients need its adjoint.
+	conjugate := func(ctx context.Context, e *scaled.Engine, t *tensor.Tensor) (*tensor.Tensor, error) {
+		if !t.DType().IsComplex() {
+			return t, nil
+		}
+		return e.Map(ctx, device.Conj, t, t.DType())
+	}
+	tensors = slices.Clone(tensors)
+	if tensors[last], err = conjugate(ctx, k.engine, tensors[last]); err != nil {
+		return nil, err
+	}
+	operands, err := p.measureAll(ctx, tensors)
+	host, budget := scaled.NewEngine(cpu.Default(), p.Result.DType), p.ReverseBudget()
+	return func(ctx context.Context, at Position) ([]scaled.Array, error) {
+		terms := make([]scaled.Array, len(tensors))
+		if p.Empty() {
+			return terms, nil
+		}
+		w, u := k.newWalk(ctx, at, [][]measured{operands}, wanted)
+		w.budget, w.emit = budget, func(i int, found *scaled.Tensor) {
+			part, labels := at.Part(tensors[i], p.AxesOf(i))
+			if terms[i], u.failure = scaled.Fetch(found, labels, part.Shape()); u.failure == nil && i != last {
+				terms[i].Tensor, u.failure = conjugate(ctx, host, terms[i].Tensor)
+			}
+		}
+		return terms, w.all()
+	}, err
+}
