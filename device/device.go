@@ -11,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -35,6 +36,11 @@ type Backend interface {
 
 	// Map prepares an elementwise expression, with or without a reduction.
 	Map(m Map) (Kernel, error)
+
+	// Rates returns about how fast Dot is in a dtype, for problems of p's kind, whose axes it
+	// ignores. Paths and slices are chosen by it, so it must not vary from run to run. If it
+	// is zero, the CPU's rates are used.
+	Rates(p dotgeneral.Problem, dst tensor.DType) pathopt.Rates
 }
 
 // Kernel is a prepared operation. It is safe for concurrent use.

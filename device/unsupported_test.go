@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -26,6 +27,8 @@ func (unable) Sum(_, _ []dotgeneral.Axis, _, _ tensor.DType) (device.Kernel, err
 }
 
 func (unable) Map(device.Map) (device.Kernel, error) { return nil, errors.ErrUnsupported }
+
+func (unable) Rates(dotgeneral.Problem, tensor.DType) pathopt.Rates { return pathopt.Rates{} }
 
 func TestUnsupportedReachesTheCaller(t *testing.T) {
 	m, err := tensor.Identity(tensor.Float64, 2)

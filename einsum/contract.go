@@ -100,18 +100,18 @@ func (e *Expr) cachedPlan(ctx context.Context, operands []tensor.Spec) (*contrac
 	for _, op := range operands {
 		key = lower.AppendSpec(key, op.DType, op.Shape)
 	}
-	p, found := plans.Get(key)
-	if !found {
-		b, err := e.bind(operands)
-		if err == nil {
-			p, err = contract.Choose(ctx, b, contract.Options{})
-		}
-		if err != nil {
-			return nil, err
-		}
+	if p, found := plans.Get(key); found {
+		return p, nil
+	}
+	b, err := e.bind(operands)
+	if err != nil {
+		return nil, err
+	}
+	p, err := contract.Choose(ctx, b, contract.Options{})
+	if err == nil {
 		plans.Put(key, p, p.Footprint())
 	}
-	return p, nil
+	return p, err
 }
 
 // appendText starts a cache key. The text of integer labels must not find a

@@ -10,12 +10,12 @@ import (
 )
 
 // UseTeams makes small contractions run in blocks of the given bytes, and in branches of steps
-// with the given work, until the test ends.
-func UseTeams(t *testing.T, block, work float64) {
+// with the given seconds, until the test ends.
+func UseTeams(t *testing.T, block, seconds float64) {
 	blocking, branching := contract.Blocking, contract.Branching
 	t.Cleanup(func() { contract.Blocking, contract.Branching = blocking, branching })
 	contract.Blocking.Large, contract.Blocking.Block, contract.Blocking.Run = block, block, 0
-	contract.Branching.Small, contract.Branching.Fork = work, 0
+	contract.Branching.Small, contract.Branching.Fork = seconds, 0
 }
 
 // Teams returns the number of p's branches, and of its chains with whole blocks only and with

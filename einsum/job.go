@@ -165,6 +165,13 @@ func (j Job) Fit(ctx context.Context, p *Plan, reserve float64) (*Plan, error) {
 	return p.wrap(j.core().Fit(ctx, p.core(), reserve))
 }
 
+// GradientLimits shares out a limit, in bytes, on the memory of a [Job] with gradients. It returns the
+// MaxMemory for the plan, since the backward pass takes several times its peak. It also returns a limit
+// for [runtime/debug.SetMemoryLimit], without which garbage can grow as large as what is in use.
+func GradientLimits(limit float64, operands []tensor.Spec) (maxMemory, heap float64) {
+	return job.GradientLimits(limit, operands)
+}
+
 func (j Job) core() job.Job {
 	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
 		SaveOn: j.SaveOn, Shard: j.Shard, Shards: j.Shards, Ranks: j.Ranks, Differentiate: compileGradients}

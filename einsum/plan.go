@@ -2,9 +2,13 @@ package einsum
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"os"
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/pathopt"
@@ -101,9 +105,9 @@ func (p *Plan) Result() tensor.Spec {
 // can overflow any integer.
 func (p *Plan) PeakMemory() float64 { return p.core().Peak }
 
-// Seconds returns a rough prediction of the time that Run takes. It comes from a
-// fixed model of the CPU kernels, and allows for the dtype, the threads and what
-// is reused between slices. It says nothing of a GPU.
+// Seconds returns a rough prediction of the time that Run takes. It is the tree's model, with the
+// back end's pathopt.Rates, and also allows for the threads and for what is reused between slices.
+// A GPU has no rates of its own, so it then says nothing of the time there.
 func (p *Plan) Seconds() float64 { return p.core().Seconds(1) }
 
 // String describes the plan: its cost, its memory, its slices and each of its
@@ -158,4 +162,45 @@ func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*ten
 // largest and smallest elements.
 func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (mantissa *tensor.Tensor, exponent int, err error) {
 	return p.core().RunScaled(ctx, operands...)
+}
+
+// SavedPlan is a path and slices from [Plan.Save], for [Options]. It suits every
+// contraction of the same network: the operands must be in the same order, and
+// joined by labels of the same sizes. The names of labels, the order of axes,
+// diagonals, axes of size 1 and dtypes do not matter.
+type SavedPlan contract.SavedPlan
+
+// Save writes the plan to a file as [WritePlan] does. An existing file is replaced whole
+// or not at all.
+func (p *Plan) Save(ctx context.Context, path string) error {
+	return atomicfile.Write(ctx, path, func(w io.Writer) error { return WritePlan(w, p) })
+}
+
+// WritePlan writes a plan's network, path and slices, as JSON.
+func WritePlan(w io.Writer, p *Plan) error {
+	text, err := p.core().Marshal()
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
+	}
+	return err
+}
+
+// LoadPlan reads a file from [Plan.Save]. [NewPlan] checks it against a network.
+func LoadPlan(path string) (*SavedPlan, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	s, err := ReadPlan(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// ReadPlan is like [LoadPlan] for what [WritePlan] wrote.
+func ReadPlan(r io.Reader) (*SavedPlan, error) {
+	s, err := contract.ReadPlan(r)
+	return (*SavedPlan)(s), err
 }

@@ -15,7 +15,7 @@ func TestTeamsAgainstNaiveLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	var counts [3]int
 	for i := range trials(1200) {
-		einsum.UseTeams(t, float64(int(16)<<rng.IntN(6)), []float64{0, 3000, 1e9}[i%3])
+		einsum.UseTeams(t, float64(int(16)<<rng.IntN(6)), []float64{0, 200e-9, 1}[i%3])
 		p := randomProblem(rng, 2000)
 		for len(p.inputs) < 3 {
 			p = randomProblem(rng, 2000)

@@ -45,7 +45,7 @@ func (a Auto) search(ctx context.Context, net *Network) (*Tree, int64, error) {
 	}
 	if len(g.terms) <= fewTensors {
 		m := newMeter(ctx)
-		if pairs := newSubsetSolver(g, m, trafficCost).solveAll(math.Inf(1)); pairs != nil {
+		if pairs := newSubsetSolver(g, m, g.net.rates.traffic()).solveAll(math.Inf(1)); pairs != nil {
 			if t := g.tree(pairs); a.Limit.excess(t) <= 0 {
 				return t, m.work, nil
 			}

@@ -15,6 +15,7 @@ type Network struct {
 	Inputs [][]int // the labels of each operand; at least one operand
 	Output []int   // the labels that are not summed; each is on some input
 	Sizes  []int   // the size of each label; not negative
+	Rates  Rates   // from which a tree's time is predicted
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
@@ -26,6 +27,7 @@ const maxCount = 1 << 29
 type checked struct {
 	terms  [][]int32 // each operand's distinct labels, ascending
 	labels []labelInfo
+	rates  Rates
 }
 
 type labelInfo struct {
@@ -52,6 +54,10 @@ func check(net *Network) (*checked, error) {
 	c := &checked{
 		terms:  make([][]int32, len(net.Inputs)),
 		labels: make([]labelInfo, len(net.Sizes)),
+		rates:  net.Rates.orDefault(),
+	}
+	if !c.rates.valid() {
+		return nil, fmt.Errorf("pathopt: the rates %+v are out of range", net.Rates)
 	}
 	for l, size := range net.Sizes {
 		if size < 0 {
@@ -96,7 +102,7 @@ func (c *checked) without(labels []int32) *checked {
 		return c
 	}
 	gone := make([]bool, len(c.labels))
-	rest := &checked{terms: slices.Clone(c.terms), labels: slices.Clone(c.labels)}
+	rest := &checked{terms: slices.Clone(c.terms), labels: slices.Clone(c.labels), rates: c.rates}
 	for _, l := range labels {
 		gone[l], rest.labels[l] = true, labelInfo{}
 	}

@@ -67,7 +67,7 @@ const firstTreeGrace = 400 * time.Millisecond
 func (p *portfolio) run(ctx context.Context, g *graph, started time.Time) (result, error) {
 	p.full, p.best = g, result{score: math.Inf(1)}
 	if p.Objective == Time {
-		p.traffic = trafficCost
+		p.traffic = g.net.rates.traffic()
 	}
 	for i := range p.Threads {
 		m := newMeter(ctx)

@@ -71,7 +71,7 @@ func (g *graph) quotient(groups []int32, n int) (*graph, []int32) {
 			}
 		}
 	}
-	c := &checked{terms: make([][]int32, n)}
+	c := &checked{terms: make([][]int32, n), rates: g.net.rates}
 	var origin []int32
 	local := filled(len(g.labels), none)
 	for l, u := range uses {

@@ -5,19 +5,8 @@ import (
 	"slices"
 )
 
-// The model of run time, in nanoseconds.
-const (
-	flopTime    = 1.0 / 50
-	elementTime = 8.0 / 20
-	stepTime    = 100
-
-	trafficCost = elementTime / flopTime // of an element, in multiply-adds
-)
-
 // scoreWork is the work of newTree for each step.
 const scoreWork = 400
-
-var log2FlopSeconds = math.Log2(flopTime / 1e9)
 
 // extent is a product of sizes from which a factor, even 0, can be removed.
 type extent struct {
@@ -57,19 +46,20 @@ func newTree(whole *checked, merges []merge, sliced ...int32) *Tree {
 	}
 	t.placeLabels()
 	var flops, total logSum
+	traffic, log2FlopSeconds := whole.rates.traffic(), math.Log2(1/whole.rates.MultiplyAdds)
 	for i, m := range merges {
 		cost := &t.costs[i]
-		var time logSum // in multiply-adds
+		var time logSum // Rates.Seconds, in multiply-adds
 		for _, in := range inputs(&m) {
 			size, perSlice := t.describe(in)
 			cost.flops.mul(size)
 			cost.perSlice = cost.perSlice || perSlice
-			time.add(size.log2(), trafficCost)
+			time.add(size.log2(), traffic)
 		}
 		cost.size.mul(cost.flops)
-		time.add(cost.size.log2(), trafficCost)
+		time.add(cost.size.log2(), traffic)
 		time.add(cost.flops.log2(), 1)
-		time.add(0, stepTime/flopTime)
+		time.add(0, whole.rates.MultiplyAdds/whole.rates.Steps)
 		cost.time = time.log2() + log2FlopSeconds
 		if cost.perSlice {
 			total.add(cost.time+t.slices, 1)

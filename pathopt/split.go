@@ -33,7 +33,7 @@ func (t *Tree) reorder(spans []span) *Tree {
 // subnetwork returns the network that contracts the tensors ids to output,
 // with its labels renumbered. Its terms are not sorted.
 func (c *checked) subnetwork(labels [][]int32, ids, output []int32) *checked {
-	sub := &checked{terms: make([][]int32, len(ids))}
+	sub := &checked{terms: make([][]int32, len(ids)), rates: c.rates}
 	local := make(map[int32]int32)
 	for i, id := range ids {
 		for _, l := range labels[id] {

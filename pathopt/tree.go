@@ -101,10 +101,7 @@ func (t *Tree) Log2Peak() float64 { return t.orEmpty().peak }
 
 // Seconds returns the predicted run time of all slices, in which steps that are
 // the same in every slice run once. It is +Inf past the range of a float64.
-//
-// The model is fixed, and describes float64 on two cores. A step takes 100 ns,
-// plus its multiply-adds at 50e9 a second, plus the bytes of its inputs and
-// result at 20e9 a second.
+// It comes from the network's [Rates], on their own number of threads.
 func (t *Tree) Seconds() float64 { return math.Exp2(t.orEmpty().time) }
 
 // Sliced returns the sliced labels in ascending order.

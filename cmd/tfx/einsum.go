@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -129,9 +130,11 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	defer list.Close()
 	f.search.Threads = f.threads
-	shared := f.grad && f.maxMemory > 0
-	if shared {
-		f.allowForGradients(n.Specs)
+	limit := f.maxMemory
+	if f.grad && limit > 0 {
+		share, heap := einsum.GradientLimits(float64(limit), n.Specs)
+		f.maxMemory = byteCount(share)
+		debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(min(heap, 1<<62))))
 	}
 	opts, err := f.options(cmd, n)
 	if err != nil {
@@ -152,8 +155,8 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	switch {
-	case shared && errors.Is(err, tensor.ErrNoMemory):
-		return fmt.Errorf("%w, which with --grad is 1/%v of --max-memory", err, gradientPeaks(len(n.Specs)))
+	case f.maxMemory < limit && errors.Is(err, tensor.ErrNoMemory):
+		return fmt.Errorf("%w, which with --grad is 1/%.0f of --max-memory", err, limit/f.maxMemory)
 	case err != nil:
 		return err
 	case f.emit != "":

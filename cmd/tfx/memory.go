@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,32 +12,10 @@ import (
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/base/hostmem"
-	"github.com/tfx/tfx/tensor"
 )
 
 // longWait is the predicted time above which the user is told of it.
 const longWait = time.Minute
-
-// gradientPeaks is about the most memory that gradients take, in peaks of the plan. The
-// way back keeps the tensors that are live halfway through the steps, and again in each half.
-func gradientPeaks(operands int) float64 {
-	return 2 + 2*math.Ceil(math.Log2(float64(max(operands, 2))))
-}
-
-// allowForGradients leaves the plan only its share of --max-memory.
-func (f *einsumFlags) allowForGradients(operands []tensor.Spec) {
-	const (
-		runtimeBytes = 32 << 20
-		copies       = 4 // an operand, its gradient in a slice, and their sum in double precision
-	)
-	heap := float64(f.maxMemory) + runtimeBytes
-	for _, s := range operands {
-		heap += hostmem.Bytes(s.Shape, copies*s.DType.Size())
-	}
-	// Reverse mode makes garbage, which would otherwise grow as large as what is in use.
-	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(min(heap, 1<<62))))
-	f.maxMemory /= byteCount(gradientPeaks(len(operands)))
-}
 
 // fit returns a plan that there is memory for, besides that of the operands.
 func (f *einsumFlags) fit(cmd *cobra.Command, job einsum.Job, plan *einsum.Plan, operandBytes float64) (*einsum.Plan, error) {

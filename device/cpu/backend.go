@@ -19,6 +19,7 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -147,4 +148,12 @@ func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tens
 		return errors.New("cpu: a Backend must come from New or Default")
 	}
 	return vet.Contraction(p, dst, operands...)
+}
+
+// multiplyAddRates has those of the dtypes with vector kernels, on two cores.
+var multiplyAddRates = map[tensor.DType]float64{tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9}
+
+// Rates implements device.Backend. They are the same on every machine, so that all find the same paths.
+func (*Backend) Rates(_ dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
+	return pathopt.Rates{Steps: 10e6, MultiplyAdds: cmp.Or(multiplyAddRates[dst], 5e9), Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/device/cuda/internal/plan"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -141,3 +142,6 @@ func (k *kernel) Memory() (held, workspace int) {
 	}
 	return held, k.Workspace
 }
+
+// Rates implements device.Backend. It has none of its own.
+func (*Backend) Rates(dotgeneral.Problem, tensor.DType) pathopt.Rates { return pathopt.Rates{} }

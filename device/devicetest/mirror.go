@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/testing/reach"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -20,6 +21,10 @@ const guard = 256
 
 // mirror makes the kernels of a device take host memory.
 type mirror struct{ memory device.Memory }
+
+func (m mirror) Rates(p dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
+	return m.memory.Rates(p, dst)
+}
 
 func (m mirror) Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (device.Kernel, error) {
 	k, err := m.memory.Dot(p, dst, a, b)

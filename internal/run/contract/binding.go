@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
@@ -44,16 +46,16 @@ type Binding struct {
 	Specs    []tensor.Spec // of the operands
 	Result   tensor.Spec
 	Notation Notation
+	rates    pathopt.Rates // of the back end, once there is a plan
 }
 
 // Network returns the contraction as the optimizers see it.
 func (b *Binding) Network() *pathopt.Network {
-	net := &pathopt.Network{Output: Distinct(b.Output), Sizes: b.Sizes}
-	for _, labels := range b.Operands {
-		net.Inputs = append(net.Inputs, Distinct(labels))
-	}
-	return net
+	return &pathopt.Network{Inputs: lists.Map(b.Operands, Distinct), Output: Distinct(b.Output), Sizes: b.Sizes, Rates: b.rates}
 }
+
+// kind returns what all steps have in common, as a problem with no axes.
+func (*Binding) kind() dotgeneral.Problem { return dotgeneral.Problem{} }
 
 // Empty reports whether there is nothing to add up, so that any result is zero.
 func (b *Binding) Empty() bool { return slices.Contains(b.Sizes, 0) }
@@ -68,13 +70,7 @@ func (b *Binding) Elements(labels []int) float64 {
 }
 
 // Shape returns the sizes of labels.
-func (b *Binding) Shape(labels []int) []int {
-	shape := make([]int, len(labels))
-	for i, label := range labels {
-		shape[i] = b.Sizes[label]
-	}
-	return shape
-}
+func (b *Binding) Shape(labels []int) []int { return lists.At(b.Sizes, labels) }
 
 // Distinct returns the labels on a tensor's axes as a sorted set.
 func Distinct(axes []int) []int {
@@ -118,10 +114,7 @@ func (b *Binding) Without(labels []int) *Binding {
 		return axes
 	}
 	one := *b
-	one.Operands, one.Output, one.Sizes, one.Result.Shape = nil, drop(b.Output), slices.Clone(b.Sizes), slices.Clone(b.Result.Shape)
-	for _, axes := range b.Operands {
-		one.Operands = append(one.Operands, drop(axes))
-	}
+	one.Operands, one.Output, one.Sizes, one.Result.Shape = lists.Map(b.Operands, drop), drop(b.Output), slices.Clone(b.Sizes), slices.Clone(b.Result.Shape)
 	for _, label := range labels {
 		one.Sizes[label] = 1
 	}
@@ -147,7 +140,8 @@ func WithoutUnits(axes []int) []int {
 }
 
 // FirstOfEach returns the labels on a tensor's axes, in the order in which they first occur.
-func FirstOfEach(axes []int) (labels []int) {
+func FirstOfEach(axes []int) []int {
+	labels := make([]int, 0, len(axes))
 	for _, label := range axes {
 		if label != Unit && !slices.Contains(labels, label) {
 			labels = append(labels, label)

@@ -11,11 +11,11 @@ import (
 // Threads gain little within a small step. But branches of the tree that have only such steps
 // depend on nothing but operands, so they can all run first, side by side.
 
-// Branching holds the work that decides it. Tests change it.
+// Branching holds the seconds on one thread that decide it. Tests change it.
 var Branching = struct {
 	Small float64 // the most in a step of a branch
 	Fork  float64 // what starting the branches costs
-}{2 * threadedWork, 2e5}
+}{150e-6, 5e-6}
 
 // branches returns the steps of each branch to run side by side, longest first, or nil if
 // that would gain too little.
@@ -26,8 +26,8 @@ func (s *Schedule) branches(threads int) [][]int {
 	var roots []int // of the branches, shortest first
 	var total, threadedTotal float64
 	for i := range s.Steps {
-		alone[i] = s.work(i)
-		threaded[i], small[i] = shared(alone[i], threads), alone[i] <= Branching.Small && i < len(s.Steps)-1
+		alone[i] = s.seconds(i, 1)
+		threaded[i], small[i] = s.seconds(i, threads), alone[i] <= Branching.Small && i < len(s.Steps)-1
 		for j := range s.feeding(i) {
 			alone[i], threaded[i], small[i] = alone[i]+alone[j], threaded[i]+threaded[j], small[i] && small[j]
 		}
@@ -45,7 +45,7 @@ func (s *Schedule) branches(threads int) [][]int {
 	var after float64
 	split := func() {
 		i := roots[len(roots)-1]
-		roots, total, after = roots[:len(roots)-1], total-s.work(i), after+shared(s.work(i), threads)
+		roots, total, after = roots[:len(roots)-1], total-s.seconds(i, 1), after+s.seconds(i, threads)
 		for j := range s.feeding(i) {
 			at, _ := slices.BinarySearchFunc(roots, j, byWork)
 			roots = slices.Insert(roots, at, j)
@@ -104,7 +104,7 @@ func (l *layout) lowerBranches(b *lower.Builder, branches [][]int, tc teamContex
 		k := slices.Index(loads, slices.Min(loads))
 		tasks[k] = append(tasks[k], steps)
 		for _, i := range steps {
-			loads[k] += l.work(i)
+			loads[k] += l.seconds(i, 1)
 		}
 	}
 	team := b.NewTeam(tc.serial)

@@ -108,10 +108,10 @@ func (p *Plan) refusal() error { return p.RefusalAmong(1) }
 // RefusalAmong is the refusal for one of several processes that share the slices.
 func (p *Plan) RefusalAmong(processes float64) error {
 	s, _ := p.body()
-	seconds, slices := p.Seconds(1), p.Slices()
+	seconds, slices := p.Seconds(1)/p.speedup(), p.Slices()
 	where := Plural(threads(p.Backend), "thread")
 	if p.Memory != nil {
-		seconds, where = seconds/deviceSpeed, p.Memory.String()
+		where = p.Memory.String()
 	}
 	if seconds > year*min(processes, slices) || slices > maxSlices {
 		cost := number(p.MultiplyAdds()) + " multiply-adds"

@@ -1,29 +1,23 @@
 package contract
 
 import (
+	"cmp"
+	"context"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/internal/base/arena"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/base/scratch"
 	"github.com/tfx/tfx/internal/run/lower"
-	"github.com/tfx/tfx/tensor"
+	"github.com/tfx/tfx/pathopt"
 )
 
-// A rough model of time on one thread, in multiply-adds of a large float64 product.
-const (
-	workPerSecond = 25e9
-	workPerStep   = 1500
-	workPerByte   = 2
-	// portableWork is a multiply-add of a dtype that has no vector kernels.
-	portableWork = 10
-	// threadedWork is the step that gains half of what its threads could give.
-	threadedWork = 2e6
-	// wakeWork is the cost of starting the other threads.
-	wakeWork = 2e6
-)
+// wakeSeconds is the time to start the other threads.
+const wakeSeconds = 74e-6
 
 // sparePerThread is the memory that a loop with no limit may always spend on speed.
 const sparePerThread = 32 << 20
@@ -72,7 +66,7 @@ func newLoop(whole *Binding, s *Slicing, backend device.Backend, limit float64) 
 		for l.peak() > limit && l.largestCached() > 0 {
 			l = base.caching(l.largestCached() / 2)
 		}
-		if l.peak() <= limit && l.work(threads) < best.work(threads) {
+		if l.peak() <= limit && l.seconds(1, threads) < best.seconds(1, threads) {
 			best = l
 		}
 	}
@@ -124,54 +118,15 @@ func (l *loop) largestCached() (elements float64) {
 // runs returns how often one worker would run step i, over all slices.
 func (l *loop) runs(i int) float64 { return Combinations(l.Labels[l.levels[len(l.body.Operands)+i]:]) }
 
-// work estimates the time of all slices.
-func (l *loop) work(threads int) float64 { return l.workAmong(1, threads) }
-
-// workAmong estimates the time of the busiest of several processes.
-func (l *loop) workAmong(processes, threads int) float64 {
-	total := wakeWork * float64(min(l.workers-1, 1))
+// seconds predicts the time of the busiest of some processes, each with the given threads.
+func (l *loop) seconds(processes, threads int) (total float64) {
+	if l.workers > 1 {
+		total, threads = wakeSeconds, 1
+	}
 	for i := range l.body.Steps {
-		work := l.body.work(i)
-		if l.workers == 1 {
-			work = shared(work, threads)
-		}
-		total += work * math.Ceil(l.runs(i)/float64(processes*l.workers))
+		total += l.body.seconds(i, threads) * math.Ceil(l.runs(i)/float64(processes*l.workers))
 	}
 	return total
-}
-
-// shared estimates the time of a step whose work is spread over threads.
-func shared(work float64, threads int) float64 {
-	return work / (1 + float64(threads-1)/(1+threadedWork/work))
-}
-
-// work estimates the time of step i.
-func (s *Schedule) work(i int) float64 {
-	dtype := s.Result.DType
-	return workPerStep + multiplyAddWork(dtype)*s.Steps[i].cost + workPerByte*float64(dtype.Size())*s.moved(i)
-}
-
-// moved returns the elements that step i reads and writes.
-func (s *Schedule) moved(i int) float64 {
-	elements := s.Elements(s.Labels[len(s.Operands)+i])
-	for _, id := range s.Steps[i].Inputs {
-		elements += s.Elements(s.Labels[id])
-	}
-	return elements
-}
-
-func multiplyAddWork(dtype tensor.DType) float64 {
-	switch dtype {
-	case tensor.Float32:
-		return 0.5
-	case tensor.Float64:
-		return 1
-	case tensor.Complex64:
-		return 2
-	case tensor.Complex128:
-		return 4
-	}
-	return portableWork
 }
 
 // depth returns how many blocks a worker needs: one for a slice, and one for each
@@ -220,4 +175,91 @@ func (s *Schedule) arenaBytes(kept []bool) float64 {
 		}
 	}
 	return float64(planner.Size())
+}
+
+// Slices returns the number of slices.
+func (p *Plan) Slices() float64 { return Combinations(p.Slicing().Labels) }
+
+// seconds predicts the time of step i.
+func (s *Schedule) seconds(i, threads int) float64 {
+	return s.rates.Seconds(s.Steps[i].cost, s.moved(i), threads)
+}
+
+// moved returns the elements that step i reads and writes.
+func (s *Schedule) moved(i int) float64 {
+	elements := s.Elements(s.Labels[len(s.Operands)+i])
+	for _, id := range s.Steps[i].Inputs {
+		elements += s.Elements(s.Labels[id])
+	}
+	return elements
+}
+
+// Seconds predicts the time of the busiest of some processes that share the slices.
+func (p *Plan) Seconds(processes int) (total float64) {
+	if p.loop != nil {
+		return p.loop.seconds(processes, threads(p.Backend))
+	}
+	for i := range p.Steps {
+		total += p.seconds(i, threads(p.Backend))
+	}
+	return total
+}
+
+// speedup is how many times as fast as Seconds says the plan is at best. That is 1, except on a device
+// that has no rates of its own.
+func (p *Plan) speedup() float64 {
+	if p.Memory != nil && p.Backend.Rates(p.kind(), p.Result.DType) == (pathopt.Rates{}) {
+		return deviceSpeed
+	}
+	return 1
+}
+
+// SliceSeconds predicts the time from the start of one slice to its end.
+func (p *Plan) SliceSeconds() float64 {
+	seconds := p.Seconds(1) / p.speedup()
+	if p.loop != nil {
+		seconds *= float64(p.loop.workers) / p.Slices()
+	}
+	return seconds
+}
+
+// SliceForTime slices one label after another, while that saves a twentieth of the seconds that
+// predict gives. That also gives the least to which more slices could bring them.
+func (p *Plan) SliceForTime(ctx context.Context, predict func(*Plan) (seconds, least float64)) (*Plan, error) {
+	for {
+		seconds, least := predict(p)
+		best, target := p, 0.95*seconds
+		if p.Empty() || target <= least {
+			return p, nil
+		}
+		for _, label := range p.busiestLabels() {
+			opts := p.samePath()
+			opts.Sliced = append(opts.Sliced, p.Written[label])
+			if q, err := Choose(ctx, p.Binding, opts); ctx.Err() != nil {
+				return nil, ctx.Err()
+			} else if err != nil {
+				continue
+			} else if seconds, _ := predict(q); seconds < target {
+				best, target = q, seconds
+			}
+		}
+		if best == p {
+			return p, nil
+		}
+		p = best
+	}
+}
+
+// busiestLabels returns the few labels of a slice on which most of its work depends.
+func (p *Plan) busiestLabels() []int {
+	const few = 8
+	s, runs := p.body()
+	work := map[int]float64{}
+	for i, st := range s.Steps {
+		for _, label := range Distinct(slices.Concat(lists.At(s.Labels, st.Inputs)...)) {
+			work[label] += s.seconds(i, 1) * runs(i)
+		}
+	}
+	labels := slices.SortedFunc(maps.Keys(work), func(a, b int) int { return cmp.Or(cmp.Compare(work[b], work[a]), a-b) })
+	return labels[:min(len(labels), few)]
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/internal/run/scaled"
@@ -46,29 +47,23 @@ type loopCode struct {
 type move struct{ input, bytes int }
 
 // lower takes the strides of the operands, and then of any given destination.
-func (l *loop) lower(b *lower.Builder, specs []tensor.Spec, strides [][]int, to destination) (*loopCode, error) {
+func (l *loop) lower(b *lower.Builder, operands []lower.Array, strides [][]int, to destination) (*loopCode, error) {
 	if l.workers > 1 {
 		b.Backend = b.Backend.(*cpu.Backend).Serial()
 	}
 	c := &loopCode{loop: l, to: to, memory: lower.MemoryOf(b.Backend), starts: make([]int, len(l.Labels)+2), moves: make([][]move, len(l.Labels))}
 	backend := b.Backend
 	c.walker = sync.OnceValue(func() *walker { return newWalker(l, backend) })
-	n, dtype, shape := len(specs), l.whole.Result.DType, l.body.Result.Shape
-	operands := make([]lower.Array, n)
-	for i, op := range specs {
-		operands[i] = b.Input(op.DType, op.Shape, strides[i])
-	}
+	n, dtype, shape := len(operands), l.whole.Result.DType, l.body.Result.Shape
 	resultStrides := strided.ColMajor(l.whole.Result.Shape)
 	if to == lastInput {
 		resultStrides = strides[n]
 	}
 	folded := newView(lower.Array{Strides: resultStrides}, l.whole.Output)
-	for _, label := range l.body.Output {
-		c.place = append(c.place, folded.stride(label))
-	}
+	c.place = lists.Map(l.body.Output, folded.stride)
 	for k, sliced := range l.Labels {
 		for _, at := range sliced.Operands {
-			c.moves[k] = append(c.moves[k], move{at.Operand, strides[at.Operand][at.Axis] * specs[at.Operand].DType.Size()})
+			c.moves[k] = append(c.moves[k], move{at.Operand, strides[at.Operand][at.Axis] * operands[at.Operand].DType.Size()})
 		}
 		c.moves[k] = append(c.moves[k], move{n + inPlace, folded.stride(sliced.Label) * dtype.Size()})
 	}
@@ -111,13 +106,11 @@ func (c *loopCode) addBalancer(b *lower.Builder, id int, result, scales lower.Ar
 	s := c.body
 	inputs := s.Steps[id-len(s.Operands)].Inputs
 	x, y := inputs[0], len(s.Labels) // the scale of 1
-	labels := s.Labels[x]
 	if len(inputs) == 2 {
 		y = inputs[1]
-		labels = Distinct(slices.Concat(labels, s.Labels[y]))
 	}
 	k := scaled.Balancer{Len: int(s.Elements(s.Labels[id])), DType: s.Result.DType, Threads: threads(b.Backend), Device: c.memory}
-	k.Terms = s.Elements(labels) / float64(k.Len)
+	k.Terms = s.Elements(Distinct(slices.Concat(lists.At(s.Labels, inputs)...))) / float64(k.Len)
 	of := func(id int) lower.Array { return scales.Slice(0, id, 1, 1) }
 	b.Call(fmt.Sprint(k.Len, k.Terms), k, result, of(id), of(x), of(y))
 }

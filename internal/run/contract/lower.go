@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/run/lower"
 )
 
@@ -36,10 +37,7 @@ func (v view) stride(label int) int {
 
 // order returns the labels, fastest first.
 func (v view) order() []int {
-	return slices.SortedStableFunc(slices.Values(v.labels), func(a, b int) int {
-		x, y := v.stride(a), v.stride(b)
-		return cmp.Compare(max(x, -x), max(y, -y))
-	})
+	return slices.SortedStableFunc(slices.Values(v.labels), func(a, b int) int { return cmp.Compare(ints.Abs(v.stride(a)), ints.Abs(v.stride(b))) })
 }
 
 // layout is a schedule with a place for each tensor.
@@ -100,7 +98,7 @@ func (s *Schedule) lowerStep(b *lower.Builder, i int, viewOf func(id int) view) 
 }
 
 func (s *Schedule) problem(dst, a, b view) dotgeneral.Problem {
-	var p dotgeneral.Problem
+	p := s.kind()
 	for _, label := range Distinct(slices.Concat(a.labels, b.labels)) {
 		x := dotgeneral.Axis{Size: s.Sizes[label], A: a.stride(label), B: b.stride(label), C: dst.stride(label)}
 		if Has(dst.labels, label) {

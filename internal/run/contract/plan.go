@@ -3,6 +3,9 @@ package contract
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -28,6 +31,7 @@ type Plan struct {
 	// Derivatives is where package einsum keeps the graphs that it has traced from the plan.
 	Derivatives sync.Map
 
+	binding  Binding
 	loop     *loop                      // nil unless something is sliced
 	options  Options                    // with which to plan again, for less memory
 	programs atomic.Pointer[[]*program] // the latest compiled, newest first
@@ -53,20 +57,15 @@ func (p *Plan) Prepare(ctx context.Context) error {
 	if p.Peak = p.need(); p.refusal() != nil {
 		return nil
 	}
-	var strides [][]int
-	for _, op := range p.Specs {
-		strides = append(strides, strided.ColMajor(op.Shape))
-	}
-	_, err := p.compile(ctx, strides, newTensor)
+	_, err := p.compile(ctx, lists.Map(p.Specs, func(op tensor.Spec) []int { return strided.ColMajor(op.Shape) }), newTensor)
 	return err
 }
 
 // Choose finds the path and the slices. The plan has no kernels yet, so it costs little to compare several.
 func Choose(ctx context.Context, given *Binding, opts Options) (_ *Plan, err error) {
-	p, b := &Plan{Backend: opts.Backend, Allowance: opts.MaxMemory}, new(*given)
-	if p.Backend == nil {
-		p.Backend = cpu.Default()
-	}
+	p := &Plan{Backend: cmp.Or[device.Backend](opts.Backend, cpu.Default()), Allowance: opts.MaxMemory, binding: *given}
+	b := &p.binding
+	b.rates = cmp.Or(p.Backend.Rates(b.kind(), b.Result.DType), cpu.Default().Rates(b.kind(), b.Result.DType))
 	b.Specs = lists.Map(b.Specs, func(op tensor.Spec) tensor.Spec { return tensor.Spec{DType: op.DType, Shape: slices.Clone(op.Shape)} })
 	net := b.Network()
 	if p.Tree, err = opts.tree(ctx, b, net); err != nil {
@@ -128,6 +127,14 @@ func (p *Plan) Slicing() *Slicing {
 	return &Slicing{One: p.Schedule}
 }
 
+// anyLoop returns the plan's loop, of one slice if nothing is sliced.
+func (p *Plan) anyLoop() *loop {
+	if p.loop != nil {
+		return p.loop
+	}
+	return p.asLoop()
+}
+
 // IsSliced reports whether there is more than one slice.
 func (p *Plan) IsSliced() bool { return p.loop != nil }
 
@@ -142,4 +149,81 @@ func (p *Plan) Footprint() int {
 		bytes += perTensor + perLabel*len(labels)
 	}
 	return bytes
+}
+
+// Options are those of package einsum, which describes them.
+type Options struct {
+	Optimizer          pathopt.Optimizer
+	Path               pathopt.Path
+	Saved              *SavedPlan
+	Sliced             []int
+	MaxSize, MaxMemory float64
+	Backend            device.Backend
+}
+
+func (o Options) isDefault() bool { return o.Optimizer == nil && o.Path == nil && o.Saved == nil }
+
+// tree returns the path and the slices that the options give or find.
+func (o Options) tree(ctx context.Context, b *Binding, net *pathopt.Network) (*pathopt.Tree, error) {
+	switch {
+	case o.Path != nil && o.Optimizer != nil, o.Saved != nil && (o.Path != nil || o.Optimizer != nil):
+		return nil, errors.New("einsum: give only one of Optimizer, Path and Saved")
+	case !(o.MaxSize >= 0 && o.MaxMemory >= 0):
+		return nil, fmt.Errorf("einsum: MaxSize is %v and MaxMemory %v, but a limit cannot be negative or NaN", o.MaxSize, o.MaxMemory)
+	case o.MaxMemory > 0 && b.ResultBytes() > o.MaxMemory:
+		return nil, overLimit("the result alone takes", b.ResultBytes(), o.MaxMemory)
+	}
+	var sliced []int
+	for _, written := range o.Sliced {
+		label := slices.Index(b.Written, written)
+		if label < 0 {
+			return nil, fmt.Errorf("%w: it has no label '%s' to slice", ErrExpr, b.Notation.Name(written))
+		}
+		sliced = append(sliced, label)
+	}
+	path, more, err := o.Path, []int(nil), error(nil)
+	if o.Saved != nil {
+		path, more, err = o.Saved.Apply(b)
+	} else if path == nil {
+		if sliced == nil && o.isDefault() && o.MaxSize == 0 && o.MaxMemory == 0 {
+			return o.optimizer(b).Optimize(ctx, net)
+		}
+		var found *pathopt.Tree
+		if found, err = o.optimizer(b).Optimize(ctx, b.Without(Distinct(sliced)).Network()); found == nil && err == nil {
+			err = fmt.Errorf("einsum: optimizer %T returned no tree", o.Optimizer)
+		}
+		path, more = found.Path(), found.Sliced()
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The steps address raw memory, so a tree for some other network must not pass.
+	tree, err := pathopt.NewTree(net, path)
+	if sliced = slices.DeleteFunc(append(sliced, more...), b.trivial); err != nil || len(sliced) == 0 {
+		return tree, err
+	}
+	return tree.WithSlices(sliced)
+}
+
+// trivial reports whether slicing a label would change nothing.
+func (b *Binding) trivial(label int) bool {
+	return b.Empty() || label < len(b.Sizes) && b.Sizes[label] == 1
+}
+
+func (o Options) optimizer(b *Binding) pathopt.Optimizer {
+	if b.Empty() && o.Optimizer == nil {
+		return pathopt.Greedy{}
+	}
+	limit := pathopt.Limit{Size: o.MaxSize, Peak: math.Ceil(o.MaxMemory / float64(max(b.Result.DType.Size(), 1)))}
+	switch opt := o.Optimizer.(type) {
+	case nil:
+		return pathopt.Auto{Limit: limit}
+	case pathopt.Auto:
+		opt.Limit = cmp.Or(opt.Limit, limit)
+		return opt
+	case pathopt.Search:
+		opt.Limit = cmp.Or(opt.Limit, limit)
+		return opt
+	}
+	return o.Optimizer
 }

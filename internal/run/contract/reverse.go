@@ -77,23 +77,6 @@ func (p *Plan) Thinner(ctx context.Context, part float64) *Plan {
 	return q
 }
 
-// FreeInUnit returns how many of the fastest labels vary within a unit of a job's gradients.
-// Larger units
-// share more work between their slices, and smaller ones are lost and shared out better.
-func (l *Slicing) FreeInUnit() int {
-	var seconds float64
-	for i := range l.One.Steps {
-		seconds += l.One.work(i) / workPerSecond
-	}
-	for k, label := range l.Labels {
-		seconds *= float64(label.Size)
-		if units := Combinations(l.Labels[k+1:]); (seconds > 0.05 || units < 64) && (seconds > 5 || units < 1<<14) {
-			return k
-		}
-	}
-	return len(l.Labels)
-}
-
 // ScaledGradients returns the wanted gradients of the closed network of a walk, in the given dtype and
 // divided by 2^exponent. Layer 0 has the operands and the cotangent, each further layer a direction
 // along which to differentiate, and nil stands for zero.

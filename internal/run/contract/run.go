@@ -179,16 +179,16 @@ func (p *Plan) find(inputs []*tensor.Tensor, to destination) *program {
 }
 
 // compile makes and remembers the program for inputs with the given strides.
-func (p *Plan) compile(ctx context.Context, strides [][]int, to destination) (*program, error) {
+func (p *Plan) compile(ctx context.Context, strides [][]int, to destination) (_ *program, err error) {
 	b, prog := &lower.Builder{Backend: p.Backend, Context: ctx}, &program{strides: strides, to: to}
-	l, err := p.loop, error(nil)
-	if l == nil && to == scaledTensor {
-		l = p.asLoop()
+	operands := make([]lower.Array, len(p.Specs))
+	for i, op := range p.Specs {
+		operands[i] = b.Input(op.DType, op.Shape, strides[i])
 	}
-	if l == nil {
-		prog.Code, err = p.lowerWhole(b, strides, to)
+	if p.loop == nil && to != scaledTensor {
+		prog.Code, err = p.lowerWhole(b, operands, strides, to)
 	} else {
-		prog.loop, err = l.lower(b, p.Specs, strides, to)
+		prog.loop, err = p.anyLoop().lower(b, operands, strides, to)
 		prog.Code = prog.loop.code
 	}
 	if err != nil {
@@ -200,12 +200,7 @@ func (p *Plan) compile(ctx context.Context, strides [][]int, to destination) (*p
 	return prog, nil
 }
 
-func (p *Plan) lowerWhole(b *lower.Builder, strides [][]int, to destination) (*lower.Code, error) {
-	s := p.Schedule
-	operands := make([]lower.Array, len(p.Specs))
-	for i, op := range p.Specs {
-		operands[i] = b.Input(op.DType, op.Shape, strides[i])
-	}
+func (s *Schedule) lowerWhole(b *lower.Builder, operands []lower.Array, strides [][]int, to destination) (*lower.Code, error) {
 	given := func() lower.Array { return b.Input(s.Result.DType, s.Result.Shape, strides[len(operands)]) }
 	var outputs []lower.Array
 	if to == lastInput {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/internal/base/ints"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -89,17 +90,10 @@ func (s *Schedule) depthFirst() *Schedule {
 func (s *Schedule) reordered(order []int) *Schedule {
 	first := len(s.Operands)
 	other := &Schedule{Binding: s.Binding, Labels: s.Labels[:first:first]}
-	renamed := make([]int, len(s.Labels))
-	for id := range first {
-		renamed[id] = id
-	}
+	renamed := ints.Range(len(s.Labels))
 	for _, id := range order {
 		st := s.Steps[id-first]
-		inputs := make([]int, len(st.Inputs))
-		for k, input := range st.Inputs {
-			inputs[k] = renamed[input]
-		}
-		renamed[id] = other.add(inputs, s.Labels[id], st.cost)
+		renamed[id] = other.add(lists.At(renamed, st.Inputs), s.Labels[id], st.cost)
 	}
 	return other
 }

@@ -57,7 +57,7 @@ type walk[T any] struct {
 	// emit adds to that part of its gradient, which is differentiated along all directions.
 	// The term lacks the labels along which it is constant.
 	emit func(operand int, term *T)
-	// budget is about the most bytes of one level's intermediates that are kept for the way back.
+	// budget is about the most bytes of one level's intermediates that are kept for the backward pass.
 	budget float64
 
 	values, cotangents         []jet[T] // by tensor

@@ -12,9 +12,11 @@ import (
 	"os"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/ranges"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/tensor"
@@ -226,4 +228,122 @@ func (f *File) readHeader() (err error) {
 		return contract.ErrState
 	}
 	return nil
+}
+
+// Files and messages are made of integers, of 8 bytes with the lowest first, and of
+// strings of bytes, each after its length.
+
+func writeInt(w io.Writer, n int64) error { return binary.Write(w, binary.LittleEndian, n) }
+
+func readInt(r io.Reader) (n int64, err error) {
+	err = binary.Read(r, binary.LittleEndian, &n)
+	return n, err
+}
+
+func writeBytes(w io.Writer, b []byte) error {
+	err := writeInt(w, int64(len(b)))
+	if err == nil {
+		_, err = w.Write(b)
+	}
+	return err
+}
+
+// readLength refuses one that goes past the end of the file, or of the part that holds it.
+func readLength(r io.Reader) (int64, error) {
+	n, err := readInt(r)
+	if bounded, ok := r.(*io.LimitedReader); err == nil && (n < 0 || ok && n > bounded.N) {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func readBytes(r io.Reader) ([]byte, error) {
+	n, err := readLength(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := hostmem.Check(float64(n)); err != nil {
+		return nil, err
+	}
+	b := make([]byte, n, max(n, 16)) // aligned for any dtype
+	_, err = io.ReadFull(r, b)
+	return b, err
+}
+
+func writeJSON(w io.Writer, v any) error {
+	text, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return writeBytes(w, text)
+}
+
+func readJSON[T any](r io.Reader) (v T, err error) {
+	text, err := readBytes(r)
+	if err == nil {
+		err = json.Unmarshal(text, &v)
+	}
+	return v, err
+}
+
+// State is how far one rank's Work has come.
+type State struct {
+	Left   ranges.Set     `json:"left"`            // the units still to do
+	Detail jsontext.Value `json:"detail,omitzero"` // the Work's own
+	Arrays [][]byte       `json:"-"`
+}
+
+// write writes the length of the rest, so that rank 0 can pass it on unread.
+func (s *State) write(w io.Writer) error {
+	text, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	parts, length := append([][]byte{text}, s.Arrays...), 0
+	for _, part := range parts {
+		length += 8 + len(part)
+	}
+	err = writeInt(w, int64(length))
+	for i := 0; i < len(parts) && err == nil; i++ {
+		err = writeBytes(w, parts[i])
+	}
+	return err
+}
+
+func readState(r io.Reader, units int) (*State, error) {
+	length, err := readLength(r)
+	if err != nil {
+		return nil, err
+	}
+	rest := &io.LimitedReader{R: r, N: length}
+	s, err := readJSON[State](rest)
+	for err == nil && rest.N > 0 {
+		var b []byte
+		b, err = readBytes(rest)
+		s.Arrays = append(s.Arrays, b)
+	}
+	if err == nil && !s.Left.ValidBelow(units) {
+		err = contract.ErrState
+	}
+	return &s, err
+}
+
+// copyState passes on what State.write wrote, and returns its length.
+func copyState(w io.Writer, r io.Reader) (length int64, err error) {
+	if length, err = readLength(r); err == nil {
+		err = writeInt(w, length)
+	}
+	if err == nil {
+		_, err = io.CopyN(w, r, length)
+	}
+	return length, err
+}
+
+// useState calls use with a state that has the given detail.
+func useState(use func(*State) error, left ranges.Set, detail any, arrays [][]byte) error {
+	text, err := json.Marshal(detail)
+	if err != nil {
+		return err
+	}
+	return use(&State{left, text, arrays})
 }

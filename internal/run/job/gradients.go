@@ -42,20 +42,20 @@ func (j *process) gradientWork(ctx context.Context, p *contract.Plan, tensors []
 	}
 	if j.Scaled {
 		terms, err := p.SliceGradients(ctx, tensors, append(wanted, true))
-		return newSerial(j.newSum(), func(ctx context.Context, n int) (func(*Sum) error, error) {
+		return &serial{sum: j.newSum(), unit: func(ctx context.Context, n int) ([]scaled.Array, placement, error) {
 			at := position(n)
 			found, err := terms(ctx, at)
-			return adder(outputs, lists.At(found, outputs), func(t *tensor.Tensor, i int) *tensor.Tensor {
-				part, _ := at.Part(t, p.AxesOf(i))
+			return lists.At(found, outputs), func(t *tensor.Tensor, i int) *tensor.Tensor {
+				part, _ := at.Part(t, p.AxesOf(outputs[i]))
 				return part
-			}), err
-		}), err
+			}, err
+		}}, err
 	}
 	cut := func(at contract.Position) []*tensor.Tensor {
 		return lists.Map(ints.Range(len(tensors)), func(i int) *tensor.Tensor { return at.Cut(tensors[i], p.AxesOf(i)) })
 	}
 	run, err := j.job.Differentiate(p, p.Without(contract.Distinct(all.Order()[free:])), inner, lists.Map(cut(position(0)), (*tensor.Tensor).Spec), wanted)
-	return newSerial(j.newSum(), func(ctx context.Context, n int) (func(*Sum) error, error) {
+	return &serial{sum: j.newSum(), unit: func(ctx context.Context, n int) ([]scaled.Array, placement, error) {
 		at := position(n)
 		out, err := run(ctx, cut(at))
 		terms := make([]scaled.Array, len(out))
@@ -63,20 +63,8 @@ func (j *process) gradientWork(ctx context.Context, p *contract.Plan, tensors []
 			terms[i].Tensor, err = fetch(out[i])
 		}
 		if err != nil {
-			return nil, cmp.Or(ctx.Err(), err)
+			return nil, nil, cmp.Or(ctx.Err(), err)
 		}
-		return adder(outputs, terms, func(t *tensor.Tensor, i int) *tensor.Tensor { return at.Cut(t, p.AxesOf(i)) }), nil
-	}), err
-}
-
-// adder returns the function that adds a unit's terms to the parts of the outputs that it has. A term with no tensor is zero.
-func adder(outputs []int, terms []scaled.Array, part func(t *tensor.Tensor, operand int) *tensor.Tensor) func(*Sum) error {
-	return func(sum *Sum) (err error) {
-		for k := 0; k < len(outputs) && err == nil; k++ {
-			if terms[k].Tensor != nil {
-				err = sum.Add(k, func(t *tensor.Tensor) *tensor.Tensor { return part(t, outputs[k]) }, terms[k])
-			}
-		}
-		return err
-	}
+		return terms, func(t *tensor.Tensor, i int) *tensor.Tensor { return at.Cut(t, p.AxesOf(outputs[i])) }, nil
+	}}, err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/tensor"
 )
@@ -66,7 +67,7 @@ func digestOf(ctx context.Context, t *tensor.Tensor) (string, error) {
 		return "", err
 	}
 	h := sha256.New()
-	err = feed(ctx, h, (*tensor.Tensor)(array(t).Transposed()))
+	err = feed(ctx, h, (*tensor.Tensor)((*strided.Array)(t).Transposed()))
 	return digest(h), err
 }
 
@@ -74,7 +75,7 @@ func digestOf(ctx context.Context, t *tensor.Tensor) (string, error) {
 func feed(ctx context.Context, h hash.Hash, t *tensor.Tensor) (err error) {
 	const most = 1 << 18
 	if t.Len() <= most {
-		if !array(t).IsColMajor() {
+		if !(*strided.Array)(t).IsColMajor() {
 			if t, err = t.Clone(); err != nil {
 				return err
 			}

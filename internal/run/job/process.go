@@ -20,26 +20,6 @@ const (
 	restPerSave     = 100
 )
 
-// Work computes units of slices in one process. Only Left and Snapshot are called
-// during Run.
-type Work interface {
-	// Workers returns how many units are computed side by side.
-	Workers() int
-	// Assign gives the work its units. Restore instead goes on from the Snapshot of
-	// work with as many workers, to the same bits.
-	Assign(ranges.Set)
-	Restore(*State) error
-	// Fold adds what any Snapshot has finished to a sum.
-	Fold(*State, *Sum) error
-
-	Run(context.Context) error
-	Left() int
-	// Snapshot calls use with a state that is valid until use returns.
-	Snapshot(use func(*State) error) error
-	// Finish gives an empty sum the terms of a Run that succeeded.
-	Finish(*Sum) error
-}
-
 // process is one process's view of a job.
 type process struct {
 	Header

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 
-	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/tensor"
@@ -164,5 +163,3 @@ func (s *Sum) addWhole(i int, r io.Reader, exponent int64, spread bool) (err err
 	}
 	return s.Add(i, scaled.All, term)
 }
-
-func array(t *tensor.Tensor) *strided.Array { return (*strided.Array)(t) }

@@ -35,7 +35,7 @@ func Distinct(t *tensor.Tensor) *tensor.Tensor {
 			shape[i] = 1
 		}
 	}
-	return view(t, shape, strides)
+	return Reshaped(t, shape, strides)
 }
 
 func (t *Tensor) setExtent(extent Extent) {
@@ -77,7 +77,7 @@ func (t *Tensor) along(labels, shape []int) Array {
 	for i, label := range labels {
 		strides[i] = t.stride(label)
 	}
-	return t.array.view(func(x *tensor.Tensor) *tensor.Tensor { return view(x, shape, strides) })
+	return t.array.view(func(x *tensor.Tensor) *tensor.Tensor { return Reshaped(x, shape, strides) })
 }
 
 // newProblem returns the loops of a contraction into a column-major result, and its shape.

@@ -9,6 +9,7 @@ import (
 	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/testing/reach"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -68,3 +69,6 @@ func (k kernel) Memory() (held, workspace int) {
 	held, _ = k.host.Memory()
 	return held, 0
 }
+
+// Rates implements device.Backend. It has none of its own.
+func (*Device) Rates(dotgeneral.Problem, tensor.DType) pathopt.Rates { return pathopt.Rates{} }

@@ -10,24 +10,25 @@ import (
 
 // Costs are in processor cycles. They need only rank strategies, so one set of figures serves
 // every machine. It is a fit to the times of random contractions, each run in many ways on
-// one x86 core, so a figure also stands for whatever else goes with it.
-const (
+// one x86 core, so a figure also stands for whatever else goes with it. Only calibrate_test.go,
+// which makes that fit, changes them.
+var (
 	// For a vector of 64 bytes.
 	multiplyAdd = 0.19
 	vectorLoad  = 0.3
-	vectorStore = 3
+	vectorStore = 3.0
 	broadcast   = 0.25
 	laneSum     = 1.5
 
 	fmaLatency = 4.8
-	stepCall   = 2.75 // for a tile to advance along the depth
-	tileCall   = 7    // to set up a tile
-	columnCall = 4.5  // to start a column of tiles
-	boxCall    = 200  // to find a box and call its kernels
-	packCall   = 700  // to start packing a box
+	stepCall   = 2.75  // for a tile to advance along the depth
+	tileCall   = 7.0   // to set up a tile
+	columnCall = 4.5   // to start a column of tiles
+	boxCall    = 200.0 // to find a box and call its kernels
+	packCall   = 700.0 // to start packing a box
 
 	// Multiples of the time that something otherwise takes.
-	unalignedLoad  = 3
+	unalignedLoad  = 3.0
 	unalignedStore = 1.8
 	farLoad        = 1.25 // from the second-level cache
 	stridedKernel  = 1.08 // one whose loads from there are not in order

@@ -35,6 +35,8 @@ var (
 	writing = [3]level{{0.02, 0.5, 0.3}, {0.053, 8, 3.6}, {0.2, 30, 25}}
 )
 
+var perStream, perCrowding, perMissedByte = 0.006, 0.07, 0.04
+
 // levelOf returns the mean of the levels that serve tensor t, among the given bytes in use.
 func levelOf(t int, bytes float64) level {
 	levels, near := &reading, 2*secondLevel
@@ -95,7 +97,6 @@ func (s *strategy) trafficCycles(t int, m *measures) float64 {
 	if !s.packed[t] {
 		streams, stream = s.streamsOf(t, m)
 	}
-	const perStream, perCrowding = 0.006, 0.07
 	slow := 1 + perStream*min(streams, 4*maxStreams) + perCrowding*s.crowding(t)
 	pass := func(l level) float64 {
 		return s.bytes(t) * (l.perByte*slow + l.perRun/run + l.perJump*max(1/stream-1/run, 0))
@@ -114,7 +115,6 @@ func (s *strategy) packCycles(t int, m *measures) float64 {
 	for _, g := range bufferLoops[t][:2] {
 		packs *= m.boxes[g]
 	}
-	const perMissedByte = 0.04
 	boxBytes := (m.volume[tA] + m.volume[tB] + m.volume[tC]) * float64(s.elemBytes())
 	perElement := s.packCost[t] + perMissedByte*float64(s.elemBytes())*missed(boxBytes, 0.4*firstLevel)
 	return packs * (packCall + m.volume[t]*perElement)

@@ -14,12 +14,80 @@ import (
 	"github.com/tfx/tfx/tensor"
 )
 
-// Unit computes unit n, and returns the function that adds it to a sum.
-type Unit func(ctx context.Context, n int) (add func(*Sum) error, err error)
+// Work computes units of slices in one process. Only Left and Snapshot are called
+// during Run.
+type Work interface {
+	// Workers returns how many units are computed side by side.
+	Workers() int
+	// Assign gives the work its units. Restore instead goes on from the Snapshot of
+	// work with as many workers, to the same bits.
+	Assign(ranges.Set)
+	Restore(*State) error
+	// Fold adds what any Snapshot has finished to a sum.
+	Fold(*State, *Sum) error
+
+	Run(context.Context) error
+	Left() int
+	// Snapshot calls use with a state that is valid until use returns.
+	Snapshot(use func(*State) error) error
+	// Finish gives an empty sum the terms of a Run that succeeded.
+	Finish(*Sum) error
+}
+
+// sweep is the Work of a sliced plan, whose units are its slices.
+type sweep struct{ *contract.Sweep }
+
+func (j *process) sweepWork(ctx context.Context, p *contract.Plan, operands []*tensor.Tensor) (Work, error) {
+	s, err := p.NewSweep(ctx, operands, j.Scaled)
+	if err == nil {
+		j.held = append(j.held, s.Free)
+	}
+	return sweep{s}, err
+}
+
+func (s sweep) Finish(sum *Sum) error {
+	term, span, err := s.Sum()
+	if term.Tensor != nil {
+		sum.Terms, sum.Span = []scaled.Array{term}, span
+	}
+	return err
+}
+
+func (s sweep) Snapshot(use func(*State) error) error {
+	return s.Sweep.Snapshot(func(d *contract.State) error { return useState(use, d.Left(), d, d.Arrays) })
+}
+
+func (s *State) ofSweep() (*contract.State, error) {
+	d := &contract.State{Arrays: s.Arrays, Span: scaled.NoSpan} // Version 1 has no span.
+	return d, json.Unmarshal(s.Detail, d)
+}
+
+func (s sweep) Restore(state *State) error {
+	d, err := state.ofSweep()
+	if err != nil {
+		return err
+	}
+	return s.Sweep.Restore(d)
+}
+
+func (s sweep) Fold(state *State, sum *Sum) error {
+	d, err := state.ofSweep()
+	if err != nil {
+		return err
+	}
+	sum.Span = sum.Span.Union(d.Span)
+	return s.Sweep.Fold(d, func(view scaled.View, term scaled.Array) error { return sum.Add(0, view, term) })
+}
+
+// unit computes a unit's term of each output, where no tensor means zero.
+type unit func(ctx context.Context, n int) ([]scaled.Array, placement, error)
+
+// placement returns the part of output i to which a unit adds. It is nil if there is no other unit.
+type placement func(output *tensor.Tensor, i int) *tensor.Tensor
 
 // serial is Work that adds one unit after another to a sum on the host.
 type serial struct {
-	unit Unit
+	unit unit
 
 	lock sync.Mutex
 	left ranges.Set
@@ -27,21 +95,25 @@ type serial struct {
 	torn error // the failure that left part of a unit in the sum
 }
 
-// newSerial returns the Work that adds units, in order, to an empty sum.
-func newSerial(sum *Sum, unit Unit) Work { return &serial{unit: unit, sum: sum} }
-
 func (*serial) Workers() int { return 1 }
 
 func (s *serial) Assign(share ranges.Set) { s.left = share }
 
 func (s *serial) Run(ctx context.Context) error {
 	for len(s.left) > 0 && s.torn == nil {
-		add, err := s.unit(ctx, s.left.First())
+		terms, part, err := s.unit(ctx, s.left.First())
 		if err != nil {
 			return err
 		}
 		s.lock.Lock()
-		s.torn = add(s.sum)
+		if part == nil {
+			s.sum.Terms, terms = terms, nil
+		}
+		for i, term := range terms {
+			if term.Tensor != nil && s.torn == nil {
+				s.torn = s.sum.Add(i, func(t *tensor.Tensor) *tensor.Tensor { return part(t, i) }, term)
+			}
+		}
 		s.left.DropFirst()
 		s.lock.Unlock()
 	}
@@ -108,10 +180,8 @@ func fetch(t *tensor.Tensor) (*tensor.Tensor, error) {
 
 // wholeWork returns the work of a plan that has no slices.
 func (j *process) wholeWork(p *contract.Plan, operands []*tensor.Tensor) Work {
-	return newSerial(j.newSum(), func(ctx context.Context, _ int) (func(*Sum) error, error) {
-		var t *tensor.Tensor
-		var exponent int
-		var err error
+	return &serial{sum: j.newSum(), unit: func(ctx context.Context, _ int) (_ []scaled.Array, _ placement, err error) {
+		t, exponent := (*tensor.Tensor)(nil), 0
 		if j.Scaled {
 			t, exponent, err = p.RunScaled(ctx, operands...)
 		} else {
@@ -120,9 +190,6 @@ func (j *process) wholeWork(p *contract.Plan, operands []*tensor.Tensor) Work {
 		if err == nil {
 			t, err = fetch(t)
 		}
-		return func(sum *Sum) error {
-			sum.Terms = []scaled.Array{{Tensor: t, Exponent: int64(exponent)}}
-			return nil
-		}, err
-	})
+		return []scaled.Array{{Tensor: t, Exponent: int64(exponent)}}, nil, err
+	}}
 }
