@@ -191,7 +191,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.
 		job.Progress = watch.report
 	}
 	job.SaveFailed = watch.saveFailed
-	outcome, err := f.runInRange(ctx, job, expr, plan, operands)
+	outcome, err := f.runInRange(ctx, cmd, job, expr, plan, operands)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
 	}

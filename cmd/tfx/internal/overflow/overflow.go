@@ -9,6 +9,7 @@ package overflow
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -79,8 +80,11 @@ func (c Contraction) estimate(ctx context.Context) (inRange bool, err error) {
 	return false, nil
 }
 
+// ErrWraps is matched by the error for a result that is known to be out of range.
+var ErrWraps = errors.New("the result does not fit")
+
 func tooLarge(dtype tensor.DType, size float64) error {
-	return fmt.Errorf("the result does not fit in %v; give %s", dtype, wider(dtype, size))
+	return fmt.Errorf("%w in %v; give %s", ErrWraps, dtype, wider(dtype, size))
 }
 
 // wider names the flags for a result of about that size.
