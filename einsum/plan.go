@@ -47,7 +47,10 @@ func (o Options) core() contract.Options {
 
 // Plan is a contraction prepared for operands of fixed shapes and dtypes, and of
 // any strides. It holds no operand's data, and is safe for concurrent use.
-type Plan struct{ plan *contract.Plan }
+type Plan struct {
+	_    [0]func() // bars ==
+	plan *contract.Plan
+}
 
 func (p *Plan) core() *contract.Plan {
 	if p == nil || p.plan == nil {
@@ -63,7 +66,7 @@ func (p *Plan) wrap(q *contract.Plan, err error) (*Plan, error) {
 	} else if q == p.core() {
 		return p, nil
 	}
-	return &Plan{q}, nil
+	return &Plan{plan: q}, nil
 }
 
 // Specs returns the dtypes and shapes of tensors, as NewPlan takes them.

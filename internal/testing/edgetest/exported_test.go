@@ -65,7 +65,7 @@ var functions = []any{
 	linalg.Eigh, linalg.Expm, linalg.ExpmMultiply, linalg.HermitianFunc, linalg.LQ, linalg.Lanczos, linalg.Norm, linalg.QR, linalg.SVD, linalg.Solve,
 	linalg.TruncatedEigh, linalg.TruncatedSVD,
 
-	einsum.Apply, einsum.Contract, einsum.FromLabels, einsum.FromLabelsImplicit, einsum.LoadPlan, einsum.Merge, einsum.NewPlan,
+	einsum.Apply, einsum.Contract, einsum.FromLabels, einsum.FromLabelsImplicit, einsum.GradientLimits, einsum.LoadPlan, einsum.Merge, einsum.NewPlan,
 	einsum.Parse, einsum.PlanCache, einsum.ReadPlan, einsum.Specs, einsum.SpecsOf, einsum.WritePlan,
 	pathopt.ByName, pathopt.FromSSA, pathopt.IgnoresBudget, pathopt.Names, pathopt.NewTree, pathopt.Slice,
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
