@@ -80,3 +80,18 @@ func TestAutoEffortFollowsRunTime(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchTakesExtremeRates(t *testing.T) {
+	for _, rates := range []pathopt.Rates{{Steps: 1e18, MultiplyAdds: 1e18, Elements: 1}, {Steps: 1e18, MultiplyAdds: 1, Elements: 1e18}} {
+		net := lattice(5, 5, 3)
+		net.Rates = rates
+		tree := optimize(t, pathopt.Search{Objective: pathopt.Time, Threads: 1}, net)
+		var sum float64
+		for _, step := range tree.Steps() {
+			sum += step.Seconds
+		}
+		if known := newTree(t, net, sweep(len(net.Inputs))); !(tree.Seconds() <= known.Seconds()) || !nearTime(sum, tree.Seconds()) {
+			t.Errorf("%+v: %v seconds, of steps that take %v, against %v for a sweep", rates, tree.Seconds(), sum, known.Seconds())
+		}
+	}
+}

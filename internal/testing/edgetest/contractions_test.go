@@ -23,6 +23,7 @@ func (e edges) addNetworks() {
 	empty := &pathopt.Network{Inputs: chain, Sizes: []int{0, huge, 0, 1}}
 	add(e, new(pathopt.Network), good, vast, empty, &pathopt.Network{Inputs: [][]int{nil}}, &pathopt.Network{Inputs: chain},
 		&pathopt.Network{Inputs: chain, Output: []int{-1}, Sizes: good.Sizes}, &pathopt.Network{Inputs: chain, Sizes: []int{2, -1, 2, 2}})
+	add(e, pathopt.Rates{Steps: -1, Elements: math.NaN(), Threads: -1}, pathopt.Rates{Steps: 1, MultiplyAdds: 1e18, Elements: 1, Threads: huge})
 	path := pathopt.Path{{0, 1}, {0, 1}}
 	add(e, path, pathopt.Path{nil}, pathopt.Path{{0, 0}, {0, 1}}, pathopt.Path{{-1, huge}}, pathopt.Path{{0, 1, 2}})
 	add(e, new(pathopt.Tree), must(pathopt.NewTree(good, path)), must(pathopt.NewTree(vast, path)), must(pathopt.NewTree(empty, path)))
