@@ -9,18 +9,14 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/tensor"
 )
 
 // spins returns an n by n lattice with a label for each site, and a matrix on each edge.
 func spins(n int, edge *tensor.Tensor) (p problem) {
-	for site := range n * n {
-		if site%n < n-1 {
-			p.inputs = append(p.inputs, []int{site, site + 1})
-		}
-		if site/n < n-1 {
-			p.inputs = append(p.inputs, []int{site, site + n})
-		}
+	for i, j := range generate.Bonds(n, n) {
+		p.inputs = append(p.inputs, []int{i, j})
 	}
 	p.operands = slices.Repeat([]*tensor.Tensor{edge}, len(p.inputs))
 	return p

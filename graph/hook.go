@@ -8,7 +8,7 @@ func init() {
 	g.Blame, g.Reapply = (*Node).blame, (*Node).reapply
 	g.DotLabeled, g.MetaText, g.Parameter = (*Value).dotLabeled, Meta.text, parameter
 	g.Evaluate, g.Expand = evaluateOp, expand
-	g.Argument, g.StandIn, g.Now, g.Superseded = argument, standIn, now, superseded
+	g.Argument, g.Placeholder, g.Now, g.Superseded = argument, placeholder, now, superseded
 	g.Edges, g.SharedMeta = (*Node).edges, (*Value).sharedMeta
 	g.Data, g.IsWeak, g.JitOf, g.Recorders = dataOf, isWeak, jitOf, recordersOf
 }

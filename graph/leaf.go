@@ -80,8 +80,8 @@ func SymbolicInput(dtype tensor.DType, rank int) *Value {
 // An [Expander] stays whole on what follows from it, until a program is bound.
 func parameter(m Meta) *Value { return newParameter(m, nil) }
 
-// standIn returns a parameter that takes the place of any of values.
-func standIn(m Meta, values ...*Value) *Value {
+// placeholder returns a parameter that takes the place of any of values.
+func placeholder(m Meta, values ...*Value) *Value {
 	v := newParameter(m, jitOf(values))
 	v.recorders = recorders(values)
 	return v

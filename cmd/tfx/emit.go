@@ -34,15 +34,15 @@ func (f *einsumFlags) writeModule(cmd *cobra.Command, plan *einsum.Plan, specs [
 	operands, bindings := make([]*graph.Value, len(specs)), make([]engine.Binding, len(specs))
 	for i, s := range specs {
 		// Even an operand that the result does not need is an argument if it is bound.
-		standIn, err := tensor.Zeros(s.DType)
+		placeholder, err := tensor.Zeros(s.DType)
 		if err == nil {
-			standIn, err = standIn.Broadcast(s.Shape...)
+			placeholder, err = placeholder.Broadcast(s.Shape...)
 		}
 		if err != nil {
 			return err
 		}
 		operands[i] = graph.Input(s.DType, s.Shape...)
-		bindings[i] = engine.Bind(operands[i], standIn)
+		bindings[i] = engine.Bind(operands[i], placeholder)
 	}
 	var results []*graph.Value
 	if f.scaled {

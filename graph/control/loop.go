@@ -44,7 +44,7 @@ func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 	for {
 		params, pauses := make([]value, len(in)), hook.PausesBegun.Load()
 		for i := range params {
-			params[i] = backstage.StandIn(metas[i], like[i]...)
+			params[i] = backstage.Placeholder(metas[i], like[i]...)
 		}
 		out, err := step(slices.Clone(params[:l.carries]), slices.Clone(params[l.carries:]))
 		if err != nil {
@@ -55,7 +55,7 @@ func (l loop) trace(init, xs []value, step stepFunc) (loop, []value, error) {
 		// A NoGrad in the step must know of a tape that a carry joins only after a step.
 		for i := 0; i < l.carries && hook.PausesBegun.Load() != pauses; i++ {
 			like[i] = append(like[i], out[i])
-			again = again || len(backstage.Recorders(backstage.StandIn(metas[i], like[i]...))) > len(backstage.Recorders(params[i]))
+			again = again || len(backstage.Recorders(backstage.Placeholder(metas[i], like[i]...))) > len(backstage.Recorders(params[i]))
 		}
 		if !again {
 			var captured []value

@@ -45,8 +45,8 @@ func (c *Client) Upload(ctx context.Context, t *tensor.Tensor) (b *Buffer, err e
 // on the device, ready for the next run. Only inputs that have their own data are uploaded.
 func (c *Client) RunResident(ctx context.Context, p *engine.Program, bindings ...Binding) (outputs []*Buffer, err error) {
 	err = c.whileOpen(ctx, func() error {
-		// The engine checks bindings as tensors, so each gets a stand-in that takes no memory.
-		standIns, resident := make([]engine.Binding, len(bindings)), map[*tensor.Tensor]*Buffer{}
+		// The engine checks bindings as tensors, so each gets a placeholder that takes no memory.
+		placeholders, resident := make([]engine.Binding, len(bindings)), map[*tensor.Tensor]*Buffer{}
 		for i, b := range bindings {
 			if c.live[b.Buffer] == nil {
 				return fmt.Errorf("pjrt: binding %d: %w", i, errNotResident)
@@ -58,9 +58,9 @@ func (c *Client) RunResident(ctx context.Context, p *engine.Program, bindings ..
 			if err != nil {
 				return fmt.Errorf("pjrt: binding %d: %w", i, err)
 			}
-			standIns[i], resident[t] = engine.Bind(b.Input, t), b.Buffer
+			placeholders[i], resident[t] = engine.Bind(b.Input, t), b.Buffer
 		}
-		outputs, err = c.run(ctx, p, standIns, resident)
+		outputs, err = c.run(ctx, p, placeholders, resident)
 		return err
 	})
 	return outputs, err

@@ -9,7 +9,7 @@ import "sync/atomic"
 var Graph struct {
 	Attach, Blame, DotLabeled, Evaluate, Expand, MetaText, Parameter, Reapply, Record any
 
-	Argument, Data, Edges, IsWeak, JitOf, Keep, Now, Recorders, Results, SharedMeta, StandIn, Superseded any
+	Argument, Data, Edges, IsWeak, JitOf, Keep, Now, Recorders, Results, SharedMeta, Placeholder, Superseded any
 }
 
 // Recorder makes eager values keep their history, so that they can be differentiated.

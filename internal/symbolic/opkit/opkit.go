@@ -94,7 +94,7 @@ func Metas(values []value) []graph.Meta { return lists.Map(values, value.Meta) }
 
 // Parameters returns a new placeholder like each value.
 func Parameters(values []value) []value {
-	return lists.Map(values, func(v value) value { return backstage.StandIn(v.Meta(), v) })
+	return lists.Map(values, func(v value) value { return backstage.Placeholder(v.Meta(), v) })
 }
 
 // IsConcrete reports whether the shape of v is.

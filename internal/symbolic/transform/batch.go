@@ -20,7 +20,7 @@ func Batch(f Func, args []value, batched []bool) (outputs []value, varies []bool
 	params := make([]value, len(args))
 	for i, v := range args {
 		if batched[i] {
-			params[i] = backstage.StandIn(dropLast(v.Meta()), v)
+			params[i] = backstage.Placeholder(dropLast(v.Meta()), v)
 		}
 	}
 	single, err := f(opkit.OrElse(slices.Clone(params), args)...)

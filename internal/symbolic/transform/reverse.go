@@ -120,23 +120,23 @@ func (s *step) pull(cotangents []value) (results []value, err error) {
 	return s.checked("in reverse mode", len(s.in), results, err)
 }
 
-// linearizeAndTranspose traces the step's JVP on stand-ins for the tangents, and
-// transposes what it finds. Nothing is ever computed from the stand-ins.
+// linearizeAndTranspose traces the step's JVP on placeholders for the tangents, and
+// transposes what it finds. Nothing is ever computed from the placeholders.
 func (s *step) linearizeAndTranspose(cotangents []value) ([]value, error) {
-	standIns := make([]value, len(s.in))
+	placeholders := make([]value, len(s.in))
 	for i, v := range s.in {
 		if s.active[i] && s.out[0].IsTraced() {
 			// A program may need the sizes that follow from it, so it cannot be a placeholder.
-			standIns[i] = barrier(opkit.ZerosLike(v), s.out[0])
+			placeholders[i] = barrier(opkit.ZerosLike(v), s.out[0])
 		} else if shape, _ := v.Shape(); s.active[i] {
-			standIns[i] = graph.Input(v.DType(), shape...)
+			placeholders[i] = graph.Input(v.DType(), shape...)
 		}
 	}
-	tangents, err := s.push(Linearized, standIns)
+	tangents, err := s.push(Linearized, placeholders)
 	if err != nil {
 		return nil, err
 	}
-	results, err := sweepBack(standIns, tangents, cotangents, (*step).transpose)
+	results, err := sweepBack(placeholders, tangents, cotangents, (*step).transpose)
 	return s.checked("transposing its JVP", len(s.in), results, err)
 }
 

@@ -53,20 +53,20 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 			files = append(files, file)
 		}
 		// An error that matters leaves an "invalid type" in the features.
-		config := types.Config{Importer: standIns{gc, files}, IgnoreFuncBodies: true, Error: func(error) {}}
+		config := types.Config{Importer: cgoStubs{gc, files}, IgnoreFuncBodies: true, Error: func(error) {}}
 		pkg, _ := config.Check(name, fset, files, nil)
 		packages = append(packages, pkg)
 	}
 	return packages
 }
 
-// standIns imports a package that needs cgo as the names that files take from it.
-type standIns struct {
+// cgoStubs imports a package that needs cgo as the names that files take from it.
+type cgoStubs struct {
 	types.Importer
 	files []*ast.File
 }
 
-func (s standIns) Import(name string) (*types.Package, error) {
+func (s cgoStubs) Import(name string) (*types.Package, error) {
 	if pkg, err := s.Importer.Import(name); err == nil {
 		return pkg, nil
 	}

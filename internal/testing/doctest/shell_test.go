@@ -108,7 +108,7 @@ func (p page) runBlocks(ts *testscript.TestScript, _ bool, _ []string) {
 
 // shell returns what the commands write, to standard output and error.
 func shell(ts *testscript.TestScript, commands string) (string, error) {
-	err := ts.Exec("sh", "-c", `exec 2>&1; . "$ROOT/internal/testing/doctest/testdata/standins.sh"`+"\n"+commands)
+	err := ts.Exec("sh", "-c", `exec 2>&1; . "$ROOT/internal/testing/doctest/testdata/stubs.sh"`+"\n"+commands)
 	return ts.ReadFile("stdout"), err
 }
 

@@ -1,4 +1,4 @@
-# Stand-ins for the commands of the docs that would take too long or need a cluster.
+# Stubs for the commands of the docs that would take too long or need a cluster.
 
 # In a dry block, tfx parses its flags and stops.
 tfx() { command tfx "$@" ${DRY:+--help}; }
