@@ -22,18 +22,22 @@ import (
 
 // Bonds yields the pairs of nearest neighbors on a hypercubic lattice with open boundaries, whose
 // sites are numbered from 0 with the first axis fastest. There are none unless every extent is positive.
-func Bonds(extents ...int) iter.Seq2[int, int] { return bonds(extents, false) }
+func Bonds(extents ...int) iter.Seq2[int, int] { return bonds(extents, 0) }
 
 // PeriodicBonds is like [Bonds], and also joins the last site along each axis to the first. So
 // an extent of 2 gives two bonds between the same sites, and one of 1 a bond from a site to itself.
-func PeriodicBonds(extents ...int) iter.Seq2[int, int] { return bonds(extents, true) }
+func PeriodicBonds(extents ...int) iter.Seq2[int, int] { return bonds(extents, len(extents)) }
 
-func bonds(extents []int, periodic bool) iter.Seq2[int, int] {
+// CylinderBonds is like [PeriodicBonds] along the first axis, and like [Bonds] along the second.
+func CylinderBonds(around, length int) iter.Seq2[int, int] { return bonds([]int{around, length}, 1) }
+
+// bonds joins the ends of so many of the first axes.
+func bonds(extents []int, periodic int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for site, sites := 0, volume(extents); float64(site) < sites; site++ {
 			rest, stride := site, 1
-			for _, n := range extents {
-				if x := rest % n; x > 0 && !yield(site-stride, site) || periodic && x == n-1 && !yield(site, site-x*stride) {
+			for axis, n := range extents {
+				if x := rest % n; x > 0 && !yield(site-stride, site) || axis < periodic && x == n-1 && !yield(site, site-x*stride) {
 					return
 				}
 				rest, stride = rest/n, stride*n

@@ -118,7 +118,7 @@ type search struct {
 	sweeper *Sweeper
 	lower   *lowerStates
 	resumed Sweep
-	seed uint64
+	seed    uint64
 }
 
 func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {

@@ -1,5 +1,8 @@
-// Package mps has matrix product states and operators on open chains, two-site DMRG for
-// ground states, and TEBD for evolution in time.
+// Package mps has matrix product states and operators on open chains: [DMRG] and [Lowest] for
+// eigenstates, [TDVP] and [Trotter] for evolution in time, and [Thermal] for temperature.
+//
+// [Chain] makes sites of a kind such as [ElectronSite], which may conserve charges, and a [Sum]
+// of their operators makes a Hamiltonian.
 //
 // States and operators are immutable. Sites count from 0, and bond j joins sites j and j+1.
 // A core is a [network.Tensor]. To write an algorithm of your own, start from a [Sweeper], or

@@ -3,12 +3,14 @@ package mps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/cmplx"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
@@ -17,14 +19,14 @@ import (
 // It runs [DMRG] for each, orthogonally to those before. With a Checkpoint, the second state has its own
 // file, whose name ends in ".1", and so on.
 //
-// If a run fails, Lowest returns the states up to that one with the error.
+// If a run fails, Lowest returns the earlier states with the error, and its own too if it only did not converge.
 func Lowest(ctx context.Context, h *MPO, start *MPS, count int, opts DMRGOptions) (states []Sweep, err error) {
 	if count < 1 {
 		return nil, fmt.Errorf("mps: %w: there cannot be %d states", tensor.ErrShape, count)
 	}
 	for path := opts.Checkpoint; len(states) < count; {
 		found, err := DMRG(ctx, h, start, opts)
-		if found.State != nil {
+		if err == nil || errors.Is(err, linalg.ErrNotConverged) {
 			states = append(states, found)
 		}
 		if err != nil {

@@ -1,11 +1,9 @@
 package mps
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/internal/abelian"
 	"github.com/tfx/tfx/tensor"
@@ -137,87 +135,4 @@ func (m *MPS) Profile(op Operator) ([]complex128, error) {
 		}
 	}
 	return profile, nil
-}
-
-// Correlations returns the matrix of Expect(a.On(i), b.On(j)), from one pass along the chain.
-func (m *MPS) Correlations(a, b Operator) ([][]complex128, error) {
-	meter, err := m.meter()
-	if err != nil {
-		return nil, err
-	}
-	n := len(m.sites)
-	if err := hostmem.Check(16 * float64(n) * float64(n)); err != nil {
-		return nil, fmt.Errorf("mps: %w", err)
-	}
-	c := make([][]complex128, n)
-	// An opening is one operator on an earlier site, carried to the present one.
-	type opening struct {
-		branch
-		site, operator int
-		odd            bool
-	}
-	var open []opening
-	meter.focus(0, 0)
-	left := meter.edge(0, true)
-	for j := range n {
-		c[j] = make([]complex128, n)
-		var parts [2][]factor
-		for k, op := range []Operator{a, b} {
-			products, err := meter.order(term{1, []SiteOperator{op.On(j)}})
-			if err != nil {
-				return nil, err
-			}
-			for _, p := range products {
-				parts[k] = append(parts[k], meter.byCharge(p.factors[0])...)
-			}
-		}
-		bra := meter.transferBra(j)
-		// With right isometries after this site, a closing is all that follows.
-		closing := func(f factor) *network.Tensor {
-			return meter.applied(f).Mul(bra.Replace(meter.bonds[j+1].Prime(), meter.bonds[j+1]))
-		}
-		for k, own := range parts {
-			for _, f := range own {
-				var end *network.Tensor
-				for _, o := range open {
-					if o.operator == k || o.odd != f.odd || meter.at(j).group.Add(o.charge, f.charge) != (abelian.Charge{}) {
-						continue
-					}
-					if end == nil {
-						end = closing(f)
-					}
-					x, err := o.env.Mul(end).Item()
-					switch {
-					case err != nil:
-						return nil, err
-					case k == 1:
-						c[o.site][j] += x
-					case o.odd:
-						c[j][o.site] -= x
-					default:
-						c[j][o.site] += x
-					}
-				}
-			}
-		}
-		kets := map[bool]*network.Tensor{false: meter.cores[j], true: meter.passing(j, true)}
-		for k := range open {
-			open[k].env = network.Contract(open[k].env, kets[open[k].odd], bra)
-		}
-		for k, own := range parts {
-			for _, f := range own {
-				if f.odd {
-					f.op = f.op.Mul(meter.at(j).string())
-				}
-				open = append(open, opening{branch{f.charge, network.Contract(left, meter.applied(f), bra)}, j, k, f.odd})
-			}
-		}
-		left = network.Contract(left, meter.cores[j], bra)
-	}
-	for j := range c {
-		if c[j][j], err = meter.expectTerm(a.On(j), b.On(j)); err != nil {
-			return nil, err
-		}
-	}
-	return c, nil
 }

@@ -13,7 +13,7 @@ const (
 	noiseWeight   = 1e-4
 	defaultSweeps = 100
 	// maxHolds is the most sweeps by which slow convergence delays the growth of the bond, at each size.
-	maxHolds   = 3
+	maxHolds = 3
 	// A step has so many Lanczos vectors.
 	minVectors, firstVectors, maxVectors = 3, 8, 48
 )
@@ -54,7 +54,7 @@ type schedule struct {
 func newSchedule(opts DMRGOptions, sweeper *Sweeper, mean, spread float64, done int) schedule {
 	start := sweeper.state
 	s := schedule{
-		top: opts.BondDims[len(opts.BondDims)-1], tolerance: opts.Tolerance, precision: 1e-11, 
+		top: opts.BondDims[len(opts.BondDims)-1], tolerance: opts.Tolerance, precision: 1e-11,
 		size: math.Hypot(mean, spread), local: spread / math.Sqrt(float64(len(start.sites))),
 		vectors: firstVectors, noisy: 1 - done, change: math.Inf(1), settled: math.Inf(1),
 	}

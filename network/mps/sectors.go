@@ -68,7 +68,7 @@ func (c *chain) symmetrize(own legs) error {
 // unit returns a 1 on legs of size 1, which changes no dtype in a product.
 func unit(legs ...network.Leg) *network.Tensor {
 	if legs[0].Index.Space() == nil {
-		return network.New(graph.Scalar(true).Reshape(slices.Repeat([]int{1}, len(legs))...), indicesOf(legs)...)
+		return network.New(graph.Scalar(1).Cast(tensor.Float32).Reshape(slices.Repeat([]int{1}, len(legs))...), indicesOf(legs)...)
 	}
 	return network.Contract(lists.Map(legs, func(l network.Leg) *network.Tensor { return network.Basis(tensor.Float32, l, 0) })...)
 }

@@ -21,6 +21,8 @@ const (
 	period = time.Second
 	// maxIdle bounds the search for a buffer.
 	maxIdle = 64
+	// outgrownFrom is the size from which buffers that are a little too small are not worth keeping.
+	outgrownFrom = 1 << 20
 )
 
 // Buffer is borrowed memory. Its contents are arbitrary, and it must not hold pointers.
@@ -46,6 +48,10 @@ func Get(n int) (Buffer, error) {
 			mu.Unlock()
 			return b, nil
 		}
+	}
+	// A job that has outgrown a large buffer will be served by the new one from now on.
+	if n >= outgrownFrom {
+		idle = slices.DeleteFunc(idle, func(b Buffer) bool { return n/2 <= b.size && b.size < n })
 	}
 	mu.Unlock()
 	if err := hostmem.Check(float64(n)); err != nil {

@@ -42,7 +42,7 @@ var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph",
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
-	"mps.Environments.Set"}
+	"mps.Sum.AddProduct", "mps.Sum.AddWithConjugate", "mps.Environments.Set", "mps.Environments.Spill", "mps.Sweeper.Spill"}
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
@@ -79,7 +79,8 @@ var functions = []any{
 	network.Basis, network.DirectSum, network.Identity, network.NewFusedIndex, network.NewIndexSum, network.NewSymmetricIndex,
 	network.Prepare, network.RandomSymmetric, network.Zeros, linalg.BlockEigh, linalg.BlockSVD,
 	symmetry.Fermions, symmetry.FromCharges, symmetry.NewSpace, symmetry.U1, symmetry.Z,
-	network.ExpmMultiply, network.Lanczos, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
+	network.ExpmMultiply, network.Lanczos, mps.BosonSite, mps.Chain, mps.ElectronSite, mps.FermionSite, mps.SpinSite, mps.Load, mps.LoadMPO,
+	mps.Lowest, mps.TDVP, mps.Thermal, mps.Trotter, generate.CylinderBonds, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 

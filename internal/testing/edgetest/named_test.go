@@ -87,6 +87,17 @@ func (e edges) addChains() {
 	add(e, mps.Pass{Sites: 1, Update: same, Between: same}, mps.Pass{Sites: math.MaxInt, Update: same},
 		mps.Pass{Sites: 2, Update: same, Truncation: linalg.Truncation{MaxRank: -1}})
 
+	electron := must(mps.ElectronSite("N", "Sz"))
+	kinds := []mps.Site{electron, {States: []string{"ii"}, Odd: []bool{}}, {States: []string{"ii"}, Conserved: []mps.Quantity{{Charges: []int{math.MinInt}}}}}
+	add(e, kinds...)
+	add(e, kinds[:1], kinds[1:2], kinds[2:])
+	add(e, []mps.Sum{*sum, {}})
+	add(e, mps.Sweep{State: m})
+	add(e, mps.Step{State: m})
+	add(e, mps.Spectrum{Values: []float64{math.NaN()}})
+	add(e, mps.ThermalState{Purification: m})
+	add(e, mps.TDVPOptions{Steps: 1, TimeStep: 0.1, Imaginary: true}, mps.TDVPOptions{Steps: 1, TimeStep: math.NaN()}, mps.TDVPOptions{Steps: 1, MaxMemory: -1})
+
 	one := []int{1}
 	add(e, mps.DMRGOptions{BondDims: []int{math.MaxInt}}, mps.DMRGOptions{BondDims: one, Vectors: math.MaxInt},
 		mps.DMRGOptions{BondDims: one, Vectors: -1}, mps.DMRGOptions{BondDims: one, Truncation: linalg.Truncation{MaxRank: -1}})
