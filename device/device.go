@@ -25,12 +25,14 @@ import (
 // A malformed task, a lack of memory or a fault of the device is not such a case. The error
 // reaches the caller wrapped: tfx never turns to another back end by itself.
 type Backend interface {
-	// Dot prepares the contraction p of operands of dtypes a and b.
+	// Dot prepares the contraction p of operands of dtypes a and b. If p is not plain,
+	// the kernel must come from [Attest]; callers check that with the function [Dot].
 	Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (Kernel, error)
 
 	// Sum prepares C[i] = sum over p of A[i, p], where i runs over kept and p
 	// over summed. The axes' B steps are ignored. With no summed axis it is a
-	// strided copy, and with one of size 0 it writes zeros.
+	// strided copy, and with one of size 0 it writes zeros. A sum in another semiring,
+	// or with alpha and beta, is a Dot whose B is that semiring's One.
 	Sum(kept, summed []dotgeneral.Axis, dst, src tensor.DType) (Kernel, error)
 
 	// Map prepares an elementwise expression, with or without a reduction.
@@ -40,7 +42,7 @@ type Backend interface {
 // Kernel is a prepared operation. It is safe for concurrent use.
 type Kernel interface {
 	// Run computes the result into dst, which must not overlap an operand and
-	// need not be initialized. Each pointer is to the element at index 0 of its
+	// need not be initialized, unless a Beta is to multiply it. Each pointer is to the element at index 0 of its
 	// tensor. Run does not keep operands. If ctx is cancelled, it soon returns
 	// its error and leaves dst partly written. See [Memory] for a kernel on a device.
 	Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) error

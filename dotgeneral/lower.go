@@ -36,7 +36,7 @@ type Matrix struct {
 // Lower returns the matrix products for a Problem with no axis of size 0. Of
 // the orders in which it can flatten the axes, it takes the one that copies least.
 // copyA and copyB ask for a temporary whatever the strides, as an operand of
-// another dtype needs.
+// another dtype needs. The Semiring, Alpha and Beta are left to the caller.
 func (p Problem) Lower(copyA, copyB bool) GEMM {
 	p = p.Fuse()
 	var best GEMM

@@ -3,12 +3,14 @@ package dotgeneral
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/tensor"
 )
 
 // Axis is one loop of a Problem: its length, and the step that it takes in each
@@ -20,19 +22,84 @@ type Axis struct {
 
 // Problem is a contraction of two strided tensors, as a loop nest:
 //
-//	C[i] = sum over p of A[i, p] * B[i, p]
+//	C[i] = alpha * (sum over p of A[i, p] * B[i, p]) + beta * C[i]
 //
 // where i runs over the Kept axes and p over the Summed ones, whose C steps are
 // 0. No two values of i may address the same element of C.
+//
+// If it has no Semiring, Alpha or Beta it is plain. Prepare any other with device.Dot.
 type Problem struct {
 	Kept, Summed []Axis
 	// ConjA and ConjB conjugate a complex operand as it is read.
 	ConjA, ConjB bool
+	// Semiring gives the sum and the product their meaning.
+	Semiring Semiring
+	// Alpha is 1 if it is nil. If Beta is 0, C is not read. Both must be finite numbers of
+	// C's dtype, apart from rounding. A real one scales the parts of a complex number separately.
+	//
+	// For bool, a user-defined dtype or a Semiring that is not Ordinary, alpha must be 1, and
+	// Beta is 0 to overwrite C or 1 to add to it with the semiring's sum.
+	Alpha *complex128
+	Beta  complex128
 }
 
-// Validate reports a negative size, a step in C that contradicts its axis's
-// role, or more positions than an int can count.
+// Factor returns alpha.
+func (p Problem) Factor() complex128 {
+	if p.Alpha == nil {
+		return 1
+	}
+	return *p.Alpha
+}
+
+// IsPlain reports whether p overwrites C with the ordinary product.
+func (p Problem) IsPlain() bool {
+	return p.Semiring == Ordinary && p.Beta == 0 && (p.Alpha == nil || *p.Alpha == 1)
+}
+
+// Validate is [Problem.Check] for a back end that computes only plain problems. For any
+// other its error matches [errors.ErrUnsupported].
 func (p Problem) Validate() error {
+	if err := p.checkAxes(); err != nil || p.IsPlain() {
+		return err
+	}
+	return fmt.Errorf("dotgeneral: the semiring %v with alpha %v and beta %v: %w", p.Semiring, p.Factor(), p.Beta, errors.ErrUnsupported)
+}
+
+// Check reports a negative size, a step in C that contradicts its axis's role, more positions
+// than an int can count, or a Semiring, Alpha or Beta that does not suit C's dtype.
+func (p Problem) Check(dst tensor.DType) error {
+	if err := p.checkAxes(); err != nil || p.IsPlain() {
+		return err
+	}
+	if err := p.Semiring.Check(dst); err != nil {
+		return err
+	}
+	if alpha := p.Factor(); p.Semiring != Ordinary || dst == tensor.Bool || dst.IsUserDefined() {
+		if alpha != 1 || p.Beta != 0 && p.Beta != 1 {
+			return fmt.Errorf("%w: in the semiring %v on %v, alpha must be 1 and beta 0 or 1, not %v and %v", ErrInvalid, p.Semiring, dst, alpha, p.Beta)
+		}
+	} else if !holds(dst, alpha) || !holds(dst, p.Beta) {
+		return fmt.Errorf("%w: alpha %v and beta %v must be finite numbers of %v", ErrInvalid, alpha, p.Beta, dst)
+	}
+	return nil
+}
+
+// holds reports whether z is within the range of a numeric dtype.
+func holds(dtype tensor.DType, z complex128) bool {
+	size := max(math.Abs(real(z)), math.Abs(imag(z)))
+	switch {
+	case imag(z) != 0 && !dtype.IsComplex():
+		return false
+	case dtype.IsInteger():
+		limit := math.Ldexp(1, 8*dtype.Size()-1)
+		return size == math.Trunc(size) && -limit <= real(z) && real(z) < limit
+	case dtype.Real() == tensor.Float32:
+		return size <= math.MaxFloat32 && (size == 0 || float32(size) != 0)
+	}
+	return size <= math.MaxFloat64
+}
+
+func (p Problem) checkAxes() error {
 	if err := validate(p.Kept, true); err != nil {
 		return err
 	}
@@ -60,12 +127,17 @@ func validate(axes []Axis, kept bool) error {
 // AppendKey appends bytes that differ between any two different Problems, as the key of a cache.
 func (p Problem) AppendKey(key []byte) []byte {
 	var flags byte
-	for i, set := range [...]bool{p.ConjA, p.ConjB} {
+	for i, set := range [...]bool{p.ConjA, p.ConjB, !p.IsPlain()} {
 		if set {
 			flags |= 1 << i
 		}
 	}
-	key = append(key, flags)
+	if key = append(key, flags); !p.IsPlain() {
+		key = binary.AppendVarint(key, int64(p.Semiring))
+		for _, part := range [...]float64{real(p.Factor()), imag(p.Factor()), real(p.Beta), imag(p.Beta)} {
+			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(part))
+		}
+	}
 	for _, axes := range [...][]Axis{p.Kept, p.Summed} {
 		key = binary.AppendUvarint(key, uint64(len(axes)))
 		for _, x := range axes {
@@ -142,5 +214,6 @@ func (p Problem) Swap() Problem {
 		}
 		return axes
 	}
-	return Problem{Kept: swap(p.Kept), Summed: swap(p.Summed), ConjA: p.ConjB, ConjB: p.ConjA}
+	p.Kept, p.Summed, p.ConjA, p.ConjB = swap(p.Kept), swap(p.Summed), p.ConjB, p.ConjA
+	return p
 }

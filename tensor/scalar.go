@@ -12,7 +12,7 @@ import (
 // Add and Mul must be associative and commutative, and Mul must distribute over
 // Add, because a contraction takes its sums and products in any order. T may hold
 // pointers. Elements are copied by assignment, so neither function may change
-// what its arguments point to.
+// what its arguments point to. Both are called from several goroutines at once.
 type Semiring[T any] struct {
 	// Identity names the type in messages and in the fingerprints of programs,
 	// which are the same in every process. Include a package path and a version.

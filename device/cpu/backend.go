@@ -1,8 +1,8 @@
 // Package cpu is the back end that runs on the host's processors.
 //
 // It uses assembly kernels for AVX-512, AVX2 or NEON where the processor has
-// them, and portable Go elsewhere, for integers and for bool. The build tag
-// purego leaves out the assembly.
+// them, and portable Go elsewhere. Under NEON only ordinary products of floats are
+// assembly. The build tag purego leaves out the assembly.
 package cpu
 
 import (
@@ -34,7 +34,7 @@ type Options struct {
 	// The default is the fastest.
 	Kernels string
 
-	// BLAS, if not nil, computes the floating-point contractions in place of the
+	// BLAS, if not nil, computes the plain floating-point contractions in place of the
 	// built-in kernels. Operands whose strides do not suit it are copied whole.
 	// Since a BLAS may skip zeros, the built-in kernels keep any product of an operand
 	// with a zero and one that is not finite. Gonum's own implementation keeps to
@@ -124,17 +124,24 @@ func (b *Backend) Dot(p dotgeneral.Problem, dst, left, right tensor.DType) (devi
 	if err := b.check(p, dst, left, right); err != nil {
 		return nil, err
 	}
-	if dst.IsUserDefined() {
-		return newRingKernel(p, dst), nil
-	}
-	if dotgeneral.Count(p.Kept) == 0 || dotgeneral.Count(p.Summed) == 0 {
-		return newZeros(p.Kept, dst), nil
-	}
 	p.ConjA, p.ConjB = p.ConjA && left.IsComplex(), p.ConjB && right.IsComplex()
-	if b.blas != nil && gemms[dst] != nil {
-		return b.newLowered(p, dst, left, right), nil
+	var k device.Kernel
+	switch empty := dotgeneral.Count(p.Summed) == 0; {
+	case dst.IsUserDefined():
+		k = newRingKernel(p, dst, b.threads)
+	case dotgeneral.Count(p.Kept) == 0 || empty && p.IsPlain():
+		k = newZeros(p.Kept, dst)
+	case empty:
+		var err error
+		if k, err = b.emptySum(p, dst); err != nil {
+			return nil, err
+		}
+	case b.blas != nil && gemms[dst] != nil && p.IsPlain():
+		k = b.newLowered(p, dst, left, right)
+	default:
+		k = b.dot(p, dst, left, right)
 	}
-	return b.dot(p, dst, left, right), nil
+	return device.Attest(k, p), nil
 }
 
 func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) error {

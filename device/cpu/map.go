@@ -32,7 +32,7 @@ func (b *Backend) Map(m device.Map) (device.Kernel, error) {
 	case dtype.IsUserDefined() && m.Terms[0].Func == device.Select:
 		return newRingSelect(m, dtype), nil
 	case dtype.IsUserDefined():
-		k := newRingKernel(p, dtype)
+		k := newRingKernel(p, dtype, b.threads)
 		k.adds = m.Terms[0].Func == device.Add
 		return k, nil
 	case slices.Contains(m.Shape, 0):

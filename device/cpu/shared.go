@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/tfx/tfx/device/cpu/internal/gett"
+	"github.com/tfx/tfx/device/cpu/internal/semiring"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/cache"
 	"github.com/tfx/tfx/tensor"
@@ -22,6 +23,7 @@ var shared = cache.New[*gett.Plan](sharedBytes)
 // dot plans a valid contraction with no empty axis.
 func (b *Backend) dot(p dotgeneral.Problem, dst, left, right tensor.DType) *gett.Plan {
 	spec := gett.Spec{Problem: p, A: left, B: right, C: dst, Set: b.set, Threads: b.threads}
+	spec.Routine = semiring.Routine(b.set, p.Semiring, dst)
 	if plan := gett.NewSmall(spec, worthSharing); plan != nil {
 		return plan
 	}

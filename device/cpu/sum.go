@@ -21,7 +21,7 @@ func (b *Backend) Sum(kept, summed []dotgeneral.Axis, dst, src tensor.DType) (de
 	}
 	switch terms := dotgeneral.Count(summed); {
 	case dst.IsUserDefined():
-		return newRingKernel(p, dst), nil
+		return newRingKernel(p, dst, b.threads), nil
 	case terms == 0 || dotgeneral.Count(kept) == 0:
 		return newZeros(kept, dst), nil
 	case terms == 1:
@@ -52,7 +52,12 @@ func scale(axes []dotgeneral.Axis, a, c int) []dotgeneral.Axis {
 }
 
 func (b *Backend) copy(axes []dotgeneral.Axis, dst, src tensor.DType) *permute.Copy {
-	spec := permute.Spec{Dst: dst, Src: src, Order: kernel.DestinationOrder, Axes: make([]permute.Axis, 0, 8)}
+	return b.move(axes, dst, src, nil)
+}
+
+// move is a copy, or else applies convert.
+func (b *Backend) move(axes []dotgeneral.Axis, dst, src tensor.DType, convert kernel.ConvertFunc) *permute.Copy {
+	spec := permute.Spec{Dst: dst, Src: src, Convert: convert, Order: kernel.DestinationOrder, Axes: make([]permute.Axis, 0, 8)}
 	for _, x := range axes {
 		spec.Axes = append(spec.Axes, permute.Axis{Size: x.Size, Src: x.A * src.Size(), Dst: x.C * dst.Size()})
 	}

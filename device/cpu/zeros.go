@@ -4,8 +4,12 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cpu/internal/grid"
+	"github.com/tfx/tfx/device/cpu/internal/kernel"
+	"github.com/tfx/tfx/device/cpu/internal/permute"
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -41,3 +45,22 @@ func (z *zeros) Run(ctx context.Context, dst unsafe.Pointer, _ []unsafe.Pointer)
 }
 
 func (z *zeros) Memory() (held, workspace int) { return int(unsafe.Sizeof(*z)), 0 }
+
+// emptySum returns the kernel for a problem with no terms that is not plain.
+func (b *Backend) emptySum(p dotgeneral.Problem, dtype tensor.DType) (device.Kernel, error) {
+	zero, err := p.Semiring.Zero(dtype)
+	if err != nil {
+		return nil, err
+	}
+	return &fill{b.move(scale(p.Kept, 0, 1), dtype, dtype, kernel.Finisher(new(p), dtype)), []unsafe.Pointer{(*strided.Array)(zero).Data()}}, nil
+}
+
+// fill is a copy from a constant.
+type fill struct {
+	*permute.Copy
+	constant []unsafe.Pointer
+}
+
+func (f *fill) Run(ctx context.Context, dst unsafe.Pointer, _ []unsafe.Pointer) error {
+	return f.Copy.Run(ctx, dst, f.constant)
+}

@@ -55,7 +55,8 @@ func (b tiling) Dot(p dotgeneral.Problem, dst, left, right tensor.DType) (device
 	if batch, _, _ := p.Groups(); dotgeneral.Count(batch) > 6 || dotgeneral.Count(p.Summed) > 200 {
 		planner.Route = plan.Direct
 	}
-	return b.prepare(func() (*plan.Plan, error) { return planner.Dot(p, dst, left, right) })
+	k, err := b.prepare(func() (*plan.Plan, error) { return planner.Dot(p, dst, left, right) })
+	return device.Attest(k, p), err
 }
 
 func TestConformance(t *testing.T) {

@@ -16,7 +16,11 @@ import (
 
 // Dot implements [device.Backend].
 func (b *Backend) Dot(p dotgeneral.Problem, dst, left, right tensor.DType) (device.Kernel, error) {
-	return b.prepare(func() (*plan.Plan, error) { return b.planner.Dot(p, dst, left, right) })
+	k, err := b.prepare(func() (*plan.Plan, error) { return b.planner.Dot(p, dst, left, right) })
+	if err != nil {
+		return nil, err
+	}
+	return device.Attest(k, p), nil
 }
 
 // Sum implements [device.Backend].
@@ -122,7 +126,7 @@ func (k *kernel) queue(address func(plan.Place) driver.Address) (err error) {
 	for i := 0; i < len(k.Steps) && err == nil; i++ {
 		step := &k.Steps[i]
 		if step.GEMM != nil {
-			err = b.blas.GEMM(step.DType, step.GEMM, step.Adds, address(step.Tensors[0]), address(step.Tensors[1]), address(step.Tensors[2]))
+			err = b.blas.GEMM(step.DType, step.GEMM, step.Alpha, step.Beta, address(step.Tensors[0]), address(step.Tensors[1]), address(step.Tensors[2]))
 			continue
 		}
 		b.parameter = append(b.parameter[:0], step.Parameter...)

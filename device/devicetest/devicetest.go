@@ -17,7 +17,8 @@ import (
 
 // TestBackend compares seeded random contractions, sums and maps, in every dtype
 // and layout, with plain loops. It also checks whichever of device.Memory and
-// device.Factorizer the back end implements.
+// device.Factorizer the back end implements. The tests of a semiring, or of alpha
+// and beta, are skipped if the back end declines those with errors.ErrUnsupported.
 //
 // On the host, an access outside a tensor is a failure or a crash. On a device, each
 // tensor lies between bytes that read as NaN and must not change.
@@ -33,7 +34,12 @@ func TestBackend(t *testing.T, b device.Backend) {
 	}
 	for _, dtype := range trial.DTypes {
 		t.Run(dtype.String(), func(t *testing.T) { testRandom(t, b, dtype) })
+		t.Run("Scaled/"+dtype.String(), func(t *testing.T) { testScaled(t, b, dtype) })
 	}
+	for _, a := range trial.Algebras {
+		t.Run(a.String(), func(t *testing.T) { testSemiring(t, b, a) })
+	}
+	t.Run("BadArithmetic", func(t *testing.T) { testBadArithmetic(t, b) })
 	t.Run("Map", func(t *testing.T) { testRandomMaps(t, b) })
 	t.Run("BadMap", func(t *testing.T) { testBadMaps(t, b) })
 	t.Run("NaN", func(t *testing.T) { testNaN(t, b) })

@@ -22,11 +22,11 @@ const guard = 256
 type mirror struct{ memory device.Memory }
 
 func (m mirror) Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (device.Kernel, error) {
-	k, err := m.memory.Dot(p, dst, a, b)
+	k, err := device.Dot(m.memory, p, dst, a, b)
 	if err != nil {
 		return nil, err
 	}
-	return mirrored{k, m, reach.Dot(p, dst, a, b)}, nil
+	return device.Attest(mirrored{k, m, reach.Dot(p, dst, a, b)}, p), nil
 }
 
 func (m mirror) Sum(kept, summed []dotgeneral.Axis, dst, src tensor.DType) (device.Kernel, error) {

@@ -85,7 +85,7 @@ func (c Case) Prepare(b device.Backend) (device.Kernel, error) {
 	if c.B == 0 {
 		return b.Sum(c.Kept, c.Summed, c.C, c.A)
 	}
-	return b.Dot(c.Problem, c.C, c.A, c.B)
+	return device.Dot(b, c.Problem, c.C, c.A, c.B)
 }
 
 // Map spells the case as an elementwise product and a sum.
@@ -128,11 +128,11 @@ func (c Case) Map() device.Map {
 // so that the answer is exact in any order of summation.
 type Fixture struct {
 	Case
-	a, b, c *Memory
-	want    []complex128 // for all of c, gaps included
+	a, b, c      *Memory
+	before, want []complex128 // for all of c, gaps included
 }
 
-// untouched is what the result holds before a kernel runs.
+// untouched is what the gaps of the result hold.
 const untouched = 1
 
 // NewFixture makes data for the case. The caller must Free it.
@@ -145,6 +145,7 @@ func NewFixture(tb testing.TB, rng *rand.Rand, c Case) *Fixture {
 	}
 	f.c = spanning(tb, rng, c.C, c.Kept, func(x dotgeneral.Axis) int { return x.C })
 	f.want = slices.Repeat([]complex128{untouched}, f.c.Len)
+	f.before = slices.Clone(f.want)
 	each(c.Kept, dotgeneral.Axis{}, func(i dotgeneral.Axis) {
 		var sum complex128
 		each(c.Summed, i, func(at dotgeneral.Axis) {
@@ -154,6 +155,13 @@ func NewFixture(tb testing.TB, rng *rand.Rand, c Case) *Fixture {
 			}
 			sum += term
 		})
+		// Unless the result is to be read, it starts as something that would show.
+		old := &f.before[f.c.Origin+i.C]
+		if sum, *old = sum*c.Factor(), complex(math.NaN(), math.NaN()); c.Beta != 0 {
+			f.c.Set(i.C, complex(float64(rng.IntN(3)-1), float64(rng.IntN(3))))
+			*old = f.c.At(i.C)
+			sum += c.Beta * *old
+		}
 		if c.C == tensor.Bool && sum != 0 {
 			sum = 1
 		}
@@ -171,8 +179,8 @@ func (f *Fixture) Free() {
 
 // Check runs the kernel, and reports a wrong element or a write to a gap.
 func (f *Fixture) Check(tb testing.TB, k device.Kernel) error {
-	for i := range f.want {
-		f.c.Set(i-f.c.Origin, untouched)
+	for i, v := range f.before {
+		f.c.Set(i-f.c.Origin, v)
 	}
 	if err := k.Run(tb.Context(), f.c.Pointer(), Pointers(f.a, f.b)); err != nil {
 		return err

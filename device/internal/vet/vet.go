@@ -15,5 +15,5 @@ func Contraction(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DTyp
 			return fmt.Errorf("%w: an operand of %v does not promote to a result of %v", tensor.ErrDType, src, dst)
 		}
 	}
-	return p.Validate()
+	return p.Check(dst)
 }

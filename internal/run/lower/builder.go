@@ -120,24 +120,44 @@ func (b *Builder) New(dtype tensor.DType, shape []int) Array {
 	return b.array(buffer{dtype: dtype, length: length}, shape, strided.ColMajor(shape))
 }
 
-// Dot adds the contraction p of x and y.
+// Dot adds the contraction p of x and y. If p has a Beta, dst must have been written.
 func (b *Builder) Dot(p dotgeneral.Problem, dst, x, y Array) {
 	p = p.Fuse()
-	b.launch(p.AppendKey(append(make([]byte, 0, keyBytes), 'd')), func() (device.Kernel, error) { return b.Backend.Dot(p, dst.DType, x.DType, y.DType) }, dst, x, y)
+	b.launch(p.AppendKey(append(make([]byte, 0, keyBytes), 'd')), func() (device.Kernel, error) { return device.Dot(b.Backend, p, dst.DType, x.DType, y.DType) }, dst, x, y)
 }
 
-// Sum adds the sum p of src, as by device.Backend.Sum.
+// Sum adds the sum p of src, as by device.Backend.Sum, but with the Semiring, Alpha and Beta of p.
 func (b *Builder) Sum(p dotgeneral.Problem, dst, src Array) {
+	if !p.IsPlain() {
+		one, err := p.Semiring.One(dst.DType)
+		if b.Fail(err); err != nil {
+			return
+		}
+		p.Kept, p.Summed, p.ConjA = withoutB(p.Kept), withoutB(p.Summed), false
+		b.Dot(p, dst, src, b.Static(one))
+		return
+	}
 	p = p.Fuse()
 	b.launch(p.AppendKey(append(make([]byte, 0, keyBytes), 's')), func() (device.Kernel, error) { return b.Backend.Sum(p.Kept, p.Summed, dst.DType, src.DType) }, dst, src)
+}
+
+func withoutB(axes []dotgeneral.Axis) []dotgeneral.Axis {
+	axes = slices.Clone(axes)
+	for i := range axes {
+		axes[i].B = 0
+	}
+	return axes
 }
 
 // Copy adds a copy between arrays of one shape. src's dtype must promote to dst's.
 func (b *Builder) Copy(dst, src Array) { b.Sum(dotgeneral.Problem{Kept: copyAxes(dst, src)}, dst, src) }
 
 // Zero fills dst with zeros.
-func (b *Builder) Zero(dst Array) {
-	b.Sum(dotgeneral.Problem{Kept: copyAxes(dst, dst), Summed: []dotgeneral.Axis{{Size: 0}}}, dst, dst)
+func (b *Builder) Zero(dst Array) { b.ZeroIn(dotgeneral.Ordinary, dst) }
+
+// ZeroIn fills dst with the zero of a semiring.
+func (b *Builder) ZeroIn(s dotgeneral.Semiring, dst Array) {
+	b.Sum(dotgeneral.Problem{Semiring: s, Kept: copyAxes(dst, dst), Summed: []dotgeneral.Axis{{Size: 0}}}, dst, dst)
 }
 
 // Clone returns a compact column-major copy.

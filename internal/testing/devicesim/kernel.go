@@ -14,11 +14,11 @@ import (
 
 // Dot implements device.Backend.
 func (d *Device) Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (device.Kernel, error) {
-	k, err := cpu.Default().Dot(p, dst, a, b)
+	k, err := device.Dot(cpu.Default(), p, dst, a, b)
 	if err != nil {
 		return nil, err
 	}
-	return kernel{k, d, reach.Dot(p, dst, a, b)}, nil
+	return device.Attest(kernel{k, d, reach.Dot(p, dst, a, b)}, p), nil
 }
 
 // Sum implements device.Backend.

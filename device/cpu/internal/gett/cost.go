@@ -149,7 +149,7 @@ func (l *tileLoops) cycles(slowLoad float64) float64 {
 		return width * vectorLoad * slowLoad * unalignedLoad
 	}
 
-	multiplies := entries * parts * width * multiplyAdd
+	multiplies := entries * parts * width * multiplyAdd * (1 + l.family.Extra)
 	loads := l.trips[rows]*across*load(tA) + tiles*stepCall
 	if l.form == kernel.AlongRows {
 		loads += l.trips[cols] * down * parts * broadcast

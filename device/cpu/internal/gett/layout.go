@@ -97,7 +97,11 @@ func (s *strategy) packSpec(t int, l layout, extent []int) permute.Spec {
 var packScale = [3]float64{tA: 0.8, tB: 0.8, tC: 1.3}
 
 func (s *strategy) estimatePackCost(t int) float64 {
-	return packScale[t] * permute.Cost(s.set, s.packSpec(t, s.layout(t, s.extent), s.extent))
+	spec := s.packSpec(t, s.layout(t, s.extent), s.extent)
+	if t == tC {
+		spec.Convert = s.finisher(false)
+	}
+	return packScale[t] * permute.Cost(s.set, spec)
 }
 
 // vectorRun returns how many elements along the lead are adjacent in every

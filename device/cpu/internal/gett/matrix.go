@@ -17,7 +17,7 @@ const maxMatrixWork = 1 << 28
 // to run than to search for: matrix products, and any that is too small to repay packing.
 type matrix struct {
 	Spec
-	family    *kernel.Family
+	arithmetic
 	elemBytes int
 
 	// size and stride describe one axis of each group. outer has any others, and count the
@@ -43,10 +43,10 @@ type way struct {
 
 // choose reports whether there is a closed form for m.Spec.
 func (m *matrix) choose() bool {
-	if m.A != m.C || m.B != m.C {
+	if m.A != m.C || m.B != m.C || m.Routine != nil {
 		return false
 	}
-	m.family, m.elemBytes = m.Set.Family(m.C), m.C.Size()
+	m.arithmetic, m.elemBytes = newArithmetic(&m.Spec), m.C.Size()
 	if m.sort(m.Problem); len(m.outer) > 0 {
 		m.sort(m.Problem.Fuse())
 	}
@@ -55,7 +55,7 @@ func (m *matrix) choose() bool {
 		work *= float64(size) * float64(m.count[g])
 	}
 	plain := len(m.outer) == 0 && m.size[batch] == 1
-	if work > maxMatrixWork || m.hasLoneSum() {
+	if work > maxMatrixWork || m.hasLoneSum() || !plain && m.buffersC() {
 		return false
 	}
 	m.cost = math.Inf(1)
@@ -152,8 +152,9 @@ func (m *matrix) consider(form kernel.Form, mayPack bool) {
 		w.packed[t] = m.size[g] > 1 && m.stride[g][t] != 1 && w.lanes > 1
 	}
 	if w.packed != [3]bool{} && form == kernel.AlongRows {
-		m.estimate(way{swapped: w.swapped, form: form, lanes: 1})
+		m.estimate(way{swapped: w.swapped, form: form, lanes: 1, packed: [3]bool{tC: m.buffersC()}})
 	}
+	w.packed[tC] = w.packed[tC] || m.buffersC()
 	if mayPack || w.packed == [3]bool{} {
 		m.estimate(w)
 	}
@@ -238,7 +239,9 @@ func (m *matrix) packCycles(t int, form kernel.Form) float64 {
 	inner, outer := bufferOrder(t, form)
 	down, across, bytes := m.size[inner], m.size[outer], float64(m.elemBytes)
 	cycles := float64(down*across) * (1.3 + bytes/32)
-	if m.stride[inner][t] == 1 {
+	if t == tC && (m.alpha != 1 || m.beta != 0) {
+		cycles *= 2
+	} else if m.stride[inner][t] == 1 {
 		cycles = float64(across) * (2.5 + float64(down)*bytes/20)
 	} else if side := m.Set.TransposeSide(m.elemBytes); side > 0 && m.stride[outer][t] == 1 {
 		cycles = min(cycles, float64(ints.CeilDiv(down, side)*ints.CeilDiv(across, side)*(side*bits.TrailingZeros(uint(side))+8)))

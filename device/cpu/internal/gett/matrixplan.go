@@ -42,6 +42,8 @@ func (m *matrix) plan() *Plan {
 	}
 	p.share(threads, float64(m.size[rows]*m.size[cols]*m.size[depth]))
 
+	alpha, adds := m.inKernel(m.packed[tC])
+	p.adds = adds
 	lists := m.lists(&l, &p.held)
 	p.shapes = make([]shape, cutter.Shapes())
 	for bits := range cutter.Shapes() {
@@ -53,6 +55,7 @@ func (m *matrix) plan() *Plan {
 			}
 		}
 		sh, block := &p.shapes[bits], m.block(&own, &l)
+		block.Alpha = alpha
 		sh.calls = calls(m.family, m.form, &block)
 		p.held += int(unsafe.Sizeof(*sh)) + len(sh.calls)*int(unsafe.Sizeof(call{}))
 		for t, packed := range m.packed {
@@ -185,7 +188,7 @@ func (m *matrix) packer(t int, l *matrixLayout, extent [numGroups]int, plan *Pla
 	}
 	spec, p := permute.Spec{Src: m.C, Dst: m.C, Axes: axes[:2]}, new(packer)
 	if t == tC {
-		spec.Order, spec.Terms = kernel.DestinationOrder, plan.partOffsets()
+		spec.Order, spec.Terms, spec.Convert = kernel.DestinationOrder, plan.partOffsets(), m.finisher(plan.depthParts > 1)
 	}
 	if width := l.panels.width; t == tA && width > 0 && extent[rows] > width {
 		full := extent[rows] / width

@@ -42,6 +42,8 @@ type Spec struct {
 	A, B, C tensor.DType
 	Set     *kernel.Set
 	Threads int
+	// Routine, if not nil, computes the boxes in place of the kernels of Set.
+	Routine Routine
 }
 
 type axis struct {
@@ -52,8 +54,8 @@ type axis struct {
 
 // nest is a contraction with its axes sorted out.
 type nest struct {
-	set     *kernel.Set
-	family  *kernel.Family
+	set *kernel.Set
+	arithmetic
 	swapped bool
 
 	axes     []axis
@@ -68,15 +70,18 @@ type nest struct {
 
 func newNest(s Spec, swap bool) *nest {
 	p := s.Problem
-	n := &nest{set: s.Set, family: s.Set.Family(s.C), swapped: swap, dtype: [3]tensor.DType{s.A, s.B, s.C}}
+	n := &nest{set: s.Set, arithmetic: newArithmetic(&s), swapped: swap, dtype: [3]tensor.DType{s.A, s.B, s.C}}
 	if swap {
 		p = p.Swap()
 		n.dtype[tA], n.dtype[tB] = s.B, s.A
 	}
 	n.conj = [2]bool{p.ConjA, p.ConjB}
 	h, i, j := p.Groups()
-	summed := n.sumWhilePacking(tA, p.Summed, dotgeneral.Count(j))
-	summed = n.sumWhilePacking(tB, summed, dotgeneral.Count(i))
+	summed := p.Summed
+	if p.Semiring == dotgeneral.Ordinary {
+		summed = n.sumWhilePacking(tA, summed, dotgeneral.Count(j))
+		summed = n.sumWhilePacking(tB, summed, dotgeneral.Count(i))
+	}
 	for group, axes := range [numGroups][]dotgeneral.Axis{h, i, j, summed} {
 		for _, x := range axes {
 			n.axes = append(n.axes, axis{x.Size, [3]int{x.A, x.B, x.C}, group})
@@ -126,7 +131,9 @@ func (n *nest) sumWhilePacking(t int, summed []dotgeneral.Axis, reuse int) []dot
 }
 
 // mustPack reports whether the kernel cannot read tensor t where it lies.
-func (n *nest) mustPack(t int) bool { return n.dtype[t] != n.dtype[tC] || n.terms[t] != nil }
+func (n *nest) mustPack(t int) bool {
+	return n.dtype[t] != n.dtype[tC] || n.terms[t] != nil || t == tC && n.buffersC()
+}
 
 func (n *nest) elemBytes() int { return n.dtype[tC].Size() }
 

@@ -63,7 +63,7 @@ type packer struct {
 func (s *strategy) packer(t int, l layout, extent []int, plan *Plan) *packer {
 	spec := s.packSpec(t, l, extent)
 	if t == tC {
-		spec.Terms = plan.partOffsets()
+		spec.Terms, spec.Convert = plan.partOffsets(), s.finisher(plan.depthParts > 1)
 	}
 	p := &packer{whole: permute.NewMover(s.set, spec)}
 	if i, width := l.panels.axis, l.panels.width; width > 0 && extent[i] > width && extent[i]%width != 0 {

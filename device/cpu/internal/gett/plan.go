@@ -15,6 +15,7 @@ import (
 // Plan is a contraction ready to run. It implements device.Kernel.
 type Plan struct {
 	swapped bool
+	adds    bool // whether the kernels add to C from the start
 	packed  [3]bool
 	grids   [numGroups]grid.Grid
 	boxes   [numGroups]int
@@ -26,16 +27,19 @@ type Plan struct {
 	depthParts int // that each of those is split into
 
 	// The workspace has a buffer of A and of B for each seat of the pool, and one
-	// of C for each seat or, if the depth is split, for each task.
-	bufferBytes [3]int
+	// of C for each seat or, if the depth is split, for each task. Last comes a Routine's for each seat.
+	bufferBytes [routineBuffer + 1]int
 	workspace   int
 	held        int
 }
 
+const routineBuffer = tC + 1
+
 // shape is the work on boxes of one shape.
 type shape struct {
-	calls []call
-	pack  [3]*packer
+	calls   []call
+	routine BoxFunc // in place of calls
+	pack    [3]*packer
 }
 
 type call struct {
@@ -48,6 +52,9 @@ const tasksPerThread = 8
 
 // New plans a contraction.
 func New(spec Spec) *Plan {
+	if spec.Routine != nil {
+		return forRoutine(spec).plan()
+	}
 	if m := (matrix{Spec: spec}); m.choose() {
 		return m.plan()
 	}
@@ -92,32 +99,50 @@ func (s *strategy) plan() *Plan {
 		layouts[t] = s.layout(t, s.extent)
 		p.bufferBytes[t] = layouts[t].bytes
 	}
-	s.threads = p.affordable(s.threads)
-	m := s.measure()
-	p.depthParts = s.depthParts(&m)
+	alpha, adds := s.inKernel(s.packed[tC])
+	p.adds = adds
 
 	p.shapes = make([]shape, cutter.Shapes())
 	extent := make([]int, len(s.axes))
-	for bits := range cutter.Shapes() {
-		var own [3]uint // the bits of the axes that each tensor's buffer has
+	cut := func(bits uint) {
 		for i, cut := range cuts {
 			extent[i] = cut.In(bits)
-			for t, l := range layouts {
-				if l.stride[i] != 0 {
-					own[t] |= bits & cut.Bit
+		}
+	}
+	for bits := range cutter.Shapes() {
+		cut(bits)
+		sh, block := &p.shapes[bits], s.block(layouts, extent, &p.held)
+		if block.Alpha = alpha; s.routine != nil {
+			var workspace, held int
+			sh.routine, workspace, held = s.routine.Prepare(new(block))
+			p.bufferBytes[routineBuffer], p.held = max(p.bufferBytes[routineBuffer], scratch.RoundUp(workspace)), p.held+held
+		}
+		if sh.routine == nil {
+			sh.calls = calls(s.family, s.form, &block)
+			p.held += len(sh.calls) * int(unsafe.Sizeof(call{}))
+		}
+	}
+	s.threads = p.affordable(s.threads)
+	m := s.measure()
+	p.depthParts = s.depthParts(&m)
+	for bits := range cutter.Shapes() {
+		cut(bits)
+		for t, packed := range s.packed {
+			if !packed {
+				continue
+			}
+			var own uint // the bits of the axes that the buffer has
+			for i, cut := range cuts {
+				if layouts[t].stride[i] != 0 {
+					own |= bits & cut.Bit
 				}
 			}
-		}
-		sh := &p.shapes[bits]
-		block := s.block(layouts, extent, &p.held)
-		sh.calls = calls(s.family, s.form, &block)
-		for t, packed := range s.packed {
-			if sh.pack[t] = p.shapes[own[t]].pack[t]; packed && sh.pack[t] == nil {
+			sh := &p.shapes[bits]
+			if sh.pack[t] = p.shapes[own].pack[t]; sh.pack[t] == nil {
 				sh.pack[t] = s.packer(t, layouts[t], extent, p)
 				p.held += sh.pack[t].held()
 			}
 		}
-		p.held += len(sh.calls) * int(unsafe.Sizeof(call{}))
 	}
 	p.share(s.threads, work)
 	return p
@@ -125,7 +150,7 @@ func (s *strategy) plan() *Plan {
 
 // seatBytes returns the workspace of one thread.
 func (p *Plan) seatBytes() int {
-	bytes := p.bufferBytes[tA] + p.bufferBytes[tB] + p.bufferBytes[tC]
+	bytes := p.bufferBytes[tA] + p.bufferBytes[tB] + p.bufferBytes[tC] + p.bufferBytes[routineBuffer]
 	if bytes > 0 {
 		bytes += scratch.Align // for its packedBoxes
 	}

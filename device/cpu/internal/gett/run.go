@@ -18,7 +18,7 @@ func (p *Plan) Run(ctx context.Context, c unsafe.Pointer, operands []unsafe.Poin
 		a, b = b, a
 	}
 	if p.workspace == 0 && p.boxes == [numGroups]int{1, 1, 1, 1} {
-		p.shapes[0].multiply(a, b, c, false)
+		p.shapes[0].multiply(a, b, c, p.adds)
 		return nil
 	}
 	r := runs.Get()
@@ -115,7 +115,12 @@ func (r *running) Do(seat, task int) {
 				if c == nil {
 					c = unsafe.Add(r.base[tC], box.Offset[tC])
 				}
-				r.shapes[box.Shape].multiply(r.operand(tA, box, seat), r.operand(tB, box, seat), c, k > firstDepth)
+				a, b, add := r.operand(tA, box, seat), r.operand(tB, box, seat), r.adds || k > firstDepth
+				if sh := &r.shapes[box.Shape]; sh.routine != nil {
+					sh.routine(a, b, c, r.buffer(routineBuffer, seat), add)
+				} else {
+					sh.multiply(a, b, c, add)
+				}
 			}
 			if r.meter != nil {
 				r.meter.Add(r.boxWork * int64(endRow-firstRow))

@@ -27,6 +27,7 @@ type strategy struct {
 	loops   [numGroups][]int
 	extent  []int // of a box
 	threads int
+	routine Routine // or nil
 
 	packCost [3]float64 // cycles for each element
 	cost     float64    // cycles for the whole contraction

@@ -4,7 +4,12 @@
 
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/tensor"
+)
 
 //go:noescape
 func avx2F32Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
@@ -96,7 +101,7 @@ func avx2F32Depth3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2F32Depth3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2F32 = Family{Lanes: 8, tiles: [numForms][][]Func{
+var avx2F32 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2F32Rows1x1, avx2F32Rows1x2, avx2F32Rows1x3, avx2F32Rows1x4, avx2F32Rows1x5, avx2F32Rows1x6},
 		{avx2F32Rows2x1, avx2F32Rows2x2, avx2F32Rows2x3, avx2F32Rows2x4, avx2F32Rows2x5, avx2F32Rows2x6},
@@ -203,7 +208,7 @@ func avx2F64Depth3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2F64Depth3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2F64 = Family{Lanes: 4, tiles: [numForms][][]Func{
+var avx2F64 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2F64Rows1x1, avx2F64Rows1x2, avx2F64Rows1x3, avx2F64Rows1x4, avx2F64Rows1x5, avx2F64Rows1x6},
 		{avx2F64Rows2x1, avx2F64Rows2x2, avx2F64Rows2x3, avx2F64Rows2x4, avx2F64Rows2x5, avx2F64Rows2x6},
@@ -262,7 +267,7 @@ func avx2C64Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2C64Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2C64 = Family{Lanes: 4, tiles: [numForms][][]Func{
+var avx2C64 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2C64Rows1x1, avx2C64Rows1x2, avx2C64Rows1x3},
 		{avx2C64Rows2x1, avx2C64Rows2x2, avx2C64Rows2x3},
@@ -319,7 +324,7 @@ func avx2C128Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2C128Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2C128 = Family{Lanes: 2, tiles: [numForms][][]Func{
+var avx2C128 = Family{Lanes: 2, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2C128Rows1x1, avx2C128Rows1x2, avx2C128Rows1x3},
 		{avx2C128Rows2x1, avx2C128Rows2x2, avx2C128Rows2x3},
@@ -333,6 +338,526 @@ var avx2C128 = Family{Lanes: 2, tiles: [numForms][][]Func{
 		{avx2C128Depth2x1, avx2C128Depth2x2},
 	},
 }}
+
+//go:noescape
+func avx2I32Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows1x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows1x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows2x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Rows2x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Batch1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Batch1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Batch2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Batch2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Depth1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Depth1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I32Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+var avx2I32 = Family{Lanes: 8, Extra: 2, tiles: [numForms][][]Func{
+	AlongRows: {
+		{avx2I32Rows1x1, avx2I32Rows1x2, avx2I32Rows1x3, avx2I32Rows1x4},
+		{avx2I32Rows2x1, avx2I32Rows2x2, avx2I32Rows2x3, avx2I32Rows2x4},
+	},
+	AlongBatch: {
+		{avx2I32Batch1x1, avx2I32Batch1x2},
+		{avx2I32Batch2x1, avx2I32Batch2x2},
+	},
+	AlongDepth: {
+		{avx2I32Depth1x1, avx2I32Depth1x2},
+		{avx2I32Depth2x1, avx2I32Depth2x2},
+	},
+}}
+
+//go:noescape
+func avx2BoolRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2BoolRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+var avx2Bool = [][][]Func{
+	AlongRows: {
+		{avx2BoolRows1x1, avx2BoolRows1x2, avx2BoolRows1x3, avx2BoolRows1x4},
+		{avx2BoolRows2x1, avx2BoolRows2x2, avx2BoolRows2x3, avx2BoolRows2x4},
+	},
+}
+
+//go:noescape
+func avx2I64Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Rows1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Rows2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Rows2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Batch1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Batch1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Batch2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Batch2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Depth1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Depth1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx2I64Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+var avx2I64 = Family{Lanes: 4, Extra: 3, tiles: [numForms][][]Func{
+	AlongRows: {
+		{avx2I64Rows1x1, avx2I64Rows1x2},
+		{avx2I64Rows2x1, avx2I64Rows2x2},
+	},
+	AlongBatch: {
+		{avx2I64Batch1x1, avx2I64Batch1x2},
+		{avx2I64Batch2x1, avx2I64Batch2x2},
+	},
+	AlongDepth: {
+		{avx2I64Depth1x1, avx2I64Depth1x2},
+		{avx2I64Depth2x1, avx2I64Depth2x2},
+	},
+}}
+
+//go:noescape
+func avx2F32MaxPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MinPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F32MaxTimesDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MinPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx2F64MaxTimesDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+var avx2Semirings = map[algebra][numForms][][]hastyFunc{
+	{dotgeneral.MaxPlus, tensor.Float32}: {
+		AlongRows: {
+			{avx2F32MaxPlusRows1x1, avx2F32MaxPlusRows1x2, avx2F32MaxPlusRows1x3, avx2F32MaxPlusRows1x4},
+			{avx2F32MaxPlusRows2x1, avx2F32MaxPlusRows2x2, avx2F32MaxPlusRows2x3, avx2F32MaxPlusRows2x4},
+		},
+		AlongBatch: {
+			{avx2F32MaxPlusBatch1x1, avx2F32MaxPlusBatch1x2},
+			{avx2F32MaxPlusBatch2x1, avx2F32MaxPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F32MaxPlusDepth1x1, avx2F32MaxPlusDepth1x2},
+			{avx2F32MaxPlusDepth2x1, avx2F32MaxPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MinPlus, tensor.Float32}: {
+		AlongRows: {
+			{avx2F32MinPlusRows1x1, avx2F32MinPlusRows1x2, avx2F32MinPlusRows1x3, avx2F32MinPlusRows1x4},
+			{avx2F32MinPlusRows2x1, avx2F32MinPlusRows2x2, avx2F32MinPlusRows2x3, avx2F32MinPlusRows2x4},
+		},
+		AlongBatch: {
+			{avx2F32MinPlusBatch1x1, avx2F32MinPlusBatch1x2},
+			{avx2F32MinPlusBatch2x1, avx2F32MinPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F32MinPlusDepth1x1, avx2F32MinPlusDepth1x2},
+			{avx2F32MinPlusDepth2x1, avx2F32MinPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MaxTimes, tensor.Float32}: {
+		AlongRows: {
+			{avx2F32MaxTimesRows1x1, avx2F32MaxTimesRows1x2, avx2F32MaxTimesRows1x3, avx2F32MaxTimesRows1x4},
+			{avx2F32MaxTimesRows2x1, avx2F32MaxTimesRows2x2, avx2F32MaxTimesRows2x3, avx2F32MaxTimesRows2x4},
+		},
+		AlongBatch: {
+			{avx2F32MaxTimesBatch1x1, avx2F32MaxTimesBatch1x2},
+			{avx2F32MaxTimesBatch2x1, avx2F32MaxTimesBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F32MaxTimesDepth1x1, avx2F32MaxTimesDepth1x2},
+			{avx2F32MaxTimesDepth2x1, avx2F32MaxTimesDepth2x2},
+		},
+	},
+	{dotgeneral.MaxPlus, tensor.Float64}: {
+		AlongRows: {
+			{avx2F64MaxPlusRows1x1, avx2F64MaxPlusRows1x2, avx2F64MaxPlusRows1x3, avx2F64MaxPlusRows1x4},
+			{avx2F64MaxPlusRows2x1, avx2F64MaxPlusRows2x2, avx2F64MaxPlusRows2x3, avx2F64MaxPlusRows2x4},
+		},
+		AlongBatch: {
+			{avx2F64MaxPlusBatch1x1, avx2F64MaxPlusBatch1x2},
+			{avx2F64MaxPlusBatch2x1, avx2F64MaxPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F64MaxPlusDepth1x1, avx2F64MaxPlusDepth1x2},
+			{avx2F64MaxPlusDepth2x1, avx2F64MaxPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MinPlus, tensor.Float64}: {
+		AlongRows: {
+			{avx2F64MinPlusRows1x1, avx2F64MinPlusRows1x2, avx2F64MinPlusRows1x3, avx2F64MinPlusRows1x4},
+			{avx2F64MinPlusRows2x1, avx2F64MinPlusRows2x2, avx2F64MinPlusRows2x3, avx2F64MinPlusRows2x4},
+		},
+		AlongBatch: {
+			{avx2F64MinPlusBatch1x1, avx2F64MinPlusBatch1x2},
+			{avx2F64MinPlusBatch2x1, avx2F64MinPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F64MinPlusDepth1x1, avx2F64MinPlusDepth1x2},
+			{avx2F64MinPlusDepth2x1, avx2F64MinPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MaxTimes, tensor.Float64}: {
+		AlongRows: {
+			{avx2F64MaxTimesRows1x1, avx2F64MaxTimesRows1x2, avx2F64MaxTimesRows1x3, avx2F64MaxTimesRows1x4},
+			{avx2F64MaxTimesRows2x1, avx2F64MaxTimesRows2x2, avx2F64MaxTimesRows2x3, avx2F64MaxTimesRows2x4},
+		},
+		AlongBatch: {
+			{avx2F64MaxTimesBatch1x1, avx2F64MaxTimesBatch1x2},
+			{avx2F64MaxTimesBatch2x1, avx2F64MaxTimesBatch2x2},
+		},
+		AlongDepth: {
+			{avx2F64MaxTimesDepth1x1, avx2F64MaxTimesDepth1x2},
+			{avx2F64MaxTimesDepth2x1, avx2F64MaxTimesDepth2x2},
+		},
+	},
+}
 
 //go:noescape
 func avx2CopyRuns(r *Runs, dst, src unsafe.Pointer)

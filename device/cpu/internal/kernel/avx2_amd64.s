@@ -96,6 +96,14 @@ depthNear:
 	JB           depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -147,6 +155,14 @@ maskedDepthNear:
 	JB           maskedDepthNear
 
 maskedDepthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -308,6 +324,15 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -332,32 +357,41 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSS (R12)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VBROADCASTSS (R13)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y14
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y14, Y14
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSS   (R12)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VBROADCASTSS   (R13)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -528,6 +562,16 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -556,38 +600,48 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSS (R12)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VBROADCASTSS (R13)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y14
-	VBROADCASTSS (R14)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y13
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y13, Y13
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSS   (R12)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VBROADCASTSS   (R13)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y14
+	VBROADCASTSS   (R14)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -776,6 +830,17 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -808,44 +873,55 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSS (R12)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VBROADCASTSS (R13)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y14
-	VBROADCASTSS (R14)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y13
-	VBROADCASTSS (R15)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y12, Y12
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSS   (R12)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VBROADCASTSS   (R13)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y14
+	VBROADCASTSS   (R14)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y13
+	VBROADCASTSS   (R15)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y12, Y12
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -1052,6 +1128,18 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -1088,50 +1176,62 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSS (R12)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VBROADCASTSS (R13)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y14
-	VBROADCASTSS (R14)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y13
-	VBROADCASTSS (R15)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y12
-	VBROADCASTSS (SI)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y11
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y11, Y11
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSS   (R12)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VBROADCASTSS   (R13)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y14
+	VBROADCASTSS   (R14)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y13
+	VBROADCASTSS   (R15)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y12
+	VBROADCASTSS   (SI)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y11
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y11, Y11
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -1356,6 +1456,19 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -1396,56 +1509,69 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSS (R12)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VBROADCASTSS (R13)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y14
-	VBROADCASTSS (R14)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y13
-	VBROADCASTSS (R15)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y12
-	VBROADCASTSS (SI)(BX*1), Y1
-	VFMADD231PS  Y1, Y0, Y11
-	VBROADCASTSS (DI)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y11, Y11
-	MOVQ         176(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPS       Y0, Y10, Y10
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSS   (R12)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VBROADCASTSS   (R13)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y14
+	VBROADCASTSS   (R14)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y13
+	VBROADCASTSS   (R15)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y12
+	VBROADCASTSS   (SI)(BX*1), Y1
+	VFMADD231PS    Y1, Y0, Y11
+	VBROADCASTSS   (DI)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y11, Y11
+	MOVQ       176(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -1587,6 +1713,15 @@ depthNear:
 	JB           depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -1651,6 +1786,15 @@ maskedDepthNear:
 	JB           maskedDepthNear
 
 maskedDepthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -1844,6 +1988,17 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -1876,44 +2031,55 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSS (R12)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VBROADCASTSS (R13)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y13
-	VFMADD231PS  Y3, Y1, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y12, Y12
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSS   (R12)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VBROADCASTSS   (R13)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y13
+	VFMADD231PS    Y3, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y12, Y12
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -2120,6 +2286,19 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -2158,54 +2337,67 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSS (R12)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VBROADCASTSS (R13)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y13
-	VFMADD231PS  Y3, Y1, Y12
-	VBROADCASTSS (R14)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y11
-	VFMADD231PS  Y2, Y1, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y10, Y10
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSS   (R12)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VBROADCASTSS   (R13)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y13
+	VFMADD231PS    Y3, Y1, Y12
+	VBROADCASTSS   (R14)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -2439,6 +2631,21 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -2483,64 +2690,79 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSS (R12)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VBROADCASTSS (R13)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y13
-	VFMADD231PS  Y3, Y1, Y12
-	VBROADCASTSS (R14)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y11
-	VFMADD231PS  Y2, Y1, Y10
-	VBROADCASTSS (R15)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y9
-	VFMADD231PS  Y3, Y1, Y8
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y8, Y8
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSS   (R12)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VBROADCASTSS   (R13)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y13
+	VFMADD231PS    Y3, Y1, Y12
+	VBROADCASTSS   (R14)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	VBROADCASTSS   (R15)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y9
+	VFMADD231PS    Y3, Y1, Y8
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y8, Y8
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -2801,6 +3023,23 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y6, Y6
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -2851,74 +3090,91 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSS (R12)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VBROADCASTSS (R13)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y13
-	VFMADD231PS  Y3, Y1, Y12
-	VBROADCASTSS (R14)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y11
-	VFMADD231PS  Y2, Y1, Y10
-	VBROADCASTSS (R15)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y9
-	VFMADD231PS  Y3, Y1, Y8
-	VBROADCASTSS (SI)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y7
-	VFMADD231PS  Y2, Y1, Y6
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y8, Y8
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y7, Y7
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y6, Y6
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSS   (R12)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VBROADCASTSS   (R13)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y13
+	VFMADD231PS    Y3, Y1, Y12
+	VBROADCASTSS   (R14)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	VBROADCASTSS   (R15)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y9
+	VFMADD231PS    Y3, Y1, Y8
+	VBROADCASTSS   (SI)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y7
+	VFMADD231PS    Y2, Y1, Y6
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y6, Y6
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y8, Y8
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y6, Y6
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -3206,6 +3462,25 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y4, Y4
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -3262,84 +3537,103 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSS (R12)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VBROADCASTSS (R13)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y13
-	VFMADD231PS  Y3, Y1, Y12
-	VBROADCASTSS (R14)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y11
-	VFMADD231PS  Y2, Y1, Y10
-	VBROADCASTSS (R15)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y9
-	VFMADD231PS  Y3, Y1, Y8
-	VBROADCASTSS (SI)(BX*1), Y2
-	VFMADD231PS  Y2, Y0, Y7
-	VFMADD231PS  Y2, Y1, Y6
-	VBROADCASTSS (DI)(BX*1), Y3
-	VFMADD231PS  Y3, Y0, Y5
-	VFMADD231PS  Y3, Y1, Y4
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y8, Y8
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y7, Y7
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y6, Y6
-	MOVQ         176(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPS       Y0, Y5, Y5
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPS       Y0, Y4, Y4
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSS   (R12)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VBROADCASTSS   (R13)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y13
+	VFMADD231PS    Y3, Y1, Y12
+	VBROADCASTSS   (R14)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	VBROADCASTSS   (R15)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y9
+	VFMADD231PS    Y3, Y1, Y8
+	VBROADCASTSS   (SI)(BX*1), Y2
+	VFMADD231PS    Y2, Y0, Y7
+	VFMADD231PS    Y2, Y1, Y6
+	VBROADCASTSS   (DI)(BX*1), Y3
+	VFMADD231PS    Y3, Y0, Y5
+	VFMADD231PS    Y3, Y1, Y4
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+	VMULPS         Y0, Y6, Y6
+	VMULPS         Y0, Y5, Y5
+	VMULPS         Y0, Y4, Y4
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y8, Y8
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y6, Y6
+	MOVQ       176(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y5, Y5
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y4, Y4
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -3451,25 +3745,33 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y15
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y15
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -3478,6 +3780,14 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -3574,29 +3884,38 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y15
-	VMASKMOVPS  (R13)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y14
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y14, Y14
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -3607,6 +3926,15 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -3713,33 +4041,43 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y15
-	VMASKMOVPS  (R13)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y14
-	VMASKMOVPS  (R14)(BX*1), Y3, Y1
-	VFMADD231PS Y1, Y0, Y13
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y14, Y14
-	MOVQ        80(CX), BX
-	VADDPS      (R8)(BX*1), Y13, Y13
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y14
+	VMASKMOVPS     (R14)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -3752,6 +4090,16 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -3859,30 +4207,39 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y15
-	VFMADD231PS Y2, Y1, Y14
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -3892,6 +4249,15 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4001,36 +4367,47 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y15
-	VFMADD231PS Y2, Y1, Y14
-	VMASKMOVPS  (R13)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y13
-	VFMADD231PS Y2, Y1, Y12
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y13, Y13
-	VADDPS      (R9)(BX*1), Y12, Y12
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y13
+	VFMADD231PS    Y2, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -4043,6 +4420,17 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4167,42 +4555,55 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y15
-	VFMADD231PS Y2, Y1, Y14
-	VMASKMOVPS  (R13)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y13
-	VFMADD231PS Y2, Y1, Y12
-	VMASKMOVPS  (R14)(BX*1), Y4, Y2
-	VFMADD231PS Y2, Y0, Y11
-	VFMADD231PS Y2, Y1, Y10
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y13, Y13
-	VADDPS      (R9)(BX*1), Y12, Y12
-	MOVQ        80(CX), BX
-	VADDPS      (R8)(BX*1), Y11, Y11
-	VADDPS      (R9)(BX*1), Y10, Y10
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y13
+	VFMADD231PS    Y2, Y1, Y12
+	VMASKMOVPS     (R14)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	VADDPS (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -4218,6 +4619,19 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4342,35 +4756,45 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y15
-	VFMADD231PS Y3, Y1, Y14
-	VFMADD231PS Y3, Y2, Y13
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
-	VADDPS      (R10)(BX*1), Y13, Y13
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y15
+	VFMADD231PS    Y3, Y1, Y14
+	VFMADD231PS    Y3, Y2, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	VADDPS (R10)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -4381,6 +4805,16 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4503,43 +4937,56 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y15
-	VFMADD231PS Y3, Y1, Y14
-	VFMADD231PS Y3, Y2, Y13
-	VMASKMOVPS  (R13)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y12
-	VFMADD231PS Y3, Y1, Y11
-	VFMADD231PS Y3, Y2, Y10
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
-	VADDPS      (R10)(BX*1), Y13, Y13
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y12, Y12
-	VADDPS      (R9)(BX*1), Y11, Y11
-	VADDPS      (R10)(BX*1), Y10, Y10
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y15
+	VFMADD231PS    Y3, Y1, Y14
+	VFMADD231PS    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y12
+	VFMADD231PS    Y3, Y1, Y11
+	VFMADD231PS    Y3, Y2, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	VADDPS (R10)(BX*1), Y13, Y13
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y12, Y12
+	VADDPS (R9)(BX*1), Y11, Y11
+	VADDPS (R10)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -4554,6 +5001,19 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4696,51 +5156,67 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y15
-	VFMADD231PS Y3, Y1, Y14
-	VFMADD231PS Y3, Y2, Y13
-	VMASKMOVPS  (R13)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y12
-	VFMADD231PS Y3, Y1, Y11
-	VFMADD231PS Y3, Y2, Y10
-	VMASKMOVPS  (R14)(BX*1), Y5, Y3
-	VFMADD231PS Y3, Y0, Y9
-	VFMADD231PS Y3, Y1, Y8
-	VFMADD231PS Y3, Y2, Y7
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPS      (R8)(BX*1), Y15, Y15
-	VADDPS      (R9)(BX*1), Y14, Y14
-	VADDPS      (R10)(BX*1), Y13, Y13
-	MOVQ        48(CX), BX
-	VADDPS      (R8)(BX*1), Y12, Y12
-	VADDPS      (R9)(BX*1), Y11, Y11
-	VADDPS      (R10)(BX*1), Y10, Y10
-	MOVQ        80(CX), BX
-	VADDPS      (R8)(BX*1), Y9, Y9
-	VADDPS      (R9)(BX*1), Y8, Y8
-	VADDPS      (R10)(BX*1), Y7, Y7
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y15
+	VFMADD231PS    Y3, Y1, Y14
+	VFMADD231PS    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y12
+	VFMADD231PS    Y3, Y1, Y11
+	VFMADD231PS    Y3, Y2, Y10
+	VMASKMOVPS     (R14)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y9
+	VFMADD231PS    Y3, Y1, Y8
+	VFMADD231PS    Y3, Y2, Y7
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	VADDPS (R10)(BX*1), Y13, Y13
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y12, Y12
+	VADDPS (R9)(BX*1), Y11, Y11
+	VADDPS (R10)(BX*1), Y10, Y10
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y9, Y9
+	VADDPS (R9)(BX*1), Y8, Y8
+	VADDPS (R10)(BX*1), Y7, Y7
 
 store:
 	MOVQ    32(SP), CX
@@ -4759,6 +5235,22 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -4896,6 +5388,14 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -4980,17 +5480,26 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VMASKMOVPS   (R12)(BX*1), Y3, Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VMASKMOVPS   (R13)(BX*1), Y3, Y1
-	VFMADD231PS  Y1, Y0, Y14
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5089,19 +5598,29 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VMASKMOVPS   (R12)(BX*1), Y3, Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VMASKMOVPS   (R13)(BX*1), Y3, Y1
-	VFMADD231PS  Y1, Y0, Y14
-	VMASKMOVPS   (R14)(BX*1), Y3, Y1
-	VFMADD231PS  Y1, Y0, Y13
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y14
+	VMASKMOVPS     (R14)(BX*1), Y3, Y1
+	VFMADD231PS    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5241,6 +5760,15 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5340,20 +5868,31 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y4
-	VMASKMOVPS   (R8)(AX*1), Y4, Y0
-	VMASKMOVPS   (R9)(AX*1), Y4, Y1
-	VMASKMOVPS   (R12)(BX*1), Y4, Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VMASKMOVPS   (R13)(BX*1), Y4, Y2
-	VFMADD231PS  Y2, Y0, Y13
-	VFMADD231PS  Y2, Y1, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y4
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y13
+	VFMADD231PS    Y2, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5477,23 +6016,36 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y4
-	VMASKMOVPS   (R8)(AX*1), Y4, Y0
-	VMASKMOVPS   (R9)(AX*1), Y4, Y1
-	VMASKMOVPS   (R12)(BX*1), Y4, Y2
-	VFMADD231PS  Y2, Y0, Y15
-	VFMADD231PS  Y2, Y1, Y14
-	VMASKMOVPS   (R13)(BX*1), Y4, Y2
-	VFMADD231PS  Y2, Y0, Y13
-	VFMADD231PS  Y2, Y1, Y12
-	VMASKMOVPS   (R14)(BX*1), Y4, Y2
-	VFMADD231PS  Y2, Y0, Y11
-	VFMADD231PS  Y2, Y1, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y4
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y15
+	VFMADD231PS    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y13
+	VFMADD231PS    Y2, Y1, Y12
+	VMASKMOVPS     (R14)(BX*1), Y4, Y2
+	VFMADD231PS    Y2, Y0, Y11
+	VFMADD231PS    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5670,6 +6222,16 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5784,23 +6346,36 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y5
-	VMASKMOVPS   (R8)(AX*1), Y5, Y0
-	VMASKMOVPS   (R9)(AX*1), Y5, Y1
-	VMASKMOVPS   (R10)(AX*1), Y5, Y2
-	VMASKMOVPS   (R12)(BX*1), Y5, Y3
-	VFMADD231PS  Y3, Y0, Y15
-	VFMADD231PS  Y3, Y1, Y14
-	VFMADD231PS  Y3, Y2, Y13
-	VMASKMOVPS   (R13)(BX*1), Y5, Y3
-	VFMADD231PS  Y3, Y0, Y12
-	VFMADD231PS  Y3, Y1, Y11
-	VFMADD231PS  Y3, Y2, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y5
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y15
+	VFMADD231PS    Y3, Y1, Y14
+	VFMADD231PS    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y12
+	VFMADD231PS    Y3, Y1, Y11
+	VFMADD231PS    Y3, Y2, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -5949,27 +6524,43 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y5
-	VMASKMOVPS   (R8)(AX*1), Y5, Y0
-	VMASKMOVPS   (R9)(AX*1), Y5, Y1
-	VMASKMOVPS   (R10)(AX*1), Y5, Y2
-	VMASKMOVPS   (R12)(BX*1), Y5, Y3
-	VFMADD231PS  Y3, Y0, Y15
-	VFMADD231PS  Y3, Y1, Y14
-	VFMADD231PS  Y3, Y2, Y13
-	VMASKMOVPS   (R13)(BX*1), Y5, Y3
-	VFMADD231PS  Y3, Y0, Y12
-	VFMADD231PS  Y3, Y1, Y11
-	VFMADD231PS  Y3, Y2, Y10
-	VMASKMOVPS   (R14)(BX*1), Y5, Y3
-	VFMADD231PS  Y3, Y0, Y9
-	VFMADD231PS  Y3, Y1, Y8
-	VFMADD231PS  Y3, Y2, Y7
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y5
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y15
+	VFMADD231PS    Y3, Y1, Y14
+	VFMADD231PS    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y12
+	VFMADD231PS    Y3, Y1, Y11
+	VFMADD231PS    Y3, Y2, Y10
+	VMASKMOVPS     (R14)(BX*1), Y5, Y3
+	VFMADD231PS    Y3, Y0, Y9
+	VFMADD231PS    Y3, Y1, Y8
+	VFMADD231PS    Y3, Y2, Y7
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPS         Y0, Y15, Y15
+	VMULPS         Y0, Y14, Y14
+	VMULPS         Y0, Y13, Y13
+	VMULPS         Y0, Y12, Y12
+	VMULPS         Y0, Y11, Y11
+	VMULPS         Y0, Y10, Y10
+	VMULPS         Y0, Y9, Y9
+	VMULPS         Y0, Y8, Y8
+	VMULPS         Y0, Y7, Y7
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPS       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -6175,6 +6766,14 @@ depthNear:
 	JB           depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -6226,6 +6825,14 @@ maskedDepthNear:
 	JB           maskedDepthNear
 
 maskedDepthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -6387,6 +6994,15 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -6411,32 +7027,41 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSD (R12)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VBROADCASTSD (R13)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y14
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y14, Y14
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSD   (R12)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VBROADCASTSD   (R13)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -6607,6 +7232,16 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -6635,38 +7270,48 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSD (R12)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VBROADCASTSD (R13)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y14
-	VBROADCASTSD (R14)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y13
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y13, Y13
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSD   (R12)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VBROADCASTSD   (R13)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y14
+	VBROADCASTSD   (R14)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -6855,6 +7500,17 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -6887,44 +7543,55 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSD (R12)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VBROADCASTSD (R13)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y14
-	VBROADCASTSD (R14)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y13
-	VBROADCASTSD (R15)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y12, Y12
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSD   (R12)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VBROADCASTSD   (R13)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y14
+	VBROADCASTSD   (R14)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y13
+	VBROADCASTSD   (R15)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y12, Y12
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -7131,6 +7798,18 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -7167,50 +7846,62 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSD (R12)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VBROADCASTSD (R13)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y14
-	VBROADCASTSD (R14)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y13
-	VBROADCASTSD (R15)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y12
-	VBROADCASTSD (SI)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y11
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y11, Y11
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSD   (R12)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VBROADCASTSD   (R13)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y14
+	VBROADCASTSD   (R14)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y13
+	VBROADCASTSD   (R15)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y12
+	VBROADCASTSD   (SI)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y11
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y11, Y11
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -7435,6 +8126,19 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	CMPB   add+32(FP), $0x00
@@ -7475,56 +8179,69 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(AX*1), Y2, Y0
-	VBROADCASTSD (R12)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VBROADCASTSD (R13)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y14
-	VBROADCASTSD (R14)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y13
-	VBROADCASTSD (R15)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y12
-	VBROADCASTSD (SI)(BX*1), Y1
-	VFMADD231PD  Y1, Y0, Y11
-	VBROADCASTSD (DI)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y15, Y15
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y13, Y13
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y11, Y11
-	MOVQ         176(CX), BX
-	VPMOVSXBD    24(DX), Y2
-	VMASKMOVPS   (R8)(BX*1), Y2, Y0
-	VADDPD       Y0, Y10, Y10
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y2
+	VMASKMOVPS     (R8)(AX*1), Y2, Y0
+	VBROADCASTSD   (R12)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VBROADCASTSD   (R13)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y14
+	VBROADCASTSD   (R14)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y13
+	VBROADCASTSD   (R15)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y12
+	VBROADCASTSD   (SI)(BX*1), Y1
+	VFMADD231PD    Y1, Y0, Y11
+	VBROADCASTSD   (DI)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y11, Y11
+	MOVQ       176(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -7666,6 +8383,15 @@ depthNear:
 	JB           depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -7730,6 +8456,15 @@ maskedDepthNear:
 	JB           maskedDepthNear
 
 maskedDepthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -7923,6 +8658,17 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -7955,44 +8701,55 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSD (R12)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VBROADCASTSD (R13)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y13
-	VFMADD231PD  Y3, Y1, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y12, Y12
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSD   (R12)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VBROADCASTSD   (R13)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y13
+	VFMADD231PD    Y3, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y12, Y12
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -8199,6 +8956,19 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -8237,54 +9007,67 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSD (R12)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VBROADCASTSD (R13)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y13
-	VFMADD231PD  Y3, Y1, Y12
-	VBROADCASTSD (R14)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y11
-	VFMADD231PD  Y2, Y1, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y10, Y10
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSD   (R12)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VBROADCASTSD   (R13)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y13
+	VFMADD231PD    Y3, Y1, Y12
+	VBROADCASTSD   (R14)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -8518,6 +9301,21 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -8562,64 +9360,79 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSD (R12)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VBROADCASTSD (R13)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y13
-	VFMADD231PD  Y3, Y1, Y12
-	VBROADCASTSD (R14)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y11
-	VFMADD231PD  Y2, Y1, Y10
-	VBROADCASTSD (R15)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y9
-	VFMADD231PD  Y3, Y1, Y8
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y8, Y8
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSD   (R12)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VBROADCASTSD   (R13)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y13
+	VFMADD231PD    Y3, Y1, Y12
+	VBROADCASTSD   (R14)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	VBROADCASTSD   (R15)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y9
+	VFMADD231PD    Y3, Y1, Y8
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y8, Y8
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -8880,6 +9693,23 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y6, Y6
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -8930,74 +9760,91 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSD (R12)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VBROADCASTSD (R13)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y13
-	VFMADD231PD  Y3, Y1, Y12
-	VBROADCASTSD (R14)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y11
-	VFMADD231PD  Y2, Y1, Y10
-	VBROADCASTSD (R15)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y9
-	VFMADD231PD  Y3, Y1, Y8
-	VBROADCASTSD (SI)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y7
-	VFMADD231PD  Y2, Y1, Y6
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y8, Y8
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y7, Y7
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y6, Y6
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSD   (R12)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VBROADCASTSD   (R13)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y13
+	VFMADD231PD    Y3, Y1, Y12
+	VBROADCASTSD   (R14)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	VBROADCASTSD   (R15)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y9
+	VFMADD231PD    Y3, Y1, Y8
+	VBROADCASTSD   (SI)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y7
+	VFMADD231PD    Y2, Y1, Y6
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y6, Y6
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y8, Y8
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y6, Y6
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -9285,6 +10132,25 @@ depthNear:
 	JB           depthNear
 
 summed:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y4, Y4
+
+scaled1:
 	MOVQ   16(SP), R8
 	ADDQ   16(DX), R8
 	MOVQ   16(SP), R9
@@ -9341,84 +10207,103 @@ tilePartial:
 	MOVQ 40(SP), CX
 
 maskedDepthNear:
-	MOVQ         16(CX), BX
-	PREFETCHT1   (R12)(BX*1)
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(AX*1), Y3, Y1
-	VBROADCASTSD (R12)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VBROADCASTSD (R13)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y13
-	VFMADD231PD  Y3, Y1, Y12
-	VBROADCASTSD (R14)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y11
-	VFMADD231PD  Y2, Y1, Y10
-	VBROADCASTSD (R15)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y9
-	VFMADD231PD  Y3, Y1, Y8
-	VBROADCASTSD (SI)(BX*1), Y2
-	VFMADD231PD  Y2, Y0, Y7
-	VFMADD231PD  Y2, Y1, Y6
-	VBROADCASTSD (DI)(BX*1), Y3
-	VFMADD231PD  Y3, Y0, Y5
-	VFMADD231PD  Y3, Y1, Y4
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           maskedDepthNear
-	MOVQ         16(SP), R8
-	ADDQ         16(DX), R8
-	MOVQ         16(SP), R9
-	ADDQ         48(DX), R9
-	CMPB         add+32(FP), $0x00
-	JEQ          maskedStore
-	MOVQ         32(SP), CX
-	MOVQ         16(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y15, Y15
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y14, Y14
-	MOVQ         48(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y13, Y13
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y12, Y12
-	MOVQ         80(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y11, Y11
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y10, Y10
-	MOVQ         112(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y9, Y9
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y8, Y8
-	MOVQ         144(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y7, Y7
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y6, Y6
-	MOVQ         176(CX), BX
-	VPMOVSXBD    24(DX), Y3
-	VMASKMOVPS   (R8)(BX*1), Y3, Y0
-	VADDPD       Y0, Y5, Y5
-	VPMOVSXBD    56(DX), Y3
-	VMASKMOVPS   (R9)(BX*1), Y3, Y0
-	VADDPD       Y0, Y4, Y4
+	MOVQ           16(CX), BX
+	PREFETCHT1     (R12)(BX*1)
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(DX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VPMOVSXBD      56(DX), Y3
+	VMASKMOVPS     (R9)(AX*1), Y3, Y1
+	VBROADCASTSD   (R12)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VBROADCASTSD   (R13)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y13
+	VFMADD231PD    Y3, Y1, Y12
+	VBROADCASTSD   (R14)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	VBROADCASTSD   (R15)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y9
+	VFMADD231PD    Y3, Y1, Y8
+	VBROADCASTSD   (SI)(BX*1), Y2
+	VFMADD231PD    Y2, Y0, Y7
+	VFMADD231PD    Y2, Y1, Y6
+	VBROADCASTSD   (DI)(BX*1), Y3
+	VFMADD231PD    Y3, Y0, Y5
+	VFMADD231PD    Y3, Y1, Y4
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             maskedDepthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+	VMULPD         Y0, Y6, Y6
+	VMULPD         Y0, Y5, Y5
+	VMULPD         Y0, Y4, Y4
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y8, Y8
+	MOVQ       144(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y6, Y6
+	MOVQ       176(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y5, Y5
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y4, Y4
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -9530,25 +10415,33 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y15
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y15
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -9557,6 +10450,14 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -9653,29 +10554,38 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y15
-	VMASKMOVPS  (R13)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y14
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y14, Y14
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -9686,6 +10596,15 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -9792,33 +10711,43 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y3, Y0
-	VMASKMOVPS  (R12)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y15
-	VMASKMOVPS  (R13)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y14
-	VMASKMOVPS  (R14)(BX*1), Y3, Y1
-	VFMADD231PD Y1, Y0, Y13
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y14, Y14
-	MOVQ        80(CX), BX
-	VADDPD      (R8)(BX*1), Y13, Y13
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y14
+	VMASKMOVPS     (R14)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y14, Y14
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -9831,6 +10760,16 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	CMPB       add+32(FP), $0x00
@@ -9938,30 +10877,39 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y15
-	VFMADD231PD Y2, Y1, Y14
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -9971,6 +10919,15 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10080,36 +11037,47 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y15
-	VFMADD231PD Y2, Y1, Y14
-	VMASKMOVPS  (R13)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y13
-	VFMADD231PD Y2, Y1, Y12
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y13, Y13
-	VADDPD      (R9)(BX*1), Y12, Y12
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y13
+	VFMADD231PD    Y2, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
 
 store:
 	MOVQ    32(SP), CX
@@ -10122,6 +11090,17 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10246,42 +11225,55 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y4, Y0
-	VMASKMOVPS  (R9)(AX*1), Y4, Y1
-	VMASKMOVPS  (R12)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y15
-	VFMADD231PD Y2, Y1, Y14
-	VMASKMOVPS  (R13)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y13
-	VFMADD231PD Y2, Y1, Y12
-	VMASKMOVPS  (R14)(BX*1), Y4, Y2
-	VFMADD231PD Y2, Y0, Y11
-	VFMADD231PD Y2, Y1, Y10
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y13, Y13
-	VADDPD      (R9)(BX*1), Y12, Y12
-	MOVQ        80(CX), BX
-	VADDPD      (R8)(BX*1), Y11, Y11
-	VADDPD      (R9)(BX*1), Y10, Y10
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y13
+	VFMADD231PD    Y2, Y1, Y12
+	VMASKMOVPS     (R14)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	VADDPD (R9)(BX*1), Y12, Y12
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -10297,6 +11289,19 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10421,35 +11426,45 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y15
-	VFMADD231PD Y3, Y1, Y14
-	VFMADD231PD Y3, Y2, Y13
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
-	VADDPD      (R10)(BX*1), Y13, Y13
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y15
+	VFMADD231PD    Y3, Y1, Y14
+	VFMADD231PD    Y3, Y2, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	VADDPD (R10)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -10460,6 +11475,16 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10582,43 +11607,56 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y15
-	VFMADD231PD Y3, Y1, Y14
-	VFMADD231PD Y3, Y2, Y13
-	VMASKMOVPS  (R13)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y12
-	VFMADD231PD Y3, Y1, Y11
-	VFMADD231PD Y3, Y2, Y10
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
-	VADDPD      (R10)(BX*1), Y13, Y13
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y12, Y12
-	VADDPD      (R9)(BX*1), Y11, Y11
-	VADDPD      (R10)(BX*1), Y10, Y10
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y15
+	VFMADD231PD    Y3, Y1, Y14
+	VFMADD231PD    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y12
+	VFMADD231PD    Y3, Y1, Y11
+	VFMADD231PD    Y3, Y2, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	VADDPD (R10)(BX*1), Y13, Y13
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y12, Y12
+	VADDPD (R9)(BX*1), Y11, Y11
+	VADDPD (R10)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -10633,6 +11671,19 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10775,51 +11826,67 @@ fetched:
 	MOVQ      40(SP), CX
 
 depthNear:
-	MOVQ        (CX), AX
-	MOVQ        8(CX), BX
-	VMASKMOVPS  (R8)(AX*1), Y5, Y0
-	VMASKMOVPS  (R9)(AX*1), Y5, Y1
-	VMASKMOVPS  (R10)(AX*1), Y5, Y2
-	VMASKMOVPS  (R12)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y15
-	VFMADD231PD Y3, Y1, Y14
-	VFMADD231PD Y3, Y2, Y13
-	VMASKMOVPS  (R13)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y12
-	VFMADD231PD Y3, Y1, Y11
-	VFMADD231PD Y3, Y2, Y10
-	VMASKMOVPS  (R14)(BX*1), Y5, Y3
-	VFMADD231PD Y3, Y0, Y9
-	VFMADD231PD Y3, Y1, Y8
-	VFMADD231PD Y3, Y2, Y7
-	ADDQ        $0x00000020, CX
-	CMPQ        CX, 48(SP)
-	JB          depthNear
-	MOVQ        24(SP), CX
-	MOVQ        24(CX), AX
-	CMPQ        AX, $-1
-	JNE         tilePartial
-	MOVQ        16(SP), R8
-	ADDQ        16(DX), R8
-	MOVQ        16(SP), R9
-	ADDQ        48(DX), R9
-	MOVQ        16(SP), R10
-	ADDQ        80(DX), R10
-	CMPB        add+32(FP), $0x00
-	JEQ         store
-	MOVQ        32(SP), CX
-	MOVQ        16(CX), BX
-	VADDPD      (R8)(BX*1), Y15, Y15
-	VADDPD      (R9)(BX*1), Y14, Y14
-	VADDPD      (R10)(BX*1), Y13, Y13
-	MOVQ        48(CX), BX
-	VADDPD      (R8)(BX*1), Y12, Y12
-	VADDPD      (R9)(BX*1), Y11, Y11
-	VADDPD      (R10)(BX*1), Y10, Y10
-	MOVQ        80(CX), BX
-	VADDPD      (R8)(BX*1), Y9, Y9
-	VADDPD      (R9)(BX*1), Y8, Y8
-	VADDPD      (R10)(BX*1), Y7, Y7
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y15
+	VFMADD231PD    Y3, Y1, Y14
+	VFMADD231PD    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y12
+	VFMADD231PD    Y3, Y1, Y11
+	VFMADD231PD    Y3, Y2, Y10
+	VMASKMOVPS     (R14)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y9
+	VFMADD231PD    Y3, Y1, Y8
+	VFMADD231PD    Y3, Y2, Y7
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           24(SP), CX
+	MOVQ           24(CX), AX
+	CMPQ           AX, $-1
+	JNE            tilePartial
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	MOVQ   16(SP), R10
+	ADDQ   80(DX), R10
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	VADDPD (R10)(BX*1), Y13, Y13
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y12, Y12
+	VADDPD (R9)(BX*1), Y11, Y11
+	VADDPD (R10)(BX*1), Y10, Y10
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y9, Y9
+	VADDPD (R9)(BX*1), Y8, Y8
+	VADDPD (R10)(BX*1), Y7, Y7
 
 store:
 	MOVQ    32(SP), CX
@@ -10838,6 +11905,22 @@ store:
 	JMP     tileDone
 
 tilePartial:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+
+scaled2:
 	MOVQ       16(SP), R8
 	ADDQ       16(DX), R8
 	MOVQ       16(SP), R9
@@ -10975,6 +12058,14 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11057,17 +12148,26 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VMASKMOVPS   (R12)(BX*1), Y3, Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VMASKMOVPS   (R13)(BX*1), Y3, Y1
-	VFMADD231PD  Y1, Y0, Y14
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y14
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11162,19 +12262,29 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y3
-	VMASKMOVPS   (R8)(AX*1), Y3, Y0
-	VMASKMOVPS   (R12)(BX*1), Y3, Y1
-	VFMADD231PD  Y1, Y0, Y15
-	VMASKMOVPS   (R13)(BX*1), Y3, Y1
-	VFMADD231PD  Y1, Y0, Y14
-	VMASKMOVPS   (R14)(BX*1), Y3, Y1
-	VFMADD231PD  Y1, Y0, Y13
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y3
+	VMASKMOVPS     (R8)(AX*1), Y3, Y0
+	VMASKMOVPS     (R12)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y15
+	VMASKMOVPS     (R13)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y14
+	VMASKMOVPS     (R14)(BX*1), Y3, Y1
+	VFMADD231PD    Y1, Y0, Y13
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11308,6 +12418,15 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11403,20 +12522,31 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y4
-	VMASKMOVPS   (R8)(AX*1), Y4, Y0
-	VMASKMOVPS   (R9)(AX*1), Y4, Y1
-	VMASKMOVPS   (R12)(BX*1), Y4, Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VMASKMOVPS   (R13)(BX*1), Y4, Y2
-	VFMADD231PD  Y2, Y0, Y13
-	VFMADD231PD  Y2, Y1, Y12
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y4
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y13
+	VFMADD231PD    Y2, Y1, Y12
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11532,23 +12662,36 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y4
-	VMASKMOVPS   (R8)(AX*1), Y4, Y0
-	VMASKMOVPS   (R9)(AX*1), Y4, Y1
-	VMASKMOVPS   (R12)(BX*1), Y4, Y2
-	VFMADD231PD  Y2, Y0, Y15
-	VFMADD231PD  Y2, Y1, Y14
-	VMASKMOVPS   (R13)(BX*1), Y4, Y2
-	VFMADD231PD  Y2, Y0, Y13
-	VFMADD231PD  Y2, Y1, Y12
-	VMASKMOVPS   (R14)(BX*1), Y4, Y2
-	VFMADD231PD  Y2, Y0, Y11
-	VFMADD231PD  Y2, Y1, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y4
+	VMASKMOVPS     (R8)(AX*1), Y4, Y0
+	VMASKMOVPS     (R9)(AX*1), Y4, Y1
+	VMASKMOVPS     (R12)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y15
+	VFMADD231PD    Y2, Y1, Y14
+	VMASKMOVPS     (R13)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y13
+	VFMADD231PD    Y2, Y1, Y12
+	VMASKMOVPS     (R14)(BX*1), Y4, Y2
+	VFMADD231PD    Y2, Y0, Y11
+	VFMADD231PD    Y2, Y1, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11713,6 +12856,16 @@ depthNear:
 	JB          depthNear
 
 depthEnd:
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11821,23 +12974,36 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y5
-	VMASKMOVPS   (R8)(AX*1), Y5, Y0
-	VMASKMOVPS   (R9)(AX*1), Y5, Y1
-	VMASKMOVPS   (R10)(AX*1), Y5, Y2
-	VMASKMOVPS   (R12)(BX*1), Y5, Y3
-	VFMADD231PD  Y3, Y0, Y15
-	VFMADD231PD  Y3, Y1, Y14
-	VFMADD231PD  Y3, Y2, Y13
-	VMASKMOVPS   (R13)(BX*1), Y5, Y3
-	VFMADD231PD  Y3, Y0, Y12
-	VFMADD231PD  Y3, Y1, Y11
-	VFMADD231PD  Y3, Y2, Y10
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y5
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y15
+	VFMADD231PD    Y3, Y1, Y14
+	VFMADD231PD    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y12
+	VFMADD231PD    Y3, Y1, Y11
+	VFMADD231PD    Y3, Y2, Y10
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -11974,27 +13140,43 @@ rows:
 	MOVQ   40(SP), CX
 
 depthNear:
-	MOVQ         (CX), AX
-	MOVQ         8(CX), BX
-	VPMOVSXBD    24(CX), Y5
-	VMASKMOVPS   (R8)(AX*1), Y5, Y0
-	VMASKMOVPS   (R9)(AX*1), Y5, Y1
-	VMASKMOVPS   (R10)(AX*1), Y5, Y2
-	VMASKMOVPS   (R12)(BX*1), Y5, Y3
-	VFMADD231PD  Y3, Y0, Y15
-	VFMADD231PD  Y3, Y1, Y14
-	VFMADD231PD  Y3, Y2, Y13
-	VMASKMOVPS   (R13)(BX*1), Y5, Y3
-	VFMADD231PD  Y3, Y0, Y12
-	VFMADD231PD  Y3, Y1, Y11
-	VFMADD231PD  Y3, Y2, Y10
-	VMASKMOVPS   (R14)(BX*1), Y5, Y3
-	VFMADD231PD  Y3, Y0, Y9
-	VFMADD231PD  Y3, Y1, Y8
-	VFMADD231PD  Y3, Y2, Y7
-	ADDQ         $0x00000020, CX
-	CMPQ         CX, 48(SP)
-	JB           depthNear
+	MOVQ           (CX), AX
+	MOVQ           8(CX), BX
+	VPMOVSXBD      24(CX), Y5
+	VMASKMOVPS     (R8)(AX*1), Y5, Y0
+	VMASKMOVPS     (R9)(AX*1), Y5, Y1
+	VMASKMOVPS     (R10)(AX*1), Y5, Y2
+	VMASKMOVPS     (R12)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y15
+	VFMADD231PD    Y3, Y1, Y14
+	VFMADD231PD    Y3, Y2, Y13
+	VMASKMOVPS     (R13)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y12
+	VFMADD231PD    Y3, Y1, Y11
+	VFMADD231PD    Y3, Y2, Y10
+	VMASKMOVPS     (R14)(BX*1), Y5, Y3
+	VFMADD231PD    Y3, Y0, Y9
+	VFMADD231PD    Y3, Y1, Y8
+	VFMADD231PD    Y3, Y2, Y7
+	ADDQ           $0x00000020, CX
+	CMPQ           CX, 48(SP)
+	JB             depthNear
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	VMULPD         Y0, Y15, Y15
+	VMULPD         Y0, Y14, Y14
+	VMULPD         Y0, Y13, Y13
+	VMULPD         Y0, Y12, Y12
+	VMULPD         Y0, Y11, Y11
+	VMULPD         Y0, Y10, Y10
+	VMULPD         Y0, Y9, Y9
+	VMULPD         Y0, Y8, Y8
+	VMULPD         Y0, Y7, Y7
+
+scaled1:
 	VEXTRACTF128 $0x01, Y15, X0
 	VADDPD       X0, X15, X15
 	VUNPCKHPD    X15, X15, X0
@@ -12232,13 +13414,30 @@ depthEnd:
 	VPERMILPS      $0xb1, Y14, Y14
 	VMULPS         Y0, Y15, Y15
 	VFMADD231PS    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -12298,15 +13497,32 @@ maskedDepthEnd:
 	VPERMILPS      $0xb1, Y14, Y14
 	VMULPS         Y0, Y15, Y15
 	VFMADD231PS    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -12495,15 +13711,36 @@ summed:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y13, Y13
 	VFMADD231PS    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -12550,19 +13787,40 @@ maskedDepthNear:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y13, Y13
 	VFMADD231PS    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -12783,17 +14041,42 @@ summed:
 	VPERMILPS      $0xb1, Y10, Y10
 	VMULPS         Y0, Y11, Y11
 	VFMADD231PS    Y1, Y10, Y11
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y13, Y13
-	MOVQ           80(CX), BX
-	VADDPS         (R8)(BX*1), Y11, Y11
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+	VMULPS Y0, Y11, Y11
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
 
 store:
 	MOVQ    32(SP), CX
@@ -12849,23 +14132,48 @@ maskedDepthNear:
 	VPERMILPS      $0xb1, Y10, Y10
 	VMULPS         Y0, Y11, Y11
 	VFMADD231PS    Y1, Y10, Y11
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y13, Y13
-	MOVQ           80(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPS         Y0, Y11, Y11
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+	VMULPS Y0, Y11, Y11
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y13, Y13
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPS     Y0, Y11, Y11
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -13020,16 +14328,37 @@ depthEnd:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y14, Y14
 	VFMADD231PS    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	VADDPS         (R9)(BX*1), Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -13104,20 +14433,41 @@ maskedDepthEnd:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y14, Y14
 	VFMADD231PS    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -13351,19 +14701,48 @@ summed:
 	VPERMILPS      $0xb1, Y8, Y8
 	VMULPS         Y0, Y10, Y10
 	VFMADD231PS    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	VADDPS         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y11, Y11
-	VADDPS         (R9)(BX*1), Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -13426,27 +14805,56 @@ maskedDepthNear:
 	VPERMILPS      $0xb1, Y8, Y8
 	VMULPS         Y0, Y10, Y10
 	VFMADD231PS    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y11, Y11
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -13730,22 +15138,59 @@ summed:
 	VPERMILPS      $0xb1, Y4, Y4
 	VMULPS         Y0, Y6, Y6
 	VFMADD231PS    Y1, Y4, Y6
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	VADDPS         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y11, Y11
-	VADDPS         (R9)(BX*1), Y10, Y10
-	MOVQ           80(CX), BX
-	VADDPS         (R8)(BX*1), Y7, Y7
-	VADDPS         (R9)(BX*1), Y6, Y6
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	VPERMILPS      $0xb1, Y7, Y2
+	VMULPS         Y0, Y7, Y7
+	VFMADD231PS    Y1, Y2, Y7
+	VPERMILPS      $0xb1, Y6, Y2
+	VMULPS         Y0, Y6, Y6
+	VFMADD231PS    Y1, Y2, Y6
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+	VMULPS Y0, Y7, Y7
+	VMULPS Y0, Y6, Y6
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
+	MOVQ   80(CX), BX
+	VADDPS (R8)(BX*1), Y7, Y7
+	VADDPS (R9)(BX*1), Y6, Y6
 
 store:
 	MOVQ    32(SP), CX
@@ -13823,34 +15268,71 @@ maskedDepthNear:
 	VPERMILPS      $0xb1, Y4, Y4
 	VMULPS         Y0, Y6, Y6
 	VFMADD231PS    Y1, Y4, Y6
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y11, Y11
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y10, Y10
-	MOVQ           80(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y7, Y7
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPS         Y0, Y6, Y6
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	VPERMILPS      $0xb1, Y7, Y2
+	VMULPS         Y0, Y7, Y7
+	VFMADD231PS    Y1, Y2, Y7
+	VPERMILPS      $0xb1, Y6, Y2
+	VMULPS         Y0, Y6, Y6
+	VFMADD231PS    Y1, Y2, Y6
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+	VMULPS Y0, Y7, Y7
+	VMULPS Y0, Y6, Y6
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y10, Y10
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPS     Y0, Y6, Y6
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -13974,13 +15456,30 @@ depthNear:
 	VPERMILPS      $0xb1, Y14, Y14
 	VMULPS         Y0, Y15, Y15
 	VFMADD231PS    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -14000,14 +15499,31 @@ tilePartial:
 	VPERMILPS      $0xb1, Y14, Y14
 	VMULPS         Y0, Y15, Y15
 	VFMADD231PS    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -14132,15 +15648,36 @@ depthNear:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y13, Y13
 	VFMADD231PS    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -14165,17 +15702,38 @@ tilePartial:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y13, Y13
 	VFMADD231PS    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPS         Y0, Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPS     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -14301,16 +15859,37 @@ depthNear:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y14, Y14
 	VFMADD231PS    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	VADDPS         (R9)(BX*1), Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -14334,18 +15913,39 @@ tilePartial:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y14, Y14
 	VFMADD231PS    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPS         Y0, Y15, Y15
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPS         Y0, Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPS     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -14492,19 +16092,48 @@ depthNear:
 	VPERMILPS      $0xb1, Y8, Y8
 	VMULPS         Y0, Y10, Y10
 	VFMADD231PS    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPS         (R8)(BX*1), Y15, Y15
-	VADDPS         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPS         (R8)(BX*1), Y11, Y11
-	VADDPS         (R9)(BX*1), Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPS (R8)(BX*1), Y15, Y15
+	VADDPS (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPS (R8)(BX*1), Y11, Y11
+	VADDPS (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -14537,23 +16166,52 @@ tilePartial:
 	VPERMILPS      $0xb1, Y8, Y8
 	VMULPS         Y0, Y10, Y10
 	VFMADD231PS    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPS         Y0, Y15, Y15
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPS         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPS         Y0, Y11, Y11
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPS         Y0, Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	JMP            scaled2
+
+byReal2:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPS     Y0, Y11, Y11
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPS     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -14673,18 +16331,35 @@ depthEnd:
 	VPERMILPS      $0xb1, Y14, Y14
 	VMULPS         Y0, Y15, Y15
 	VFMADD231PS    Y1, Y14, Y15
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPS         X0, X15, X15
-	VUNPCKHPD      X15, X15, X0
-	VADDPS         X0, X15, X15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X15, X15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VADDPS       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X15, X15
 
 store:
 	MOVQ   32(SP), CX
@@ -14788,25 +16463,46 @@ depthNear:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y13, Y13
 	VFMADD231PS    Y1, Y12, Y13
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPS         X0, X15, X15
-	VUNPCKHPD      X15, X15, X0
-	VADDPS         X0, X15, X15
-	VEXTRACTF128   $0x01, Y13, X0
-	VADDPS         X0, X13, X13
-	VUNPCKHPD      X13, X13, X0
-	VADDPS         X0, X13, X13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X15, X15
-	MOVQ           48(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X13, X13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y13, Y2
+	VMULPS         Y0, Y13, Y13
+	VFMADD231PS    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y13, Y13
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VADDPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y13, X0
+	VADDPS       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VADDPS       X0, X13, X13
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X13, X13
 
 store:
 	MOVQ   32(SP), CX
@@ -14936,26 +16632,47 @@ depthEnd:
 	VPERMILPS      $0xb1, Y12, Y12
 	VMULPS         Y0, Y14, Y14
 	VFMADD231PS    Y1, Y12, Y14
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPS         X0, X15, X15
-	VUNPCKHPD      X15, X15, X0
-	VADDPS         X0, X15, X15
-	VEXTRACTF128   $0x01, Y14, X0
-	VADDPS         X0, X14, X14
-	VUNPCKHPD      X14, X14, X0
-	VADDPS         X0, X14, X14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X15, X15
-	VMOVSD         (R9)(BX*1), X0
-	VADDPS         X0, X14, X14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VADDPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VADDPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VADDPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VADDPS       X0, X14, X14
 
 store:
 	MOVQ   32(SP), CX
@@ -15077,39 +16794,68 @@ depthNear:
 	VPERMILPS      $0xb1, Y8, Y8
 	VMULPS         Y0, Y10, Y10
 	VFMADD231PS    Y1, Y8, Y10
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPS         X0, X15, X15
-	VUNPCKHPD      X15, X15, X0
-	VADDPS         X0, X15, X15
-	VEXTRACTF128   $0x01, Y14, X0
-	VADDPS         X0, X14, X14
-	VUNPCKHPD      X14, X14, X0
-	VADDPS         X0, X14, X14
-	VEXTRACTF128   $0x01, Y11, X0
-	VADDPS         X0, X11, X11
-	VUNPCKHPD      X11, X11, X0
-	VADDPS         X0, X11, X11
-	VEXTRACTF128   $0x01, Y10, X0
-	VADDPS         X0, X10, X10
-	VUNPCKHPD      X10, X10, X0
-	VADDPS         X0, X10, X10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X15, X15
-	VMOVSD         (R9)(BX*1), X0
-	VADDPS         X0, X14, X14
-	MOVQ           48(CX), BX
-	VMOVSD         (R8)(BX*1), X0
-	VADDPS         X0, X11, X11
-	VMOVSD         (R9)(BX*1), X0
-	VADDPS         X0, X10, X10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPS      $0xb1, Y15, Y2
+	VMULPS         Y0, Y15, Y15
+	VFMADD231PS    Y1, Y2, Y15
+	VPERMILPS      $0xb1, Y14, Y2
+	VMULPS         Y0, Y14, Y14
+	VFMADD231PS    Y1, Y2, Y14
+	VPERMILPS      $0xb1, Y11, Y2
+	VMULPS         Y0, Y11, Y11
+	VFMADD231PS    Y1, Y2, Y11
+	VPERMILPS      $0xb1, Y10, Y2
+	VMULPS         Y0, Y10, Y10
+	VFMADD231PS    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPS Y0, Y15, Y15
+	VMULPS Y0, Y14, Y14
+	VMULPS Y0, Y11, Y11
+	VMULPS Y0, Y10, Y10
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VADDPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VADDPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VADDPS       X0, X14, X14
+	VEXTRACTF128 $0x01, Y11, X0
+	VADDPS       X0, X11, X11
+	VUNPCKHPD    X11, X11, X0
+	VADDPS       X0, X11, X11
+	VEXTRACTF128 $0x01, Y10, X0
+	VADDPS       X0, X10, X10
+	VUNPCKHPD    X10, X10, X0
+	VADDPS       X0, X10, X10
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VADDPS       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VADDPS       X0, X11, X11
+	VMOVSD       (R9)(BX*1), X0
+	VADDPS       X0, X10, X10
 
 store:
 	MOVQ   32(SP), CX
@@ -15259,13 +17005,30 @@ depthEnd:
 	VPERMILPD      $0x55, Y14, Y14
 	VMULPD         Y0, Y15, Y15
 	VFMADD231PD    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -15325,15 +17088,32 @@ maskedDepthEnd:
 	VPERMILPD      $0x55, Y14, Y14
 	VMULPD         Y0, Y15, Y15
 	VFMADD231PD    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -15522,15 +17302,36 @@ summed:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y13, Y13
 	VFMADD231PD    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -15577,19 +17378,40 @@ maskedDepthNear:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y13, Y13
 	VFMADD231PD    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -15810,17 +17632,42 @@ summed:
 	VPERMILPD      $0x55, Y10, Y10
 	VMULPD         Y0, Y11, Y11
 	VFMADD231PD    Y1, Y10, Y11
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y13, Y13
-	MOVQ           80(CX), BX
-	VADDPD         (R8)(BX*1), Y11, Y11
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+	VMULPD Y0, Y11, Y11
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
 
 store:
 	MOVQ    32(SP), CX
@@ -15876,23 +17723,48 @@ maskedDepthNear:
 	VPERMILPD      $0x55, Y10, Y10
 	VMULPD         Y0, Y11, Y11
 	VFMADD231PD    Y1, Y10, Y11
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y13, Y13
-	MOVQ           80(CX), BX
-	VPMOVSXBD      24(DX), Y2
-	VMASKMOVPS     (R8)(BX*1), Y2, Y0
-	VADDPD         Y0, Y11, Y11
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+	VMULPD Y0, Y11, Y11
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y13, Y13
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y2
+	VMASKMOVPS (R8)(BX*1), Y2, Y0
+	VADDPD     Y0, Y11, Y11
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -16047,16 +17919,37 @@ depthEnd:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y14, Y14
 	VFMADD231PD    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	VADDPD         (R9)(BX*1), Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -16131,20 +18024,41 @@ maskedDepthEnd:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y14, Y14
 	VFMADD231PD    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -16378,19 +18292,48 @@ summed:
 	VPERMILPD      $0x55, Y8, Y8
 	VMULPD         Y0, Y10, Y10
 	VFMADD231PD    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	VADDPD         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y11, Y11
-	VADDPD         (R9)(BX*1), Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -16453,27 +18396,56 @@ maskedDepthNear:
 	VPERMILPD      $0x55, Y8, Y8
 	VMULPD         Y0, Y10, Y10
 	VFMADD231PD    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y11, Y11
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -16757,22 +18729,59 @@ summed:
 	VPERMILPD      $0x55, Y4, Y4
 	VMULPD         Y0, Y6, Y6
 	VFMADD231PD    Y1, Y4, Y6
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	VADDPD         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y11, Y11
-	VADDPD         (R9)(BX*1), Y10, Y10
-	MOVQ           80(CX), BX
-	VADDPD         (R8)(BX*1), Y7, Y7
-	VADDPD         (R9)(BX*1), Y6, Y6
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	VPERMILPD      $0x55, Y7, Y2
+	VMULPD         Y0, Y7, Y7
+	VFMADD231PD    Y1, Y2, Y7
+	VPERMILPD      $0x55, Y6, Y2
+	VMULPD         Y0, Y6, Y6
+	VFMADD231PD    Y1, Y2, Y6
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+	VMULPD Y0, Y7, Y7
+	VMULPD Y0, Y6, Y6
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
+	MOVQ   80(CX), BX
+	VADDPD (R8)(BX*1), Y7, Y7
+	VADDPD (R9)(BX*1), Y6, Y6
 
 store:
 	MOVQ    32(SP), CX
@@ -16850,34 +18859,71 @@ maskedDepthNear:
 	VPERMILPD      $0x55, Y4, Y4
 	VMULPD         Y0, Y6, Y6
 	VFMADD231PD    Y1, Y4, Y6
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y15, Y15
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y11, Y11
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y10, Y10
-	MOVQ           80(CX), BX
-	VPMOVSXBD      24(DX), Y3
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y7, Y7
-	VPMOVSXBD      56(DX), Y3
-	VMASKMOVPS     (R9)(BX*1), Y3, Y0
-	VADDPD         Y0, Y6, Y6
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	VPERMILPD      $0x55, Y7, Y2
+	VMULPD         Y0, Y7, Y7
+	VFMADD231PD    Y1, Y2, Y7
+	VPERMILPD      $0x55, Y6, Y2
+	VMULPD         Y0, Y6, Y6
+	VFMADD231PD    Y1, Y2, Y6
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+	VMULPD Y0, Y7, Y7
+	VMULPD Y0, Y6, Y6
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y10, Y10
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y3
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y7, Y7
+	VPMOVSXBD  56(DX), Y3
+	VMASKMOVPS (R9)(BX*1), Y3, Y0
+	VADDPD     Y0, Y6, Y6
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -17001,13 +19047,30 @@ depthNear:
 	VPERMILPD      $0x55, Y14, Y14
 	VMULPD         Y0, Y15, Y15
 	VFMADD231PD    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
 
 store:
 	MOVQ    32(SP), CX
@@ -17027,14 +19090,31 @@ tilePartial:
 	VPERMILPD      $0x55, Y14, Y14
 	VMULPD         Y0, Y15, Y15
 	VFMADD231PD    Y1, Y14, Y15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y15, Y15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -17159,15 +19239,36 @@ depthNear:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y13, Y13
 	VFMADD231PD    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y13, Y13
 
 store:
 	MOVQ    32(SP), CX
@@ -17192,17 +19293,38 @@ tilePartial:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y13, Y13
 	VFMADD231PD    Y1, Y12, Y13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y15, Y15
-	MOVQ           48(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y3, Y0
-	VADDPD         Y0, Y13, Y13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y3, Y0
+	VADDPD     Y0, Y13, Y13
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -17328,16 +19450,37 @@ depthNear:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y14, Y14
 	VFMADD231PD    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	VADDPD         (R9)(BX*1), Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
 
 store:
 	MOVQ    32(SP), CX
@@ -17361,18 +19504,39 @@ tilePartial:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y14, Y14
 	VFMADD231PD    Y1, Y12, Y14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPD         Y0, Y15, Y15
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPD         Y0, Y14, Y14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPD     Y0, Y14, Y14
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -17519,19 +19683,48 @@ depthNear:
 	VPERMILPD      $0x55, Y8, Y8
 	VMULPD         Y0, Y10, Y10
 	VFMADD231PD    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VADDPD         (R8)(BX*1), Y15, Y15
-	VADDPD         (R9)(BX*1), Y14, Y14
-	MOVQ           48(CX), BX
-	VADDPD         (R8)(BX*1), Y11, Y11
-	VADDPD         (R9)(BX*1), Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+
+scaled1:
+	MOVQ   16(SP), R8
+	ADDQ   16(DX), R8
+	MOVQ   16(SP), R9
+	ADDQ   48(DX), R9
+	CMPB   add+32(FP), $0x00
+	JEQ    store
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VADDPD (R8)(BX*1), Y15, Y15
+	VADDPD (R9)(BX*1), Y14, Y14
+	MOVQ   48(CX), BX
+	VADDPD (R8)(BX*1), Y11, Y11
+	VADDPD (R9)(BX*1), Y10, Y10
 
 store:
 	MOVQ    32(SP), CX
@@ -17564,23 +19757,52 @@ tilePartial:
 	VPERMILPD      $0x55, Y8, Y8
 	VMULPD         Y0, Y10, Y10
 	VFMADD231PD    Y1, Y8, Y10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            maskedStore
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPD         Y0, Y15, Y15
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPD         Y0, Y14, Y14
-	MOVQ           48(CX), BX
-	VMASKMOVPS     (R8)(BX*1), Y4, Y0
-	VADDPD         Y0, Y11, Y11
-	VMASKMOVPS     (R9)(BX*1), Y4, Y0
-	VADDPD         Y0, Y10, Y10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled2
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal2
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	JMP            scaled2
+
+byReal2:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+
+scaled2:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        maskedStore
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VADDPD     Y0, Y11, Y11
+	VMASKMOVPS (R9)(BX*1), Y4, Y0
+	VADDPD     Y0, Y10, Y10
 
 maskedStore:
 	MOVQ       32(SP), CX
@@ -17700,16 +19922,33 @@ depthEnd:
 	VPERMILPD      $0x55, Y14, Y14
 	VMULPD         Y0, Y15, Y15
 	VFMADD231PD    Y1, Y14, Y15
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPD         X0, X15, X15
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X15, X15
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPD       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X15, X15
 
 store:
 	MOVQ    32(SP), CX
@@ -17813,21 +20052,42 @@ depthNear:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y13, Y13
 	VFMADD231PD    Y1, Y12, Y13
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPD         X0, X15, X15
-	VEXTRACTF128   $0x01, Y13, X0
-	VADDPD         X0, X13, X13
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X15, X15
-	MOVQ           48(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X13, X13
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y13, Y2
+	VMULPD         Y0, Y13, Y13
+	VFMADD231PD    Y1, Y2, Y13
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y13, Y13
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y13, X0
+	VADDPD       X0, X13, X13
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X13, X13
 
 store:
 	MOVQ    32(SP), CX
@@ -17957,22 +20217,43 @@ depthEnd:
 	VPERMILPD      $0x55, Y12, Y12
 	VMULPD         Y0, Y14, Y14
 	VFMADD231PD    Y1, Y12, Y14
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPD         X0, X15, X15
-	VEXTRACTF128   $0x01, Y14, X0
-	VADDPD         X0, X14, X14
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X15, X15
-	VMOVUPS        (R9)(BX*1), X0
-	VADDPD         X0, X14, X14
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VADDPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X15, X15
+	VMOVUPS      (R9)(BX*1), X0
+	VADDPD       X0, X14, X14
 
 store:
 	MOVQ    32(SP), CX
@@ -18094,31 +20375,60 @@ depthNear:
 	VPERMILPD      $0x55, Y8, Y8
 	VMULPD         Y0, Y10, Y10
 	VFMADD231PD    Y1, Y8, Y10
-	VEXTRACTF128   $0x01, Y15, X0
-	VADDPD         X0, X15, X15
-	VEXTRACTF128   $0x01, Y14, X0
-	VADDPD         X0, X14, X14
-	VEXTRACTF128   $0x01, Y11, X0
-	VADDPD         X0, X11, X11
-	VEXTRACTF128   $0x01, Y10, X0
-	VADDPD         X0, X10, X10
-	MOVQ           16(SP), R8
-	ADDQ           16(DX), R8
-	MOVQ           16(SP), R9
-	ADDQ           48(DX), R9
-	CMPB           add+32(FP), $0x00
-	JEQ            store
-	MOVQ           32(SP), CX
-	MOVQ           16(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X15, X15
-	VMOVUPS        (R9)(BX*1), X0
-	VADDPD         X0, X14, X14
-	MOVQ           48(CX), BX
-	VMOVUPS        (R8)(BX*1), X0
-	VADDPD         X0, X11, X11
-	VMOVUPS        (R9)(BX*1), X0
-	VADDPD         X0, X10, X10
+	MOVQ           blk+0(FP), CX
+	MOVQ           136(CX), AX
+	TESTQ          AX, AX
+	JEQ            scaled1
+	VBROADCASTF128 (AX), Y0
+	CMPB           32(AX), $0x00
+	JEQ            byReal1
+	VBROADCASTF128 16(AX), Y1
+	VPERMILPD      $0x55, Y15, Y2
+	VMULPD         Y0, Y15, Y15
+	VFMADD231PD    Y1, Y2, Y15
+	VPERMILPD      $0x55, Y14, Y2
+	VMULPD         Y0, Y14, Y14
+	VFMADD231PD    Y1, Y2, Y14
+	VPERMILPD      $0x55, Y11, Y2
+	VMULPD         Y0, Y11, Y11
+	VFMADD231PD    Y1, Y2, Y11
+	VPERMILPD      $0x55, Y10, Y2
+	VMULPD         Y0, Y10, Y10
+	VFMADD231PD    Y1, Y2, Y10
+	JMP            scaled1
+
+byReal1:
+	VMULPD Y0, Y15, Y15
+	VMULPD Y0, Y14, Y14
+	VMULPD Y0, Y11, Y11
+	VMULPD Y0, Y10, Y10
+
+scaled1:
+	VEXTRACTF128 $0x01, Y15, X0
+	VADDPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VADDPD       X0, X14, X14
+	VEXTRACTF128 $0x01, Y11, X0
+	VADDPD       X0, X11, X11
+	VEXTRACTF128 $0x01, Y10, X0
+	VADDPD       X0, X10, X10
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X15, X15
+	VMOVUPS      (R9)(BX*1), X0
+	VADDPD       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVUPS      (R8)(BX*1), X0
+	VADDPD       X0, X11, X11
+	VMOVUPS      (R9)(BX*1), X0
+	VADDPD       X0, X10, X10
 
 store:
 	MOVQ    32(SP), CX
@@ -18139,6 +20449,20070 @@ store:
 	ADDQ    $0x00000020, CX
 	CMPQ    CX, 56(SP)
 	JB      batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows1x3(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows1x4(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows1x4(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	VMOVAPS    Y5, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows2x3(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y11, Y4, Y11
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y11, Y4, Y11
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Rows2x4(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I32Rows2x4(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	VMOVAPS    Y6, Y9
+	VMOVAPS    Y6, Y8
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y11, Y4, Y11
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y9, Y4, Y9
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y11, Y4, Y11
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y9, Y4, Y9
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Batch1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Batch1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VPMULLD    Y1, Y0, Y3
+	VPADDD     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Batch1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Batch1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	VMOVAPS   Y5, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VPMULLD    Y1, Y0, Y3
+	VPADDD     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VPMULLD    Y1, Y0, Y3
+	VPADDD     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Batch2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Batch2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VPMULLD    Y2, Y0, Y4
+	VPADDD     Y15, Y4, Y15
+	VPMULLD    Y2, Y1, Y4
+	VPADDD     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Batch2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Batch2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	VMOVAPS   Y6, Y13
+	VMOVAPS   Y6, Y12
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VPMULLD    Y2, Y0, Y4
+	VPADDD     Y15, Y4, Y15
+	VPMULLD    Y2, Y1, Y4
+	VPADDD     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VPMULLD    Y2, Y0, Y4
+	VPADDD     Y13, Y4, Y13
+	VPMULLD    Y2, Y1, Y4
+	VPADDD     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDD     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Depth1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Depth1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y5, Y5, Y5
+	VMOVAPS Y5, Y15
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDD       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VPADDD       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Depth1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Depth1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y5, Y5, Y5
+	VMOVAPS Y5, Y15
+	VMOVAPS Y5, Y14
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VPMULLD      Y1, Y0, Y3
+	VPADDD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDD       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VPADDD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VPADDD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VPADDD       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VPADDD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Depth2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Depth2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y6, Y6, Y6
+	VMOVAPS Y6, Y15
+	VMOVAPS Y6, Y14
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    (SP), R9
+	ADDQ    32(DX), R9
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDD       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VPADDD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VPADDD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VPADDD       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VPADDD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VPADDD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I32Depth2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I32Depth2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y6, Y6, Y6
+	VMOVAPS Y6, Y15
+	VMOVAPS Y6, Y14
+	VMOVAPS Y6, Y13
+	VMOVAPS Y6, Y12
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    (SP), R9
+	ADDQ    32(DX), R9
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y15, Y4, Y15
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VPMULLD      Y2, Y0, Y4
+	VPADDD       Y13, Y4, Y13
+	VPMULLD      Y2, Y1, Y4
+	VPADDD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDD       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VPADDD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VPADDD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VPADDD       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VPADDD       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VPADDD       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VPADDD       X0, X13, X13
+	VMOVSHDUP    X13, X0
+	VPADDD       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VPADDD       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VPADDD       X0, X12, X12
+	VMOVSHDUP    X12, X0
+	VPADDD       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VPADDD       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VPADDD       X0, X13, X13
+	VMOVSS       (R9)(BX*1), X0
+	VPADDD       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X13, (R8)(BX*1)
+	VMOVSS X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VPBROADCASTB (R12)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y15, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+
+passed:
+	ADDQ $0x00000020, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y14, Y14, Y14
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VPBROADCASTB (R12)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y15, Y15
+	VPBROADCASTB (R13)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y14, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y14, Y14
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y14, (R8)(BX*1)
+
+passed:
+	ADDQ $0x00000020, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000040, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows1x3(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y14, Y14, Y14
+	VXORPS Y13, Y13, Y13
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VPBROADCASTB (R12)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y15, Y15
+	VPBROADCASTB (R13)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y14, Y14
+	VPBROADCASTB (R14)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y13, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y14, Y14
+	MOVQ         80(CX), BX
+	VPOR         (R8)(BX*1), Y13, Y13
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y14, (R8)(BX*1)
+	MOVQ    80(CX), BX
+	VMOVUPS Y13, (R8)(BX*1)
+
+passed:
+	ADDQ $0x00000020, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000060, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows1x4(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y14, Y14, Y14
+	VXORPS Y13, Y13, Y13
+	VXORPS Y12, Y12, Y12
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VPBROADCASTB (R12)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y15, Y15
+	VPBROADCASTB (R13)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y14, Y14
+	VPBROADCASTB (R14)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y13, Y13
+	VPBROADCASTB (R15)(BX*1), Y1
+	VPAND        Y1, Y0, Y2
+	VPOR         Y2, Y12, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y14, Y14
+	MOVQ         80(CX), BX
+	VPOR         (R8)(BX*1), Y13, Y13
+	MOVQ         112(CX), BX
+	VPOR         (R8)(BX*1), Y12, Y12
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y14, (R8)(BX*1)
+	MOVQ    80(CX), BX
+	VMOVUPS Y13, (R8)(BX*1)
+	MOVQ    112(CX), BX
+	VMOVUPS Y12, (R8)(BX*1)
+
+passed:
+	ADDQ $0x00000020, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000080, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	CMPQ   56(DX), $+32
+	JNE    passed
+	VXORPS Y14, Y14, Y14
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   (SP), R9
+	ADDQ   32(DX), R9
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VPBROADCASTB (R12)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y15, Y15
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y14, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	VPOR         (R9)(BX*1), Y14, Y14
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	VMOVUPS Y14, (R9)(BX*1)
+
+passed:
+	ADDQ $0x00000040, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y13, Y13, Y13
+	CMPQ   56(DX), $+32
+	JNE    passed
+	VXORPS Y14, Y14, Y14
+	VXORPS Y12, Y12, Y12
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   (SP), R9
+	ADDQ   32(DX), R9
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VPBROADCASTB (R12)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y15, Y15
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y14, Y14
+	VPBROADCASTB (R13)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y13, Y13
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y12, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	VPOR         (R9)(BX*1), Y14, Y14
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y13, Y13
+	VPOR         (R9)(BX*1), Y12, Y12
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	VMOVUPS Y14, (R9)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y13, (R8)(BX*1)
+	VMOVUPS Y12, (R9)(BX*1)
+
+passed:
+	ADDQ $0x00000040, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000040, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows2x3(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y13, Y13, Y13
+	VXORPS Y11, Y11, Y11
+	CMPQ   56(DX), $+32
+	JNE    passed
+	VXORPS Y14, Y14, Y14
+	VXORPS Y12, Y12, Y12
+	VXORPS Y10, Y10, Y10
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   (SP), R9
+	ADDQ   32(DX), R9
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VPBROADCASTB (R12)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y15, Y15
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y14, Y14
+	VPBROADCASTB (R13)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y13, Y13
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y12, Y12
+	VPBROADCASTB (R14)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y11, Y11
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y10, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	VPOR         (R9)(BX*1), Y14, Y14
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y13, Y13
+	VPOR         (R9)(BX*1), Y12, Y12
+	MOVQ         80(CX), BX
+	VPOR         (R8)(BX*1), Y11, Y11
+	VPOR         (R9)(BX*1), Y10, Y10
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	VMOVUPS Y14, (R9)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y13, (R8)(BX*1)
+	VMOVUPS Y12, (R9)(BX*1)
+	MOVQ    80(CX), BX
+	VMOVUPS Y11, (R8)(BX*1)
+	VMOVUPS Y10, (R9)(BX*1)
+
+passed:
+	ADDQ $0x00000040, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000060, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2BoolRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2BoolRows2x4(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	CMPQ   24(DX), $+32
+	JNE    passed
+	VXORPS Y15, Y15, Y15
+	VXORPS Y13, Y13, Y13
+	VXORPS Y11, Y11, Y11
+	VXORPS Y9, Y9, Y9
+	CMPQ   56(DX), $+32
+	JNE    passed
+	VXORPS Y14, Y14, Y14
+	VXORPS Y12, Y12, Y12
+	VXORPS Y10, Y10, Y10
+	VXORPS Y8, Y8, Y8
+	MOVQ   (SP), R8
+	ADDQ   (DX), R8
+	MOVQ   (SP), R9
+	ADDQ   32(DX), R9
+	MOVQ   40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VPBROADCASTB (R12)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y15, Y15
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y14, Y14
+	VPBROADCASTB (R13)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y13, Y13
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y12, Y12
+	VPBROADCASTB (R14)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y11, Y11
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y10, Y10
+	VPBROADCASTB (R15)(BX*1), Y2
+	VPAND        Y2, Y0, Y3
+	VPOR         Y3, Y9, Y9
+	VPAND        Y2, Y1, Y3
+	VPOR         Y3, Y8, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VPOR         (R8)(BX*1), Y15, Y15
+	VPOR         (R9)(BX*1), Y14, Y14
+	MOVQ         48(CX), BX
+	VPOR         (R8)(BX*1), Y13, Y13
+	VPOR         (R9)(BX*1), Y12, Y12
+	MOVQ         80(CX), BX
+	VPOR         (R8)(BX*1), Y11, Y11
+	VPOR         (R9)(BX*1), Y10, Y10
+	MOVQ         112(CX), BX
+	VPOR         (R8)(BX*1), Y9, Y9
+	VPOR         (R9)(BX*1), Y8, Y8
+
+store:
+	MOVQ    32(SP), CX
+	MOVQ    16(CX), BX
+	VMOVUPS Y15, (R8)(BX*1)
+	VMOVUPS Y14, (R9)(BX*1)
+	MOVQ    48(CX), BX
+	VMOVUPS Y13, (R8)(BX*1)
+	VMOVUPS Y12, (R9)(BX*1)
+	MOVQ    80(CX), BX
+	VMOVUPS Y11, (R8)(BX*1)
+	VMOVUPS Y10, (R9)(BX*1)
+	MOVQ    112(CX), BX
+	VMOVUPS Y9, (R8)(BX*1)
+	VMOVUPS Y8, (R9)(BX*1)
+
+passed:
+	ADDQ $0x00000040, DX
+	CMPQ DX, 72(SP)
+	JB   rows
+	MOVQ 32(SP), CX
+	ADDQ $0x00000080, CX
+	CMPQ CX, 64(SP)
+	JB   cols
+	MOVQ 24(SP), CX
+	ADDQ $0x00000020, CX
+	CMPQ CX, 56(SP)
+	JB   batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Rows1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I64Rows1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	VPSRLQ     $0x20, Y14, Y3
+	VPADDD     Y3, Y14, Y14
+	VPSLLQ     $0x20, Y14, Y14
+	VPADDQ     Y14, Y15, Y15
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Rows1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I64Rows1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	VMOVAPS    Y5, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y12, Y12
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y12, Y12
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	VPSRLQ     $0x20, Y14, Y3
+	VPADDD     Y3, Y14, Y14
+	VPSLLQ     $0x20, Y14, Y14
+	VPADDQ     Y14, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y3
+	VPADDD     Y3, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y13, Y13
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Rows2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I64Rows2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	VPSRLQ     $0x20, Y13, Y4
+	VPADDD     Y4, Y13, Y13
+	VPSLLQ     $0x20, Y13, Y13
+	VPADDQ     Y13, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y4
+	VPADDD     Y4, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y14, Y14
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Rows2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2I64Rows2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	VMOVAPS    Y6, Y9
+	VMOVAPS    Y6, Y8
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y9, Y9
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y11, Y4, Y11
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y8, Y8
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y9, Y9
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y11, Y4, Y11
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y8, Y8
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+
+tileDone:
+	VPSRLQ     $0x20, Y13, Y4
+	VPADDD     Y4, Y13, Y13
+	VPSLLQ     $0x20, Y13, Y13
+	VPADDQ     Y13, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y4
+	VPADDD     Y4, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y14, Y14
+	VPSRLQ     $0x20, Y9, Y4
+	VPADDD     Y4, Y9, Y9
+	VPSLLQ     $0x20, Y9, Y9
+	VPADDQ     Y9, Y11, Y11
+	VPSRLQ     $0x20, Y8, Y4
+	VPADDD     Y4, Y8, Y8
+	VPSLLQ     $0x20, Y8, Y8
+	VPADDQ     Y8, Y10, Y10
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Batch1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Batch1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	VMOVAPS   Y5, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VPSHUFD    $0xb1, Y1, Y2
+	VPMULLD    Y2, Y0, Y3
+	VPADDD     Y3, Y14, Y14
+	VPMULUDQ   Y1, Y0, Y3
+	VPADDQ     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VPSRLQ     $0x20, Y14, Y3
+	VPADDD     Y3, Y14, Y14
+	VPSLLQ     $0x20, Y14, Y14
+	VPADDQ     Y14, Y15, Y15
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Batch1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Batch1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	VMOVAPS   Y5, Y14
+	VMOVAPS   Y5, Y13
+	VMOVAPS   Y5, Y12
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VPSHUFD    $0xb1, Y1, Y2
+	VPMULLD    Y2, Y0, Y3
+	VPADDD     Y3, Y14, Y14
+	VPMULUDQ   Y1, Y0, Y3
+	VPADDQ     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VPSHUFD    $0xb1, Y1, Y2
+	VPMULLD    Y2, Y0, Y3
+	VPADDD     Y3, Y12, Y12
+	VPMULUDQ   Y1, Y0, Y3
+	VPADDQ     Y13, Y3, Y13
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VPSRLQ     $0x20, Y14, Y3
+	VPADDD     Y3, Y14, Y14
+	VPSLLQ     $0x20, Y14, Y14
+	VPADDQ     Y14, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y3
+	VPADDD     Y3, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y13, Y13
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VPADDQ     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Batch2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Batch2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	VMOVAPS   Y6, Y13
+	VMOVAPS   Y6, Y12
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VPSHUFD    $0xb1, Y2, Y3
+	VPMULLD    Y3, Y0, Y4
+	VPADDD     Y4, Y13, Y13
+	VPMULUDQ   Y2, Y0, Y4
+	VPADDQ     Y15, Y4, Y15
+	VPMULLD    Y3, Y1, Y4
+	VPADDD     Y4, Y12, Y12
+	VPMULUDQ   Y2, Y1, Y4
+	VPADDQ     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VPSRLQ     $0x20, Y13, Y4
+	VPADDD     Y4, Y13, Y13
+	VPSLLQ     $0x20, Y13, Y13
+	VPADDQ     Y13, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y4
+	VPADDD     Y4, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y14, Y14
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Batch2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Batch2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	VMOVAPS   Y6, Y13
+	VMOVAPS   Y6, Y12
+	VMOVAPS   Y6, Y11
+	VMOVAPS   Y6, Y10
+	VMOVAPS   Y6, Y9
+	VMOVAPS   Y6, Y8
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VPSHUFD    $0xb1, Y2, Y3
+	VPMULLD    Y3, Y0, Y4
+	VPADDD     Y4, Y13, Y13
+	VPMULUDQ   Y2, Y0, Y4
+	VPADDQ     Y15, Y4, Y15
+	VPMULLD    Y3, Y1, Y4
+	VPADDD     Y4, Y12, Y12
+	VPMULUDQ   Y2, Y1, Y4
+	VPADDQ     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VPSHUFD    $0xb1, Y2, Y3
+	VPMULLD    Y3, Y0, Y4
+	VPADDD     Y4, Y9, Y9
+	VPMULUDQ   Y2, Y0, Y4
+	VPADDQ     Y11, Y4, Y11
+	VPMULLD    Y3, Y1, Y4
+	VPADDD     Y4, Y8, Y8
+	VPMULUDQ   Y2, Y1, Y4
+	VPADDQ     Y10, Y4, Y10
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VPSRLQ     $0x20, Y13, Y4
+	VPADDD     Y4, Y13, Y13
+	VPSLLQ     $0x20, Y13, Y13
+	VPADDQ     Y13, Y15, Y15
+	VPSRLQ     $0x20, Y12, Y4
+	VPADDD     Y4, Y12, Y12
+	VPSLLQ     $0x20, Y12, Y12
+	VPADDQ     Y12, Y14, Y14
+	VPSRLQ     $0x20, Y9, Y4
+	VPADDD     Y4, Y9, Y9
+	VPSLLQ     $0x20, Y9, Y9
+	VPADDQ     Y9, Y11, Y11
+	VPSRLQ     $0x20, Y8, Y4
+	VPADDD     Y4, Y8, Y8
+	VPSLLQ     $0x20, Y8, Y8
+	VPADDQ     Y8, Y10, Y10
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y11, Y11
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VPADDQ     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Depth1x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Depth1x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y5, Y5, Y5
+	VMOVAPS Y5, Y15
+	VMOVAPS Y5, Y14
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VPSRLQ       $0x20, Y14, Y3
+	VPADDD       Y3, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPADDQ       Y14, Y15, Y15
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDQ       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDQ       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Depth1x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Depth1x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y5, Y5, Y5
+	VMOVAPS Y5, Y15
+	VMOVAPS Y5, Y14
+	VMOVAPS Y5, Y13
+	VMOVAPS Y5, Y12
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y14, Y14
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VPSHUFD      $0xb1, Y1, Y2
+	VPMULLD      Y2, Y0, Y3
+	VPADDD       Y3, Y12, Y12
+	VPMULUDQ     Y1, Y0, Y3
+	VPADDQ       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VPSRLQ       $0x20, Y14, Y3
+	VPADDD       Y3, Y14, Y14
+	VPSLLQ       $0x20, Y14, Y14
+	VPADDQ       Y14, Y15, Y15
+	VPSRLQ       $0x20, Y12, Y3
+	VPADDD       Y3, Y12, Y12
+	VPSLLQ       $0x20, Y12, Y12
+	VPADDQ       Y12, Y13, Y13
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDQ       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDQ       X0, X15, X15
+	VEXTRACTF128 $0x01, Y13, X0
+	VPADDQ       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VPADDQ       X0, X13, X13
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X13, X13
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X13, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Depth2x1(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Depth2x1(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y6, Y6, Y6
+	VMOVAPS Y6, Y15
+	VMOVAPS Y6, Y14
+	VMOVAPS Y6, Y13
+	VMOVAPS Y6, Y12
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    (SP), R9
+	ADDQ    32(DX), R9
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VPSRLQ       $0x20, Y13, Y4
+	VPADDD       Y4, Y13, Y13
+	VPSLLQ       $0x20, Y13, Y13
+	VPADDQ       Y13, Y15, Y15
+	VPSRLQ       $0x20, Y12, Y4
+	VPADDD       Y4, Y12, Y12
+	VPSLLQ       $0x20, Y12, Y12
+	VPADDQ       Y12, Y14, Y14
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDQ       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDQ       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VPADDQ       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VPADDQ       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VPADDQ       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+// func avx2I64Depth2x2(blk *byte, a *byte, b *byte, c *byte, add bool)
+// Requires: AVX, AVX2
+TEXT ·avx2I64Depth2x2(SB), $80-33
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS  Y6, Y6, Y6
+	VMOVAPS Y6, Y15
+	VMOVAPS Y6, Y14
+	VMOVAPS Y6, Y13
+	VMOVAPS Y6, Y12
+	VMOVAPS Y6, Y11
+	VMOVAPS Y6, Y10
+	VMOVAPS Y6, Y9
+	VMOVAPS Y6, Y8
+	MOVQ    (SP), R8
+	ADDQ    (DX), R8
+	MOVQ    (SP), R9
+	ADDQ    32(DX), R9
+	MOVQ    40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y13, Y13
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y15, Y4, Y15
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y12, Y12
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VPSHUFD      $0xb1, Y2, Y3
+	VPMULLD      Y3, Y0, Y4
+	VPADDD       Y4, Y9, Y9
+	VPMULUDQ     Y2, Y0, Y4
+	VPADDQ       Y11, Y4, Y11
+	VPMULLD      Y3, Y1, Y4
+	VPADDD       Y4, Y8, Y8
+	VPMULUDQ     Y2, Y1, Y4
+	VPADDQ       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VPSRLQ       $0x20, Y13, Y4
+	VPADDD       Y4, Y13, Y13
+	VPSLLQ       $0x20, Y13, Y13
+	VPADDQ       Y13, Y15, Y15
+	VPSRLQ       $0x20, Y12, Y4
+	VPADDD       Y4, Y12, Y12
+	VPSLLQ       $0x20, Y12, Y12
+	VPADDQ       Y12, Y14, Y14
+	VPSRLQ       $0x20, Y9, Y4
+	VPADDD       Y4, Y9, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPADDQ       Y9, Y11, Y11
+	VPSRLQ       $0x20, Y8, Y4
+	VPADDD       Y4, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPADDQ       Y8, Y10, Y10
+	VEXTRACTF128 $0x01, Y15, X0
+	VPADDQ       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VPADDQ       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VPADDQ       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VPADDQ       X0, X14, X14
+	VEXTRACTF128 $0x01, Y11, X0
+	VPADDQ       X0, X11, X11
+	VUNPCKHPD    X11, X11, X0
+	VPADDQ       X0, X11, X11
+	VEXTRACTF128 $0x01, Y10, X0
+	VPADDQ       X0, X10, X10
+	VUNPCKHPD    X10, X10, X0
+	VPADDQ       X0, X10, X10
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VPADDQ       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VPADDQ       X0, X11, X11
+	VMOVSD       (R9)(BX*1), X0
+	VPADDQ       X0, X10, X10
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X11, (R8)(BX*1)
+	VMOVSD X10, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	VZEROUPPER
+	RET
+
+DATA zeroF32MaxPlus<>+0(SB)/4, $0xff800000
+GLOBL zeroF32MaxPlus<>(SB), RODATA|NOPTR, $4
+
+// func avx2F32MaxPlusRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	VMOVAPS      Y5, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxPlusRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y6, Y9
+	VMOVAPS      Y6, Y8
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y9, Y4, Y9
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y9, Y4, Y9
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMAXPS     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMAXPS     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMAXPS     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMAXPS     Y15, Y4, Y15
+	VADDPS     Y2, Y1, Y4
+	VMAXPS     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMAXPS     Y15, Y4, Y15
+	VADDPS     Y2, Y1, Y4
+	VMAXPS     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMAXPS     Y13, Y4, Y13
+	VADDPS     Y2, Y1, Y4
+	VMAXPS     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxPlusDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxPlusDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMAXPS       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMAXPS       X0, X13, X13
+	VMOVSHDUP    X13, X0
+	VMAXPS       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMAXPS       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMAXPS       X0, X12, X12
+	VMOVSHDUP    X12, X0
+	VMAXPS       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X13, X13
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X13, (R8)(BX*1)
+	VMOVSS X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA zeroF32MinPlus<>+0(SB)/4, $0x7f800000
+GLOBL zeroF32MinPlus<>(SB), RODATA|NOPTR, $4
+
+// func avx2F32MinPlusRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	VMOVAPS      Y5, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MinPlusRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y6, Y9
+	VMOVAPS      Y6, Y8
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y9, Y4, Y9
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y11, Y4, Y11
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y9, Y4, Y9
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMINPS     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMINPS     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPS     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPS     Y1, Y0, Y3
+	VMINPS     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMINPS     Y15, Y4, Y15
+	VADDPS     Y2, Y1, Y4
+	VMINPS     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMINPS     Y15, Y4, Y15
+	VADDPS     Y2, Y1, Y4
+	VMINPS     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPS     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPS     Y2, Y0, Y4
+	VMINPS     Y13, Y4, Y13
+	VADDPS     Y2, Y1, Y4
+	VMINPS     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPS     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMINPS       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPS       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPS       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPS       Y1, Y0, Y3
+	VMINPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMINPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMINPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMINPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMINPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMINPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MinPlusDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MinPlusDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSS zeroF32MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPS       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPS       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y15, Y4, Y15
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPS       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPS       Y2, Y0, Y4
+	VMINPS       Y13, Y4, Y13
+	VADDPS       Y2, Y1, Y4
+	VMINPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMINPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMINPS       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMINPS       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMINPS       X0, X13, X13
+	VMOVSHDUP    X13, X0
+	VMINPS       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMINPS       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMINPS       X0, X12, X12
+	VMOVSHDUP    X12, X0
+	VMINPS       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMINPS       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMINPS       X0, X13, X13
+	VMOVSS       (R9)(BX*1), X0
+	VMINPS       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X13, (R8)(BX*1)
+	VMOVSS X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	VMOVAPS    Y5, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSS (R12)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSS (R12)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VBROADCASTSS (R13)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	VBROADCASTSS (R14)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y13, Y3, Y13
+	VBROADCASTSS (R15)(BX*1), Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F32MaxTimesRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	VMOVAPS    Y6, Y9
+	VMOVAPS    Y6, Y8
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSS (R12)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y9, Y4, Y9
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSS (R12)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VBROADCASTSS (R13)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	VBROADCASTSS (R14)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y11, Y4, Y11
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y10, Y4, Y10
+	VBROADCASTSS (R15)(BX*1), Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y9, Y4, Y9
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	VPCMPEQD  Y6, Y6, Y6
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x1d, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPS     Y1, Y0, Y3
+	VMAXPS     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	VMOVAPS   Y5, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	VPCMPEQD  Y6, Y6, Y6
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPS     $0x1d, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPS     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPS     Y1, Y0, Y3
+	VMAXPS     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPS     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPS     Y1, Y0, Y3
+	VMAXPS     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y6, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	VPCMPEQD  Y7, Y7, Y7
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x1d, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x1d, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPS     Y2, Y0, Y4
+	VMAXPS     Y15, Y4, Y15
+	VMULPS     Y2, Y1, Y4
+	VMAXPS     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	VMOVAPS   Y6, Y13
+	VMOVAPS   Y6, Y12
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	VPCMPEQD  Y7, Y7, Y7
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPS     $0x1d, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPS     $0x1d, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPS     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPS     Y2, Y0, Y4
+	VMAXPS     Y15, Y4, Y15
+	VMULPS     Y2, Y1, Y4
+	VMAXPS     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPS     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPS     Y2, Y0, Y4
+	VMAXPS     Y13, Y4, Y13
+	VMULPS     Y2, Y1, Y4
+	VMAXPS     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPS  Y7, AX
+	CMPL       AX, $0x000000ff
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPS     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y5, Y5, Y5
+	VMOVAPS  Y5, Y15
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y5, Y5, Y5
+	VMOVAPS  Y5, Y15
+	VMOVAPS  Y5, Y14
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPS       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPS       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPS       Y1, Y0, Y3
+	VMAXPS       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y6, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y6, Y6, Y6
+	VMOVAPS  Y6, Y15
+	VMOVAPS  Y6, Y14
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F32MaxTimesDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F32MaxTimesDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y6, Y6, Y6
+	VMOVAPS  Y6, Y15
+	VMOVAPS  Y6, Y14
+	VMOVAPS  Y6, Y13
+	VMOVAPS  Y6, Y12
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPS       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPS       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y15, Y4, Y15
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPS       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPS       Y2, Y0, Y4
+	VMAXPS       Y13, Y4, Y13
+	VMULPS       Y2, Y1, Y4
+	VMAXPS       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPS    Y7, AX
+	CMPL         AX, $0x000000ff
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPS       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPS       X0, X15, X15
+	VMOVSHDUP    X15, X0
+	VMAXPS       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPS       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPS       X0, X14, X14
+	VMOVSHDUP    X14, X0
+	VMAXPS       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMAXPS       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMAXPS       X0, X13, X13
+	VMOVSHDUP    X13, X0
+	VMAXPS       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMAXPS       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMAXPS       X0, X12, X12
+	VMOVSHDUP    X12, X0
+	VMAXPS       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X15, X15
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSS       (R8)(BX*1), X0
+	VMAXPS       X0, X13, X13
+	VMOVSS       (R9)(BX*1), X0
+	VMAXPS       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSS X15, (R8)(BX*1)
+	VMOVSS X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSS X13, (R8)(BX*1)
+	VMOVSS X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA zeroF64MaxPlus<>+0(SB)/8, $0xfff0000000000000
+GLOBL zeroF64MaxPlus<>(SB), RODATA|NOPTR, $8
+
+// func avx2F64MaxPlusRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	VMOVAPS      Y5, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxPlusRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y6, Y9
+	VMOVAPS      Y6, Y8
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y9, Y4, Y9
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y9, Y4, Y9
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMAXPD     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMAXPD     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMAXPD     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMAXPD     Y15, Y4, Y15
+	VADDPD     Y2, Y1, Y4
+	VMAXPD     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMAXPD     Y15, Y4, Y15
+	VADDPD     Y2, Y1, Y4
+	VMAXPD     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMAXPD     Y13, Y4, Y13
+	VADDPD     Y2, Y1, Y4
+	VMAXPD     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxPlusDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxPlusDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MaxPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMAXPD       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMAXPD       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMAXPD       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMAXPD       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X13, X13
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X13, (R8)(BX*1)
+	VMOVSD X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+DATA zeroF64MinPlus<>+0(SB)/8, $0x7ff0000000000000
+GLOBL zeroF64MinPlus<>(SB), RODATA|NOPTR, $8
+
+// func avx2F64MinPlusRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VMOVAPS      Y5, Y13
+	VMOVAPS      Y5, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MinPlusRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VMOVAPS      Y6, Y11
+	VMOVAPS      Y6, Y10
+	VMOVAPS      Y6, Y9
+	VMOVAPS      Y6, Y8
+	MOVQ         blk+0(FP), CX
+	CMPB         99(CX), $0x00
+	JEQ          fetched
+	MOVLQSX      100(CX), AX
+	ADDQ         16(SP), AX
+	MOVQ         AX, R8
+	ADDQ         16(DX), R8
+	MOVQ         AX, R9
+	ADDQ         48(DX), R9
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         48(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         80(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+	MOVQ         112(CX), BX
+	PREFETCHT0   (R8)(BX*1)
+	PREFETCHT0   (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y9, Y4, Y9
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y11, Y4, Y11
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y9, Y4, Y9
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMINPD     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y4
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x07, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMINPD     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPD     $0x07, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VADDPD     Y1, Y0, Y3
+	VMINPD     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMINPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMINPD     Y15, Y4, Y15
+	VADDPD     Y2, Y1, Y4
+	VMINPD     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	MOVQ         24(SP), CX
+	VPMOVSXBD    24(CX), Y5
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x07, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x07, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMINPD     Y15, Y4, Y15
+	VADDPD     Y2, Y1, Y4
+	VMINPD     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPD     $0x07, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VADDPD     Y2, Y0, Y4
+	VMINPD     Y13, Y4, Y13
+	VADDPD     Y2, Y1, Y4
+	VMINPD     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMINPD     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMINPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPD       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y5
+	VMOVAPS      Y5, Y15
+	VMOVAPS      Y5, Y14
+	VPCMPEQD     Y6, Y6, Y6
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VBLENDVPS    Y4, Y0, Y5, Y0
+	VCMPPD       $0x07, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPD       $0x07, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VADDPD       Y1, Y0, Y3
+	VMINPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMINPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MinPlusDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MinPlusDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VBROADCASTSD zeroF64MinPlus<>+0(SB), Y6
+	VMOVAPS      Y6, Y15
+	VMOVAPS      Y6, Y14
+	VMOVAPS      Y6, Y13
+	VMOVAPS      Y6, Y12
+	VPCMPEQD     Y7, Y7, Y7
+	MOVQ         (SP), R8
+	ADDQ         (DX), R8
+	MOVQ         (SP), R9
+	ADDQ         32(DX), R9
+	MOVQ         40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VBLENDVPS    Y5, Y0, Y6, Y0
+	VCMPPD       $0x07, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VBLENDVPS    Y5, Y1, Y6, Y1
+	VCMPPD       $0x07, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y15, Y4, Y15
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPD       $0x07, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VADDPD       Y2, Y0, Y4
+	VMINPD       Y13, Y4, Y13
+	VADDPD       Y2, Y1, Y4
+	VMINPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMINPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMINPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMINPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMINPD       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMINPD       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMINPD       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMINPD       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMINPD       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMINPD       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMINPD       X0, X13, X13
+	VMOVSD       (R9)(BX*1), X0
+	VMINPD       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X13, (R8)(BX*1)
+	VMOVSD X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows1x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows1x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y13, Y13
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows1x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows1x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y5, Y5, Y5
+	VMOVAPS    Y5, Y15
+	VMOVAPS    Y5, Y14
+	VMOVAPS    Y5, Y13
+	VMOVAPS    Y5, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VBROADCASTSD (R12)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VBROADCASTSD (R12)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VBROADCASTSD (R13)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	VBROADCASTSD (R14)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y13, Y3, Y13
+	VBROADCASTSD (R15)(BX*1), Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y12, Y3, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y13, Y13
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y13, Y4, (R8)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y4
+	VMASKMOVPS Y12, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows2x3(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows2x3(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y10, Y10
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000060, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesRows2x4(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2, MMX+
+TEXT ·avx2F64MaxTimesRows2x4(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ 8(SP), R14
+	ADDQ 72(CX), R14
+	MOVQ 8(SP), R15
+	ADDQ 104(CX), R15
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS     Y6, Y6, Y6
+	VMOVAPS    Y6, Y15
+	VMOVAPS    Y6, Y14
+	VMOVAPS    Y6, Y13
+	VMOVAPS    Y6, Y12
+	VMOVAPS    Y6, Y11
+	VMOVAPS    Y6, Y10
+	VMOVAPS    Y6, Y9
+	VMOVAPS    Y6, Y8
+	MOVQ       blk+0(FP), CX
+	CMPB       99(CX), $0x00
+	JEQ        fetched
+	MOVLQSX    100(CX), AX
+	ADDQ       16(SP), AX
+	MOVQ       AX, R8
+	ADDQ       16(DX), R8
+	MOVQ       AX, R9
+	ADDQ       48(DX), R9
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       48(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       80(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+	MOVQ       112(CX), BX
+	PREFETCHT0 (R8)(BX*1)
+	PREFETCHT0 (R9)(BX*1)
+
+fetched:
+	MOVQ blk+0(FP), CX
+	CMPQ 24(CX), DX
+	JEQ  tilePartial
+	MOVQ 32(SP), AX
+	CMPQ 48(CX), AX
+	JEQ  tilePartial
+	MOVQ 24(DX), AX
+	ANDQ 56(DX), AX
+	CMPQ AX, $-1
+	JNE  tilePartial
+	MOVQ (SP), R8
+	ADDQ (DX), R8
+	MOVQ (SP), R9
+	ADDQ 32(DX), R9
+	MOVQ 40(SP), CX
+
+depthNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VMOVUPS      (R8)(AX*1), Y0
+	VMOVUPS      (R9)(AX*1), Y1
+	VBROADCASTSD (R12)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y9, Y4, Y9
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           depthNear
+	JMP          tileDone
+
+tilePartial:
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         16(CX), BX
+	PREFETCHT1   (R12)(BX*1)
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(DX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VPMOVSXBD    56(DX), Y5
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VBROADCASTSD (R12)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VBROADCASTSD (R13)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	VBROADCASTSD (R14)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y11, Y4, Y11
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y10, Y4, Y10
+	VBROADCASTSD (R15)(BX*1), Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y9, Y4, Y9
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y8, Y4, Y8
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+
+tileDone:
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y11, Y11
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y10, Y10
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y9, Y9
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y8, Y8
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	MOVQ       80(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y11, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y10, Y5, (R9)(BX*1)
+	MOVQ       112(CX), BX
+	VPMOVSXBD  24(DX), Y5
+	VMASKMOVPS Y9, Y5, (R8)(BX*1)
+	VPMOVSXBD  56(DX), Y5
+	VMASKMOVPS Y8, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000080, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesBatch1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesBatch1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	VPCMPEQD  Y6, Y6, Y6
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x1d, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPD     Y1, Y0, Y3
+	VMAXPD     Y15, Y3, Y15
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesBatch1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesBatch1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y5, Y5, Y5
+	VMOVAPS   Y5, Y15
+	VMOVAPS   Y5, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y4
+	VPCMPEQD  Y6, Y6, Y6
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y4, Y0
+	VCMPPD     $0x1d, Y5, Y0, Y3
+	VANDPS     Y3, Y6, Y6
+	VMASKMOVPS (R12)(BX*1), Y4, Y1
+	VCMPPD     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPD     Y1, Y0, Y3
+	VMAXPD     Y15, Y3, Y15
+	VMASKMOVPS (R13)(BX*1), Y4, Y1
+	VCMPPD     $0x1d, Y5, Y1, Y3
+	VANDPS     Y3, Y6, Y6
+	VMULPD     Y1, Y0, Y3
+	VMAXPD     Y14, Y3, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y6, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y15, Y15
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y4, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y4, (R8)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y14, Y4, (R8)(BX*1)
+	ADDQ       $0x00000020, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesBatch2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesBatch2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	VPCMPEQD  Y7, Y7, Y7
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x1d, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x1d, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPD     Y2, Y0, Y4
+	VMAXPD     Y15, Y4, Y15
+	VMULPD     Y2, Y1, Y4
+	VMAXPD     Y14, Y4, Y14
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesBatch2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesBatch2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS    Y6, Y6, Y6
+	VMOVAPS   Y6, Y15
+	VMOVAPS   Y6, Y14
+	VMOVAPS   Y6, Y13
+	VMOVAPS   Y6, Y12
+	MOVQ      24(SP), CX
+	VPMOVSXBD 24(CX), Y5
+	VPCMPEQD  Y7, Y7, Y7
+	MOVQ      (SP), R8
+	ADDQ      (DX), R8
+	MOVQ      (SP), R9
+	ADDQ      32(DX), R9
+	MOVQ      40(SP), CX
+
+checkedNear:
+	MOVQ       (CX), AX
+	MOVQ       8(CX), BX
+	VMASKMOVPS (R8)(AX*1), Y5, Y0
+	VCMPPD     $0x1d, Y6, Y0, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R9)(AX*1), Y5, Y1
+	VCMPPD     $0x1d, Y6, Y1, Y4
+	VANDPS     Y4, Y7, Y7
+	VMASKMOVPS (R12)(BX*1), Y5, Y2
+	VCMPPD     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPD     Y2, Y0, Y4
+	VMAXPD     Y15, Y4, Y15
+	VMULPD     Y2, Y1, Y4
+	VMAXPD     Y14, Y4, Y14
+	VMASKMOVPS (R13)(BX*1), Y5, Y2
+	VCMPPD     $0x1d, Y6, Y2, Y4
+	VANDPS     Y4, Y7, Y7
+	VMULPD     Y2, Y0, Y4
+	VMAXPD     Y13, Y4, Y13
+	VMULPD     Y2, Y1, Y4
+	VMAXPD     Y12, Y4, Y12
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 48(SP)
+	JB         checkedNear
+	VMOVMSKPD  Y7, AX
+	CMPL       AX, $0x0000000f
+	JNE        giveUp
+	MOVQ       16(SP), R8
+	ADDQ       16(DX), R8
+	MOVQ       16(SP), R9
+	ADDQ       48(DX), R9
+	CMPB       add+32(FP), $0x00
+	JEQ        store
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y15, Y15
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y14, Y14
+	MOVQ       48(CX), BX
+	VMASKMOVPS (R8)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y13, Y13
+	VMASKMOVPS (R9)(BX*1), Y5, Y0
+	VMAXPD     Y0, Y12, Y12
+
+store:
+	MOVQ       32(SP), CX
+	MOVQ       16(CX), BX
+	VMASKMOVPS Y15, Y5, (R8)(BX*1)
+	VMASKMOVPS Y14, Y5, (R9)(BX*1)
+	MOVQ       48(CX), BX
+	VMASKMOVPS Y13, Y5, (R8)(BX*1)
+	VMASKMOVPS Y12, Y5, (R9)(BX*1)
+	ADDQ       $0x00000040, DX
+	CMPQ       DX, 72(SP)
+	JB         rows
+	MOVQ       32(SP), CX
+	ADDQ       $0x00000040, CX
+	CMPQ       CX, 64(SP)
+	JB         cols
+	MOVQ       24(SP), CX
+	ADDQ       $0x00000020, CX
+	CMPQ       CX, 56(SP)
+	JB         batch
+	MOVB       $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesDepth1x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesDepth1x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y5, Y5, Y5
+	VMOVAPS  Y5, Y15
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesDepth1x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesDepth1x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y5, Y5, Y5
+	VMOVAPS  Y5, Y15
+	VMOVAPS  Y5, Y14
+	VPCMPEQD Y6, Y6, Y6
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y4
+	VMASKMOVPS   (R8)(AX*1), Y4, Y0
+	VCMPPD       $0x1d, Y5, Y0, Y3
+	VANDPS       Y3, Y6, Y6
+	VMASKMOVPS   (R12)(BX*1), Y4, Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y15, Y3, Y15
+	VMASKMOVPS   (R13)(BX*1), Y4, Y1
+	VCMPPD       $0x1d, Y5, Y1, Y3
+	VANDPS       Y3, Y6, Y6
+	VMULPD       Y1, Y0, Y3
+	VMAXPD       Y14, Y3, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y6, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X14, (R8)(BX*1)
+	ADDQ   $0x00000020, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesDepth2x1(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesDepth2x1(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y6, Y6, Y6
+	VMOVAPS  Y6, Y15
+	VMOVAPS  Y6, Y14
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X14, X14
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func avx2F64MaxTimesDepth2x2(blk *byte, a *byte, b *byte, c *byte, add bool) bool
+// Requires: AVX, AVX2
+TEXT ·avx2F64MaxTimesDepth2x2(SB), $80-41
+	MOVQ   blk+0(FP), CX
+	IMUL3Q $0x00000020, 8(CX), AX
+	ADDQ   (CX), AX
+	MOVQ   AX, 56(SP)
+	IMUL3Q $0x00000020, 32(CX), AX
+	ADDQ   24(CX), AX
+	MOVQ   AX, 72(SP)
+	IMUL3Q $0x00000020, 56(CX), AX
+	ADDQ   48(CX), AX
+	MOVQ   AX, 64(SP)
+	IMUL3Q $0x00000020, 80(CX), AX
+	ADDQ   72(CX), AX
+	MOVQ   AX, 48(SP)
+	MOVQ   72(CX), AX
+	MOVQ   AX, 40(SP)
+	MOVQ   (CX), CX
+
+batch:
+	MOVQ CX, 24(SP)
+	MOVQ a+8(FP), AX
+	ADDQ (CX), AX
+	MOVQ AX, (SP)
+	MOVQ b+16(FP), AX
+	ADDQ 8(CX), AX
+	MOVQ AX, 8(SP)
+	MOVQ c+24(FP), AX
+	ADDQ 16(CX), AX
+	MOVQ AX, 16(SP)
+	MOVQ blk+0(FP), CX
+	MOVQ 48(CX), CX
+
+cols:
+	MOVQ CX, 32(SP)
+	MOVQ 8(SP), R12
+	ADDQ 8(CX), R12
+	MOVQ 8(SP), R13
+	ADDQ 40(CX), R13
+	MOVQ blk+0(FP), DX
+	MOVQ 24(DX), DX
+
+rows:
+	VXORPS   Y6, Y6, Y6
+	VMOVAPS  Y6, Y15
+	VMOVAPS  Y6, Y14
+	VMOVAPS  Y6, Y13
+	VMOVAPS  Y6, Y12
+	VPCMPEQD Y7, Y7, Y7
+	MOVQ     (SP), R8
+	ADDQ     (DX), R8
+	MOVQ     (SP), R9
+	ADDQ     32(DX), R9
+	MOVQ     40(SP), CX
+
+checkedNear:
+	MOVQ         (CX), AX
+	MOVQ         8(CX), BX
+	VPMOVSXBD    24(CX), Y5
+	VMASKMOVPS   (R8)(AX*1), Y5, Y0
+	VCMPPD       $0x1d, Y6, Y0, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R9)(AX*1), Y5, Y1
+	VCMPPD       $0x1d, Y6, Y1, Y4
+	VANDPS       Y4, Y7, Y7
+	VMASKMOVPS   (R12)(BX*1), Y5, Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y15, Y4, Y15
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y14, Y4, Y14
+	VMASKMOVPS   (R13)(BX*1), Y5, Y2
+	VCMPPD       $0x1d, Y6, Y2, Y4
+	VANDPS       Y4, Y7, Y7
+	VMULPD       Y2, Y0, Y4
+	VMAXPD       Y13, Y4, Y13
+	VMULPD       Y2, Y1, Y4
+	VMAXPD       Y12, Y4, Y12
+	ADDQ         $0x00000020, CX
+	CMPQ         CX, 48(SP)
+	JB           checkedNear
+	VMOVMSKPD    Y7, AX
+	CMPL         AX, $0x0000000f
+	JNE          giveUp
+	VEXTRACTF128 $0x01, Y15, X0
+	VMAXPD       X0, X15, X15
+	VUNPCKHPD    X15, X15, X0
+	VMAXPD       X0, X15, X15
+	VEXTRACTF128 $0x01, Y14, X0
+	VMAXPD       X0, X14, X14
+	VUNPCKHPD    X14, X14, X0
+	VMAXPD       X0, X14, X14
+	VEXTRACTF128 $0x01, Y13, X0
+	VMAXPD       X0, X13, X13
+	VUNPCKHPD    X13, X13, X0
+	VMAXPD       X0, X13, X13
+	VEXTRACTF128 $0x01, Y12, X0
+	VMAXPD       X0, X12, X12
+	VUNPCKHPD    X12, X12, X0
+	VMAXPD       X0, X12, X12
+	MOVQ         16(SP), R8
+	ADDQ         16(DX), R8
+	MOVQ         16(SP), R9
+	ADDQ         48(DX), R9
+	CMPB         add+32(FP), $0x00
+	JEQ          store
+	MOVQ         32(SP), CX
+	MOVQ         16(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X15, X15
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X14, X14
+	MOVQ         48(CX), BX
+	VMOVSD       (R8)(BX*1), X0
+	VMAXPD       X0, X13, X13
+	VMOVSD       (R9)(BX*1), X0
+	VMAXPD       X0, X12, X12
+
+store:
+	MOVQ   32(SP), CX
+	MOVQ   16(CX), BX
+	VMOVSD X15, (R8)(BX*1)
+	VMOVSD X14, (R9)(BX*1)
+	MOVQ   48(CX), BX
+	VMOVSD X13, (R8)(BX*1)
+	VMOVSD X12, (R9)(BX*1)
+	ADDQ   $0x00000040, DX
+	CMPQ   DX, 72(SP)
+	JB     rows
+	MOVQ   32(SP), CX
+	ADDQ   $0x00000040, CX
+	CMPQ   CX, 64(SP)
+	JB     cols
+	MOVQ   24(SP), CX
+	ADDQ   $0x00000020, CX
+	CMPQ   CX, 56(SP)
+	JB     batch
+	MOVB   $0x01, ret+40(FP)
+	VZEROUPPER
+	RET
+
+giveUp:
+	MOVB $0x00, ret+40(FP)
 	VZEROUPPER
 	RET
 

@@ -4,7 +4,12 @@
 
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/tensor"
+)
 
 //go:noescape
 func avx512F32Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
@@ -174,7 +179,7 @@ func avx512F32Depth4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512F32Depth4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512F32 = Family{Lanes: 16, tiles: [numForms][][]Func{
+var avx512F32 = Family{Lanes: 16, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512F32Rows1x1, avx512F32Rows1x2, avx512F32Rows1x3, avx512F32Rows1x4, avx512F32Rows1x5, avx512F32Rows1x6},
 		{avx512F32Rows2x1, avx512F32Rows2x2, avx512F32Rows2x3, avx512F32Rows2x4, avx512F32Rows2x5, avx512F32Rows2x6},
@@ -363,7 +368,7 @@ func avx512F64Depth4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512F64Depth4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512F64 = Family{Lanes: 8, tiles: [numForms][][]Func{
+var avx512F64 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512F64Rows1x1, avx512F64Rows1x2, avx512F64Rows1x3, avx512F64Rows1x4, avx512F64Rows1x5, avx512F64Rows1x6},
 		{avx512F64Rows2x1, avx512F64Rows2x2, avx512F64Rows2x3, avx512F64Rows2x4, avx512F64Rows2x5, avx512F64Rows2x6},
@@ -468,7 +473,7 @@ func avx512C64Depth4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512C64Depth4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512C64 = Family{Lanes: 8, tiles: [numForms][][]Func{
+var avx512C64 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512C64Rows1x1, avx512C64Rows1x2, avx512C64Rows1x3},
 		{avx512C64Rows2x1, avx512C64Rows2x2, avx512C64Rows2x3},
@@ -573,7 +578,7 @@ func avx512C128Depth4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512C128Depth4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512C128 = Family{Lanes: 4, tiles: [numForms][][]Func{
+var avx512C128 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512C128Rows1x1, avx512C128Rows1x2, avx512C128Rows1x3},
 		{avx512C128Rows2x1, avx512C128Rows2x2, avx512C128Rows2x3},
@@ -593,6 +598,715 @@ var avx512C128 = Family{Lanes: 4, tiles: [numForms][][]Func{
 		{avx512C128Depth4x1, avx512C128Depth4x2},
 	},
 }}
+
+//go:noescape
+func avx512I32Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows1x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows1x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows2x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows2x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows3x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows3x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Rows4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Batch1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Batch1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Batch2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Batch2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Depth1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Depth1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I32Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+var avx512I32 = Family{Lanes: 16, Extra: 2, tiles: [numForms][][]Func{
+	AlongRows: {
+		{avx512I32Rows1x1, avx512I32Rows1x2, avx512I32Rows1x3, avx512I32Rows1x4},
+		{avx512I32Rows2x1, avx512I32Rows2x2, avx512I32Rows2x3, avx512I32Rows2x4},
+		{avx512I32Rows3x1, avx512I32Rows3x2, avx512I32Rows3x3, avx512I32Rows3x4},
+		{avx512I32Rows4x1, avx512I32Rows4x2, avx512I32Rows4x3, avx512I32Rows4x4},
+	},
+	AlongBatch: {
+		{avx512I32Batch1x1, avx512I32Batch1x2},
+		{avx512I32Batch2x1, avx512I32Batch2x2},
+	},
+	AlongDepth: {
+		{avx512I32Depth1x1, avx512I32Depth1x2},
+		{avx512I32Depth2x1, avx512I32Depth2x2},
+	},
+}}
+
+//go:noescape
+func avx512I64Rows1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows1x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows1x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows2x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows2x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows3x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows3x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Rows4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Batch1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Batch1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Batch2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Batch2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Depth1x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Depth1x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+//go:noescape
+func avx512I64Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
+
+var avx512I64 = Family{Lanes: 8, Extra: 3, tiles: [numForms][][]Func{
+	AlongRows: {
+		{avx512I64Rows1x1, avx512I64Rows1x2, avx512I64Rows1x3, avx512I64Rows1x4},
+		{avx512I64Rows2x1, avx512I64Rows2x2, avx512I64Rows2x3, avx512I64Rows2x4},
+		{avx512I64Rows3x1, avx512I64Rows3x2, avx512I64Rows3x3, avx512I64Rows3x4},
+		{avx512I64Rows4x1, avx512I64Rows4x2, avx512I64Rows4x3, avx512I64Rows4x4},
+	},
+	AlongBatch: {
+		{avx512I64Batch1x1, avx512I64Batch1x2},
+		{avx512I64Batch2x1, avx512I64Batch2x2},
+	},
+	AlongDepth: {
+		{avx512I64Depth1x1, avx512I64Depth1x2},
+		{avx512I64Depth2x1, avx512I64Depth2x2},
+	},
+}}
+
+//go:noescape
+func avx512F32MaxPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MinPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F32MaxTimesDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MinPlusDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows1x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows1x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows2x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows2x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows3x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows3x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows3x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows3x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows4x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows4x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows4x3(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesRows4x4(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesBatch1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesBatch1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesBatch2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesBatch2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesDepth1x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesDepth1x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesDepth2x1(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+//go:noescape
+func avx512F64MaxTimesDepth2x2(blk *Block, a, b, c unsafe.Pointer, add bool) bool
+
+var avx512Semirings = map[algebra][numForms][][]hastyFunc{
+	{dotgeneral.MaxPlus, tensor.Float32}: {
+		AlongRows: {
+			{avx512F32MaxPlusRows1x1, avx512F32MaxPlusRows1x2, avx512F32MaxPlusRows1x3, avx512F32MaxPlusRows1x4},
+			{avx512F32MaxPlusRows2x1, avx512F32MaxPlusRows2x2, avx512F32MaxPlusRows2x3, avx512F32MaxPlusRows2x4},
+			{avx512F32MaxPlusRows3x1, avx512F32MaxPlusRows3x2, avx512F32MaxPlusRows3x3, avx512F32MaxPlusRows3x4},
+			{avx512F32MaxPlusRows4x1, avx512F32MaxPlusRows4x2, avx512F32MaxPlusRows4x3, avx512F32MaxPlusRows4x4},
+		},
+		AlongBatch: {
+			{avx512F32MaxPlusBatch1x1, avx512F32MaxPlusBatch1x2},
+			{avx512F32MaxPlusBatch2x1, avx512F32MaxPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F32MaxPlusDepth1x1, avx512F32MaxPlusDepth1x2},
+			{avx512F32MaxPlusDepth2x1, avx512F32MaxPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MinPlus, tensor.Float32}: {
+		AlongRows: {
+			{avx512F32MinPlusRows1x1, avx512F32MinPlusRows1x2, avx512F32MinPlusRows1x3, avx512F32MinPlusRows1x4},
+			{avx512F32MinPlusRows2x1, avx512F32MinPlusRows2x2, avx512F32MinPlusRows2x3, avx512F32MinPlusRows2x4},
+			{avx512F32MinPlusRows3x1, avx512F32MinPlusRows3x2, avx512F32MinPlusRows3x3, avx512F32MinPlusRows3x4},
+			{avx512F32MinPlusRows4x1, avx512F32MinPlusRows4x2, avx512F32MinPlusRows4x3, avx512F32MinPlusRows4x4},
+		},
+		AlongBatch: {
+			{avx512F32MinPlusBatch1x1, avx512F32MinPlusBatch1x2},
+			{avx512F32MinPlusBatch2x1, avx512F32MinPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F32MinPlusDepth1x1, avx512F32MinPlusDepth1x2},
+			{avx512F32MinPlusDepth2x1, avx512F32MinPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MaxTimes, tensor.Float32}: {
+		AlongRows: {
+			{avx512F32MaxTimesRows1x1, avx512F32MaxTimesRows1x2, avx512F32MaxTimesRows1x3, avx512F32MaxTimesRows1x4},
+			{avx512F32MaxTimesRows2x1, avx512F32MaxTimesRows2x2, avx512F32MaxTimesRows2x3, avx512F32MaxTimesRows2x4},
+			{avx512F32MaxTimesRows3x1, avx512F32MaxTimesRows3x2, avx512F32MaxTimesRows3x3, avx512F32MaxTimesRows3x4},
+			{avx512F32MaxTimesRows4x1, avx512F32MaxTimesRows4x2, avx512F32MaxTimesRows4x3, avx512F32MaxTimesRows4x4},
+		},
+		AlongBatch: {
+			{avx512F32MaxTimesBatch1x1, avx512F32MaxTimesBatch1x2},
+			{avx512F32MaxTimesBatch2x1, avx512F32MaxTimesBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F32MaxTimesDepth1x1, avx512F32MaxTimesDepth1x2},
+			{avx512F32MaxTimesDepth2x1, avx512F32MaxTimesDepth2x2},
+		},
+	},
+	{dotgeneral.MaxPlus, tensor.Float64}: {
+		AlongRows: {
+			{avx512F64MaxPlusRows1x1, avx512F64MaxPlusRows1x2, avx512F64MaxPlusRows1x3, avx512F64MaxPlusRows1x4},
+			{avx512F64MaxPlusRows2x1, avx512F64MaxPlusRows2x2, avx512F64MaxPlusRows2x3, avx512F64MaxPlusRows2x4},
+			{avx512F64MaxPlusRows3x1, avx512F64MaxPlusRows3x2, avx512F64MaxPlusRows3x3, avx512F64MaxPlusRows3x4},
+			{avx512F64MaxPlusRows4x1, avx512F64MaxPlusRows4x2, avx512F64MaxPlusRows4x3, avx512F64MaxPlusRows4x4},
+		},
+		AlongBatch: {
+			{avx512F64MaxPlusBatch1x1, avx512F64MaxPlusBatch1x2},
+			{avx512F64MaxPlusBatch2x1, avx512F64MaxPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F64MaxPlusDepth1x1, avx512F64MaxPlusDepth1x2},
+			{avx512F64MaxPlusDepth2x1, avx512F64MaxPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MinPlus, tensor.Float64}: {
+		AlongRows: {
+			{avx512F64MinPlusRows1x1, avx512F64MinPlusRows1x2, avx512F64MinPlusRows1x3, avx512F64MinPlusRows1x4},
+			{avx512F64MinPlusRows2x1, avx512F64MinPlusRows2x2, avx512F64MinPlusRows2x3, avx512F64MinPlusRows2x4},
+			{avx512F64MinPlusRows3x1, avx512F64MinPlusRows3x2, avx512F64MinPlusRows3x3, avx512F64MinPlusRows3x4},
+			{avx512F64MinPlusRows4x1, avx512F64MinPlusRows4x2, avx512F64MinPlusRows4x3, avx512F64MinPlusRows4x4},
+		},
+		AlongBatch: {
+			{avx512F64MinPlusBatch1x1, avx512F64MinPlusBatch1x2},
+			{avx512F64MinPlusBatch2x1, avx512F64MinPlusBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F64MinPlusDepth1x1, avx512F64MinPlusDepth1x2},
+			{avx512F64MinPlusDepth2x1, avx512F64MinPlusDepth2x2},
+		},
+	},
+	{dotgeneral.MaxTimes, tensor.Float64}: {
+		AlongRows: {
+			{avx512F64MaxTimesRows1x1, avx512F64MaxTimesRows1x2, avx512F64MaxTimesRows1x3, avx512F64MaxTimesRows1x4},
+			{avx512F64MaxTimesRows2x1, avx512F64MaxTimesRows2x2, avx512F64MaxTimesRows2x3, avx512F64MaxTimesRows2x4},
+			{avx512F64MaxTimesRows3x1, avx512F64MaxTimesRows3x2, avx512F64MaxTimesRows3x3, avx512F64MaxTimesRows3x4},
+			{avx512F64MaxTimesRows4x1, avx512F64MaxTimesRows4x2, avx512F64MaxTimesRows4x3, avx512F64MaxTimesRows4x4},
+		},
+		AlongBatch: {
+			{avx512F64MaxTimesBatch1x1, avx512F64MaxTimesBatch1x2},
+			{avx512F64MaxTimesBatch2x1, avx512F64MaxTimesBatch2x2},
+		},
+		AlongDepth: {
+			{avx512F64MaxTimesDepth1x1, avx512F64MaxTimesDepth1x2},
+			{avx512F64MaxTimesDepth2x1, avx512F64MaxTimesDepth2x2},
+		},
+	},
+}
 
 //go:noescape
 func avx512CopyRuns(r *Runs, dst, src unsafe.Pointer)

@@ -42,6 +42,8 @@ type Block struct {
 	// The first strided entries of Depth come in runs of runLength, within which the
 	// offsets rise by the strides.
 	strided, strideA, strideB int
+	// Alpha, if not nil, multiplies the sum. It is only for a family that Scales.
+	Alpha *Factor
 }
 
 const runLength = 4
@@ -88,6 +90,10 @@ const (
 type Family struct {
 	// Lanes is the number of elements in a vector.
 	Lanes int
+	// Extra is the time of a product and a sum beyond that of ordinary floats, as a multiple of that.
+	Extra float64
+	// Scales says that the kernels heed Block.Alpha.
+	Scales bool
 	// tiles[form][mr-1][nr-1] keeps mr rows by nr columns in registers.
 	tiles [numForms][][]Func
 }
@@ -114,6 +120,7 @@ type Set struct {
 
 	vectorBytes int
 	families    families
+	semirings   map[algebra]*Family
 	transposes  map[int][2]TransposeFunc // by element size, then Order
 	columns     map[tensor.DType]*Columns
 	poles       *Poles
@@ -132,7 +139,9 @@ func (s *Set) Family(dtype tensor.DType) *Family {
 // Mask returns the Entry.Mask that selects the first n elements of a vector.
 func (s *Set) Mask(dtype tensor.DType, n int) uint64 {
 	size := dtype.Size()
-	if dtype.IsComplex() {
+	if dtype == tensor.Bool {
+		return uint64(n)
+	} else if dtype.IsComplex() {
 		return s.mask(n*size, size/2)
 	}
 	return s.mask(n*size, size)

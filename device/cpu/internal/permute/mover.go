@@ -22,6 +22,8 @@ type Spec struct {
 	// Terms, if not nil, holds byte offsets that start with 0. Each element of
 	// the destination is then the sum of the source's elements at these offsets.
 	Terms []int
+	// Convert, if not nil, takes the place of the copy or the sum.
+	Convert kernel.ConvertFunc
 	// Order names the tensor that is less likely to be in cache.
 	Order kernel.Order
 }
@@ -79,7 +81,9 @@ func NewMover(set *kernel.Set, s Spec) *Mover {
 		copyRuns: set.CopyRuns,
 	}
 	if s.converts() {
-		m.convert, m.terms = kernel.Converter(s.Dst, s.Src), s.Terms
+		if m.convert, m.terms = s.Convert, s.Terms; m.convert == nil {
+			m.convert = kernel.Converter(s.Dst, s.Src)
+		}
 		if m.terms == nil {
 			m.terms = []int{0}
 		}
@@ -90,7 +94,7 @@ func NewMover(set *kernel.Set, s Spec) *Mover {
 // Cost estimates the processor cycles that a copy in cache takes per element.
 func Cost(set *kernel.Set, s Spec) float64 { return choose(set, s, new(workroom)).cost }
 
-func (s Spec) converts() bool { return s.Dst != s.Src || s.Terms != nil }
+func (s Spec) converts() bool { return s.Dst != s.Src || s.Terms != nil || s.Convert != nil }
 
 // method is a way to copy: in runs of bytes that are adjacent in both tensors,
 // which are either moved one by one or transposed like elements.

@@ -19,23 +19,28 @@ const (
 
 // BLAS is a handle of cuBLAS. It is used between Driver.Enter and Driver.Leave.
 type BLAS struct {
-	handle   uintptr
-	destroy  procedure
-	routines map[tensor.DType]routines
+	handle      uintptr
+	destroy     procedure
+	routines    map[tensor.DType]routines
+	alpha, beta unsafe.Pointer // on the host, and read before a call returns
 }
 
 // routines are the matrix products of one dtype.
-type routines struct {
-	single, batched procedure
-	one, zero       unsafe.Pointer
+type routines struct{ single, batched procedure }
+
+// scalar returns memory for a number, aligned as cuDoubleComplex wants.
+func scalar() unsafe.Pointer {
+	room := unsafe.Pointer(new([32]byte))
+	return unsafe.Add(room, -uintptr(room)%16)
 }
 
-// scalar returns memory that holds v, aligned as cuDoubleComplex wants.
-func scalar[T any](v T) unsafe.Pointer {
-	room := unsafe.Pointer(new([32]byte))
-	p := unsafe.Add(room, -uintptr(room)%16)
-	*(*T)(p) = v
-	return p
+// setScalar stores z in the precision of dtype. A real routine reads only the first part.
+func setScalar(p unsafe.Pointer, dtype tensor.DType, z complex128) {
+	if dtype.Real() == tensor.Float32 {
+		*(*complex64)(p) = complex64(z)
+	} else {
+		*(*complex128)(p) = z
+	}
 }
 
 // NewBLAS loads cuBLAS, and returns a handle that works on stream.
@@ -51,12 +56,12 @@ func NewBLAS(d Device, stream uintptr, tf32 bool) (*BLAS, error) {
 		}
 		return errors.New(statusName.text(status))
 	}
-	find := func(letter string, one unsafe.Pointer) routines {
-		return routines{l.find("cublas" + letter + "gemm_v2"), l.find("cublas" + letter + "gemmStridedBatched"), one, scalar(0i)}
+	find := func(letter string) routines {
+		return routines{l.find("cublas" + letter + "gemm_v2"), l.find("cublas" + letter + "gemmStridedBatched")}
 	}
-	b := &BLAS{destroy: l.find("cublasDestroy_v2"), routines: map[tensor.DType]routines{
-		tensor.Float32: find("S", scalar[float32](1)), tensor.Float64: find("D", scalar[float64](1)),
-		tensor.Complex64: find("C", scalar[complex64](1)), tensor.Complex128: find("Z", scalar[complex128](1)),
+	b := &BLAS{destroy: l.find("cublasDestroy_v2"), alpha: scalar(), beta: scalar(), routines: map[tensor.DType]routines{
+		tensor.Float32: find("S"), tensor.Float64: find("D"),
+		tensor.Complex64: find("C"), tensor.Complex128: find("Z"),
 	}}
 	create, setStream, setMath := l.find("cublasCreate_v2"), l.find("cublasSetStream_v2"), l.find("cublasSetMathMode")
 	if l.missing != nil {
@@ -82,21 +87,19 @@ func Fits(g *dotgeneral.GEMM) bool {
 	return max(g.M, g.N, g.K, g.Batch, g.A.LD, g.B.LD, g.C.LD) <= math.MaxInt32
 }
 
-// GEMM queues products that fit, in a floating dtype. It reads C only to add them to it.
-func (b *BLAS) GEMM(dtype tensor.DType, g *dotgeneral.GEMM, add bool, c, x, y Address) error {
+// GEMM queues products that fit, in a floating dtype. It reads C only if beta is not 0.
+func (b *BLAS) GEMM(dtype tensor.DType, g *dotgeneral.GEMM, alpha, beta complex128, c, x, y Address) error {
 	r := b.routines[dtype]
-	beta := r.zero
-	if add {
-		beta = r.one
-	}
+	setScalar(b.alpha, dtype, alpha)
+	setScalar(b.beta, dtype, beta)
 	m, n, k := uintptr(g.M), uintptr(g.N), uintptr(g.K)
 	if g.Batch == 1 {
-		return r.single.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(r.one),
-			uintptr(x), uintptr(g.A.LD), uintptr(y), uintptr(g.B.LD), uintptr(beta), uintptr(c), uintptr(g.C.LD))
+		return r.single.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(b.alpha),
+			uintptr(x), uintptr(g.A.LD), uintptr(y), uintptr(g.B.LD), uintptr(b.beta), uintptr(c), uintptr(g.C.LD))
 	}
-	return r.batched.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(r.one),
+	return r.batched.call(b.handle, operation(&g.A), operation(&g.B), m, n, k, uintptr(b.alpha),
 		uintptr(x), uintptr(g.A.LD), uintptr(g.A.Stride), uintptr(y), uintptr(g.B.LD), uintptr(g.B.Stride),
-		uintptr(beta), uintptr(c), uintptr(g.C.LD), uintptr(g.C.Stride), uintptr(g.Batch))
+		uintptr(b.beta), uintptr(c), uintptr(g.C.LD), uintptr(g.C.Stride), uintptr(g.Batch))
 }
 
 func operation(m *dotgeneral.Matrix) uintptr {

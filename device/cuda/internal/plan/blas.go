@@ -5,17 +5,18 @@ import (
 
 	"github.com/tfx/tfx/device/cuda/internal/driver"
 	"github.com/tfx/tfx/dotgeneral"
-	"github.com/tfx/tfx/tensor"
 )
 
 // blas returns the best lowering to cuBLAS.
 func (p Planner) blas(c contraction) way {
 	best := impossible
-	if dst := c.dtypes[0].Real(); dst != tensor.Float32 && dst != tensor.Float64 {
+	// With an alpha of 0, cuBLAS does not read the operands, and so would lose a NaN.
+	if !c.dtypes[0].Real().IsFloat() || c.Semiring != dotgeneral.Ordinary || c.Factor() == 0 {
 		return best
 	}
 	for _, g := range c.lowerings() {
-		if _, count := p.piece(&g); count > maxPieces || !driver.Fits(&g) {
+		// A plan may be begun again, so only its last step can add to the result.
+		if _, count := p.piece(&g); count > maxPieces || !driver.Fits(&g) || count > 1 && c.Beta != 0 && g.C.Temp == 0 {
 			continue
 		}
 		if cycles := p.blasCycles(&g, c.dtypes[0]); cycles < best.cycles {

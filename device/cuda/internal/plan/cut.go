@@ -52,6 +52,10 @@ func (b *builder) calls(g *dotgeneral.GEMM, dtype tensor.DType, matrices []Place
 		return Place{p.Tensor, p.Offset + (row+column*m.LD)*dtype.Size()}
 	}
 	most, _ := b.piece(g)
+	alpha, beta := b.problem.Factor(), b.problem.Beta
+	if g.C.Temp > 0 {
+		alpha, beta = 1, 0 // The copy from the temporary applies them.
+	}
 	for j := 0; j < g.N; j += most.N {
 		for i := 0; i < g.M; i += most.M {
 			for k := 0; k < g.K; k += most.K {
@@ -59,8 +63,11 @@ func (b *builder) calls(g *dotgeneral.GEMM, dtype tensor.DType, matrices []Place
 				piece.M, piece.N, piece.K = min(most.M, g.M-i), min(most.N, g.N-j), min(most.K, g.K-k)
 				b.Steps = append(b.Steps, Step{
 					Tensors: []Place{at(matrices[0], &g.C, i, j), at(matrices[1], &g.A, i, k), at(matrices[2], &g.B, k, j)},
-					GEMM:    &piece, DType: dtype, Adds: k > 0,
+					GEMM:    &piece, DType: dtype, Alpha: alpha, Beta: 1,
 				})
+				if k == 0 {
+					b.Steps[len(b.Steps)-1].Beta = beta
+				}
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func (p Planner) Dot(problem dotgeneral.Problem, dst, left, right tensor.DType) 
 	}
 	problem.ConjA, problem.ConjB = problem.ConjA && left.IsComplex(), problem.ConjB && right.IsComplex()
 	c := contraction{problem.Fuse(), [3]tensor.DType{dst, left, right}}
-	b := &builder{Planner: p}
+	b := &builder{Planner: p, problem: problem}
 	p.choose(c)(b)
 	return b.finish()
 }
@@ -61,6 +61,9 @@ func (p Planner) choose(c contraction) func(*builder) {
 	// With nothing to sum, one pass over memory cannot be beaten.
 	case p.Route == Fastest && work > smallWork && len(c.Summed) > 0:
 		ways := []way{{p.directCycles(c), c.direct}, p.tiled(c), p.blas(c)}
+		if c.Semiring == dotgeneral.LogSumExp {
+			ways = ways[:1] // whose sums are trees, and so round less
+		}
 		best = slices.MinFunc(ways, func(x, y way) int { return cmp.Compare(x.cycles, y.cycles) })
 	}
 	if best.add == nil {

@@ -81,7 +81,7 @@ func (e expression) definitions() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "typedef %s Result;\nDEVICE Result evaluate(const Parameters& p, const Offsets& at) {\n", typeNames[e.result])
 	if len(e.operands) == 0 {
-		return text.String() + "  return {};\n}\n"
+		return text.String() + "  return ring::zero<Result>();\n}\n"
 	}
 	for i, dtype := range e.operands {
 		fmt.Fprintf(&text, "  const auto v%d = load<%s>(p, %d, at.of[%[3]d]);\n", i, typeNames[dtype], 1+i)
@@ -94,6 +94,8 @@ func (e expression) definitions() string {
 		switch {
 		case t.Func == device.Cast:
 			function = "cast<" + typeNames[t.DType] + ">"
+		case t.Func == device.Mul:
+			function = "ring::mul"
 		case integerPow(t):
 			function, args = "integer_pow", append(args, "p.failed")
 		}
@@ -107,9 +109,13 @@ func (e expression) definitions() string {
 func reducer(f device.Func) string {
 	// A cast saturates, so an infinity gives the least or greatest of any type but bool.
 	identity := map[device.Func]string{
-		device.Add: "{}",
+		device.Add: "ring::zero<Result>()",
 		device.Max: "op_min(cast<Result>(-infinity()), Result{})",
 		device.Min: "cast<Result>(infinity())",
 	}[f]
-	return fmt.Sprintf("DEVICE Result identity() { return %s; }\nDEVICE Result combine(Result x, Result y) { return op_%v(x, y); }\n", identity, f)
+	combine := "op_" + f.String()
+	if f == device.Add {
+		combine = "ring::add"
+	}
+	return fmt.Sprintf("DEVICE Result identity() { return %s; }\nDEVICE Result combine(Result x, Result y) { return %s(x, y); }\n", identity, combine)
 }

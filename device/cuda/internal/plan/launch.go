@@ -24,6 +24,7 @@ type Source struct {
 	wide                         bool
 	tensors, columns, axes, each int
 	definitions                  string
+	arithmetic                   arithmetic
 }
 
 // Text returns the kernel in CUDA C++.
@@ -44,7 +45,9 @@ func (s Source) Text() string {
 		include("complex.cuh")
 	}
 	include("nest.cuh")
-	text.WriteString(s.definitions)
+	text.WriteString(s.arithmetic.constants())
+	include("arithmetic.cuh")
+	text.WriteString(s.arithmetic.definitions() + s.definitions)
 	include(s.Kind + ".cu")
 	return text.String()
 }
@@ -63,7 +66,11 @@ type launch struct {
 }
 
 func (b *builder) launch(l launch, tensors []Place) {
-	l.wide = l.wide || b.Wide
+	l.wide, l.arithmetic = l.wide || b.Wide, b.arithmetic(tensors[0])
+	head := make([]uint64, len(tensors)+1) // the addresses, then the factors
+	for _, z := range []complex128{b.problem.Factor(), b.problem.Beta} {
+		head = append(head, math.Float64bits(real(z)), math.Float64bits(imag(z)))
+	}
 	l.tensors, l.columns = len(tensors), max(l.columns, len(tensors))
 	bytes, greatest := 4, uint64(math.MaxUint32)
 	if l.wide {
@@ -76,7 +83,7 @@ func (b *builder) launch(l launch, tensors []Place) {
 		rank += len(n)
 	}
 	// Few sizes of the parameter mean few compilations, and a small one a quick launch.
-	room := (maxParameter - 8*(l.tensors+1) - bytes*len(fields)) / (bytes * (2 + l.columns))
+	room := (maxParameter - 8*len(head) - bytes*len(fields)) / (bytes * (2 + l.columns))
 	if l.axes = min(ints.RoundUp(max(rank, 1), 32), room); l.axes < max(rank, 1) {
 		b.err = fmt.Errorf("one kernel cannot take %d operands over %d axes; compute the expression in parts", l.tensors-1, rank)
 		return
@@ -91,9 +98,9 @@ func (b *builder) launch(l launch, tensors []Place) {
 		fields = append(fields, make([]int, l.columns-len(x.step))...)
 	}
 
-	parameter := make([]uint64, l.tensors+1+ints.CeilDiv(length*bytes, 8))
+	parameter := slices.Concat(head, make([]uint64, ints.CeilDiv(length*bytes, 8)))
 	for i, field := range fields {
-		parameter[l.tensors+1+i*bytes/8] |= uint64(field) & greatest << (i * bytes % 8 * 8)
+		parameter[len(head)+i*bytes/8] |= uint64(field) & greatest << (i * bytes % 8 * 8)
 	}
 	b.Steps = append(b.Steps, Step{Tensors: tensors, Source: l.Source, Blocks: l.blocks, Parameter: parameter})
 }

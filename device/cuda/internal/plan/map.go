@@ -90,7 +90,7 @@ func (b *builder) elementwise(e expression, loops nest, tensors []Place) {
 	l := launch{Source: source, blocks: ints.CeilDiv(loops.count(), source.each*Threads), nests: [4]nest{loops}}
 	if b.wantsTiles(e, loops) {
 		// Where tiles overlap, an update in place would be made twice.
-		if tiled, overlaps := b.transposition(e, source, loops); !overlaps || !e.inPlace {
+		if tiled, overlaps := b.transposition(e, source, loops); !overlaps || !e.inPlace && !b.arithmetic(tensors[0]).addsToC {
 			l = tiled
 		}
 	}

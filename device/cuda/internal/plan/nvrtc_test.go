@@ -72,6 +72,16 @@ func sources(t *testing.T) map[Source]bool {
 			}))
 		}
 	}
+	for i, a := range trial.Algebras {
+		p, problem := Planner{Processors: 132, Route: []Route{Tiled, Direct}[i%2]}, matrices(99, 99, 99)
+		problem.Semiring, problem.Beta = a.Semiring, 1
+		add(p.Dot(problem, a.DType, a.DType, a.DType))
+	}
+	for _, dtype := range []tensor.DType{tensor.Int64, f64, tensor.Complex64} {
+		problem := matrices(99, 99, 99)
+		problem.Alpha, problem.Beta = new(2+0i), 3
+		add(Planner{Processors: 132, Route: Tiled}.Dot(problem, dtype, dtype, dtype))
+	}
 	return all
 }
 

@@ -39,9 +39,9 @@ type Step struct {
 	// Tensors are the step's result, then its operands.
 	Tensors []Place
 
-	GEMM  *dotgeneral.GEMM
-	DType tensor.DType
-	Adds  bool // the product to what the result holds
+	GEMM        *dotgeneral.GEMM
+	DType       tensor.DType
+	Alpha, Beta complex128
 
 	Source Source
 	Blocks int
@@ -59,7 +59,8 @@ const Workspace = -1
 type builder struct {
 	Planner
 	Plan
-	err error
+	problem dotgeneral.Problem // for its semiring, alpha and beta
+	err     error
 }
 
 func (b *builder) finish() (*Plan, error) { return &b.Plan, b.err }

@@ -4,16 +4,19 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The layout of kernel.Block and kernel.Entry.
+// The layout of kernel.Block, kernel.Factor and kernel.Entry.
 const (
 	batchList, rowList, colList, depthList, conjFlags = 0, 24, 48, 72, 96
 	streamFlag, fetchFlag, fetchAhead                 = 98, 99, 100
 	distantFlag                                       = 104
 	stridedCount, strideA, strideB                    = 112, 120, 128
+	alphaPointer                                      = 136
+	factorIm, factorIsComplex                         = 16, 32
 	entryA, entryB, entryC, entryMask, entryBytes     = 0, 8, 16, 24, 32
 )
 
@@ -47,28 +50,33 @@ func (g *generator) family(e element) {
 	if e.parts == 2 {
 		signs = g.signTable(e)
 	}
+	pair := g.pairTile
+	if e.parts == 2 {
+		pair = g.complexPairing
+	}
+	table := tileTable([]shape{{g.broadcastTile.mr, g.broadcastTile.nr / e.parts}, pair, pair}, func(f form, s shape) string {
+		t := &tile{generator: g, element: e, form: f, shape: s, signs: signs, fused: true}
+		return t.emit(t.body)
+	})
+	fmt.Fprintf(&g.decls, "var %s%s = Family{Lanes: %d, Scales: true, tiles: [numForms][][]Func{\n%s}}\n\n",
+		g.name, e.suffix, g.bytes/e.partBytes/e.parts, table)
+}
+
+// tileTable emits each tile up to the largest of its form, and returns their names as the elements of a literal.
+func tileTable(largest []shape, emit func(form, shape) string) string {
 	var table strings.Builder
-	for f := alongRows; f <= alongDepth; f++ {
-		largest := g.pairTile
-		switch {
-		case f == alongRows:
-			largest = shape{g.broadcastTile.mr, g.broadcastTile.nr / e.parts}
-		case e.parts == 2:
-			largest = g.complexPairing
-		}
+	for f, most := range largest {
 		fmt.Fprintf(&table, "Along%s: {\n", formNames[f])
-		for mr := 1; mr <= largest.mr; mr++ {
+		for mr := 1; mr <= most.mr; mr++ {
 			var names []string
-			for nr := 1; nr <= largest.nr; nr++ {
-				t := tile{generator: g, element: e, form: f, shape: shape{mr, nr}, signs: signs}
-				names = append(names, t.emit())
+			for nr := 1; nr <= most.nr; nr++ {
+				names = append(names, emit(form(f), shape{mr, nr}))
 			}
 			fmt.Fprintf(&table, "{%s},\n", strings.Join(names, ", "))
 		}
 		table.WriteString("},\n")
 	}
-	fmt.Fprintf(&g.decls, "var %s%s = Family{Lanes: %d, tiles: [numForms][][]Func{\n%s}}\n\n",
-		g.name, e.suffix, g.bytes/e.partBytes/e.parts, &table)
+	return table.String()
 }
 
 // tile emits one kernel.Func.
@@ -76,8 +84,11 @@ type tile struct {
 	*generator
 	element
 	shape
-	form  form
-	signs mem
+	form     form
+	signs    mem
+	fused    bool // whether it is of ordinary floats, with one instruction for each term
+	hasty    bool // whether it is a kernel.hastyFunc
+	scalings int  // so far, which tells their labels apart
 
 	blk, add             mem // parameters
 	a, b, c              mem // the tensors, at the current batch entry
@@ -93,17 +104,27 @@ func (t *tile) sum(i, j, part int) reg.Physical {
 	return t.vec(t.registers - 1 - ((j*t.parts+part)*t.mr + i))
 }
 
-func (t *tile) param(name string) mem {
-	basic, err := t.Param(name).Resolve()
+func (t *tile) param(name string) mem { return resolve(t.Param(name)) }
+
+func resolve(c gotypes.Component) mem {
+	basic, err := c.Resolve()
 	if err != nil {
 		panic(err)
 	}
 	return basic.Addr
 }
 
-func (t *tile) emit() string {
+// giveUp is where a hasty kernel returns false.
+const giveUp = "giveUp"
+
+// emit makes a kernel of the body of a tile, and returns its name.
+func (t *tile) emit(body func()) string {
+	var results []string
+	if t.hasty {
+		results = []string{"bool"}
+	}
 	name := t.function(fmt.Sprintf("%s%s%dx%d", t.suffix, formNames[t.form], t.mr, t.nr),
-		"blk", "Block", "a, b, c unsafe.Pointer, add bool")
+		"blk", "Block", "a, b, c unsafe.Pointer, add bool", results...)
 	t.blk, t.add = t.param("blk"), t.param("add")
 	var batchEnd, colEnd, rowEnd mem
 	for _, local := range []*mem{&t.a, &t.b, &t.c, &t.batch, &t.col, &t.depthStart, &t.depthEnd, &batchEnd, &colEnd, &rowEnd} {
@@ -134,7 +155,7 @@ func (t *tile) emit() string {
 			t.pointers(colPtr[:t.nr], t.b, cursor, entryB)
 			t.MOVQ(t.blk, rowCursor)
 			t.MOVQ(at(rowCursor, rowList), rowCursor)
-			t.loop("rows", rowCursor, t.mr*entryBytes, rowEnd, t.body)
+			t.loop("rows", rowCursor, t.mr*entryBytes, rowEnd, body)
 			t.MOVQ(t.col, cursor)
 		})
 		t.MOVQ(t.batch, cursor)
@@ -144,8 +165,17 @@ func (t *tile) emit() string {
 		t.SFENCE()
 		t.Label("fenced")
 	}
-	t.VZEROUPPER()
-	t.RET()
+	leave := func(done uint8) {
+		if t.hasty {
+			t.MOVB(operand.U8(done), resolve(t.ReturnIndex(0)))
+		}
+		t.VZEROUPPER()
+		t.RET()
+	}
+	if leave(1); t.hasty {
+		t.Label(giveUp)
+		leave(0)
+	}
 	return name
 }
 
@@ -248,7 +278,7 @@ func (t *tile) finishDepth(label string, step func()) {
 		})
 	}
 	// A tile of one column uses each vector of A once, and so waits for memory.
-	if t.nr == 1 && t.form != alongBatch {
+	if t.fused && t.nr == 1 && t.form != alongBatch {
 		t.MOVQ(t.blk, offA)
 		t.CMPB(at(offA, distantFlag), operand.U8(0))
 		t.JEQ(operand.LabelRef(label + "Near"))

@@ -111,7 +111,8 @@ func (v vectors) swapParts(from, to op) {
 
 // sumLanes adds up the elements of vector register i, and returns the part that holds the sum.
 func (v vectors) sumLanes(i int) op {
-	(&tile{generator: v.generator, element: v.element}).sumLanes(i, v.partBytes*v.parts)
+	lanes := &tile{generator: v.generator, element: v.element}
+	lanes.sumLanes(i, v.partBytes*v.parts, lanes.addPacked)
 	return vecOf(16, i)
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -40,24 +42,66 @@ func (t *tile) combineParts() {
 	t.SHLQ(operand.U8(5), offA)
 	t.LEAQ(t.signs, offB)
 	for i := range 2 {
-		if from := indexed(offB, offA, 16*i); t.hasOpmasks() {
-			t.VBROADCASTF32X4(from, t.vec(i))
-		} else {
-			t.VBROADCASTF128(from, t.vec(i))
-		}
+		t.broadcast16(indexed(offB, offA, 16*i), t.vec(i))
 	}
 	for j := range t.nr {
 		for i := range t.mr {
 			re, im := t.sum(i, j, 0), t.sum(i, j, 1)
-			if t.partBytes == 4 {
-				t.VPERMILPS(operand.U8(0xb1), im, im)
-			} else {
-				t.VPERMILPD(operand.U8(0x55), im, im)
-			}
+			t.exchangeParts(im, im)
 			byPrecision(t.partBytes, t.VMULPS, t.VMULPD)(t.vec(0), re, re)
 			byPrecision(t.partBytes, t.VFMADD231PS, t.VFMADD231PD)(t.vec(1), im, re)
 		}
 	}
+}
+
+// broadcast16 fills v with copies of 16 bytes.
+func (t *tile) broadcast16(from mem, v op) {
+	if t.hasOpmasks() {
+		t.VBROADCASTF32X4(from, v)
+	} else {
+		t.VBROADCASTF128(from, v)
+	}
+}
+
+func (t *tile) exchangeParts(from, to op) {
+	if t.partBytes == 4 {
+		t.VPERMILPS(operand.U8(0xb1), from, to)
+	} else {
+		t.VPERMILPD(operand.U8(0x55), from, to)
+	}
+}
+
+// scale multiplies each entry by the block's Alpha, if it has one.
+func (t *tile) scale() {
+	t.scalings++
+	byReal, done := fmt.Sprint("byReal", t.scalings), fmt.Sprint("scaled", t.scalings)
+	mul := byPrecision(t.partBytes, t.VMULPS, t.VMULPD)
+	forEach := func(f func(z op)) {
+		for j := range t.nr {
+			for i := range t.mr {
+				f(t.sum(i, j, 0))
+			}
+		}
+	}
+	t.MOVQ(t.blk, cursor)
+	t.MOVQ(at(cursor, alphaPointer), offA)
+	t.TESTQ(offA, offA)
+	t.JEQ(operand.LabelRef(done))
+	t.broadcast16(at(offA, 0), t.vec(0))
+	if t.parts == 2 {
+		t.CMPB(at(offA, factorIsComplex), operand.U8(0))
+		t.JEQ(operand.LabelRef(byReal))
+		t.broadcast16(at(offA, factorIm), t.vec(1))
+		forEach(func(z op) {
+			t.exchangeParts(z, t.vec(2))
+			mul(t.vec(0), z, z)
+			byPrecision(t.partBytes, t.VFMADD231PS, t.VFMADD231PD)(t.vec(1), t.vec(2), z)
+		})
+		t.JMP(operand.LabelRef(done))
+		t.Label(byReal)
+	}
+	forEach(func(z op) { mul(t.vec(0), z, z) })
+	t.Label(done)
 }
 
 // forEachC calls f with the address of each entry of the tile. rowPtr must
@@ -82,11 +126,11 @@ func (t *tile) write(label string, add, store func(i, j int, c mem)) {
 	t.forEachC(store)
 }
 
-func (t *tile) addPacked(x, y, z op) { byPrecision(t.partBytes, t.VADDPS, t.VADDPD)(x, y, z) }
+func (t *tile) addPacked(ops ...op) { byPrecision(t.partBytes, t.VADDPS, t.VADDPD)(ops...) }
 
 // streams reports whether the tile can write past the caches, which pays only if a
 // vector is a whole cache line.
-func (t *tile) streams() bool { return t.form == alongRows && t.bytes == 64 }
+func (t *tile) streams() bool { return t.fused && t.form == alongRows && t.bytes == 64 }
 
 func (t *tile) unlessStreaming(label string) {
 	t.MOVQ(t.blk, cursor)
@@ -98,6 +142,7 @@ func (t *tile) unlessStreaming(label string) {
 // and they are aligned.
 func (t *tile) storeWhole() {
 	t.combineParts()
+	t.scale()
 	if t.streams() {
 		t.unlessStreaming("cached")
 		t.pointers(rowPtr[:t.mr], t.c, rowCursor, entryC)
@@ -115,7 +160,7 @@ func (t *tile) storeWhole() {
 		t.JMP(operand.LabelRef("stored"))
 		t.Label("cached")
 	}
-	t.writeVectors("store", func(int) op { return nil })
+	t.writeVectors("store", t.addPacked, func(int) op { return nil })
 	if t.streams() {
 		t.Label("stored")
 	}
@@ -123,17 +168,18 @@ func (t *tile) storeWhole() {
 
 func (t *tile) storeVectors(label string, mask func(row int) op) {
 	t.combineParts()
-	t.writeVectors(label, mask)
+	t.scale()
+	t.writeVectors(label, t.addPacked, mask)
 }
 
-func (t *tile) writeVectors(label string, mask func(row int) op) {
+func (t *tile) writeVectors(label string, add func(...op), mask func(row int) op) {
 	t.write(label, func(i, j int, c mem) {
 		var old op = c
 		if m := mask(i); m != nil {
 			old = t.vec(0)
 			t.maskedLoad(t.partBytes, c, m, old)
 		}
-		t.addPacked(old, t.sum(i, j, 0), t.sum(i, j, 0))
+		add(old, t.sum(i, j, 0), t.sum(i, j, 0))
 	}, func(i, j int, c mem) {
 		t.maskedStore(t.partBytes, t.sum(i, j, 0), mask(i), c)
 	})
@@ -142,24 +188,28 @@ func (t *tile) writeVectors(label string, mask func(row int) op) {
 // storeScalars stores the sum of the lanes of each entry.
 func (t *tile) storeScalars() {
 	t.combineParts()
-	elemBytes := t.partBytes * t.parts
+	t.scale()
+	t.writeScalars(t.partBytes*t.parts, t.addPacked)
+}
+
+func (t *tile) writeScalars(elemBytes int, add func(...op)) {
 	low := func(i, j int) reg.Physical { return vecOf(16, int(t.sum(i, j, 0).PhysicalIndex())) }
 	for j := range t.nr {
 		for i := range t.mr {
-			t.sumLanes(int(t.sum(i, j, 0).PhysicalIndex()), elemBytes)
+			t.sumLanes(int(t.sum(i, j, 0).PhysicalIndex()), elemBytes, add)
 		}
 	}
 	move := map[int]func(...op){4: t.VMOVSS, 8: t.VMOVSD, 16: t.VMOVUPS}[elemBytes]
 	t.write("store", func(i, j int, c mem) {
 		move(c, reg.X0)
-		t.addPacked(reg.X0, low(i, j), low(i, j))
+		add(reg.X0, low(i, j), low(i, j))
 	}, func(i, j int, c mem) {
 		move(low(i, j), c)
 	})
 }
 
 // sumLanes adds the halves of vector register v until one element is left.
-func (t *tile) sumLanes(v, elemBytes int) {
+func (t *tile) sumLanes(v, elemBytes int, add func(...op)) {
 	for width := t.bytes; width > elemBytes; width /= 2 {
 		from, half := vecOf(max(width, 16), v), max(width/2, 16)
 		switch {
@@ -174,6 +224,6 @@ func (t *tile) sumLanes(v, elemBytes int) {
 		default:
 			t.VMOVSHDUP(from, reg.X0)
 		}
-		t.addPacked(vecOf(half, 0), vecOf(half, v), vecOf(half, v))
+		add(vecOf(half, 0), vecOf(half, v), vecOf(half, v))
 	}
 }

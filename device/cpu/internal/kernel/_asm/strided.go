@@ -7,7 +7,9 @@ var stepA, stepB = rowPtr[2], rowPtr[3]
 
 // strides reports whether the tile has a loop for kernel.Block.Strided. With 12 sums,
 // reading each step's offsets would make it wait for loads instead of multiplications.
-func (t *tile) strides() bool { return t.form == alongRows && t.broadcastTile.mr <= 2 && t.nr > 1 }
+func (t *tile) strides() bool {
+	return t.fused && t.form == alongRows && t.broadcastTile.mr <= 2 && t.nr > 1
+}
 
 // prepareStrides expects the block at the cursor.
 func (t *tile) prepareStrides() {

@@ -8,5 +8,5 @@ KERNEL {
   locate(at, p, all, first, THREADS);
   Result value[EACH];
   UNROLLED(u, EACH) value[u] = evaluate(p, at[u]);
-  UNROLLED(u, EACH) if (first + u * THREADS < all.count) store(p, at[u].of[0], value[u]);
+  UNROLLED(u, EACH) if (first + u * THREADS < all.count) put(p, at[u].of[0], value[u]);
 }

@@ -18,6 +18,7 @@ struct Nest { Count first, rank, count; };  // of its axes, and the product of t
 
 struct Parameters {
   Address tensor[TENSORS], failed;
+  double factor[4];  // the parts of alpha and beta
   Count option[6];
   Nest nest[4];
   Axis axis[AXES];

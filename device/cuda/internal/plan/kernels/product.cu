@@ -45,7 +45,8 @@ KERNEL {
   }
 
   const int row = c_along_cols ? thread / ACROSS : thread % DOWN, col = c_along_cols ? thread % ACROSS : thread / DOWN;
-  Result sum[EACH][EACH] = {};
+  Result sum[EACH][EACH];
+  UNROLLED(i, EACH) UNROLLED(j, EACH) sum[i][j] = ring::zero<Result>();
   for (Count first = 0; first < depth.count; first += DEPTH) {
     if (thread < DEPTH) {
       const Offsets at = offsets(p, depth, first + thread);
@@ -58,12 +59,12 @@ KERNEL {
     const int steps = least(DEPTH, depth.count - first);
 #pragma unroll 2
     for (int k = 0; k < steps; k++) {
-      UNROLLED(i, EACH) UNROLLED(j, EACH) sum[i][j] = multiply_add(a[k][row + i * DOWN], b[k][col + j * ACROSS], sum[i][j]);
+      UNROLLED(i, EACH) UNROLLED(j, EACH) sum[i][j] = ring::add_product(a[k][row + i * DOWN], b[k][col + j * ACROSS], sum[i][j]);
     }
   }
 
   UNROLLED(j, EACH) UNROLLED(i, EACH) {
     const int r = row + i * DOWN, c = col + j * ACROSS;
-    if (first_row + r < rows.count && first_col + c < cols.count) store(p, row_in_c[r] + col_in_c[c], sum[i][j]);
+    if (first_row + r < rows.count && first_col + c < cols.count) put(p, row_in_c[r] + col_in_c[c], sum[i][j]);
   }
 }

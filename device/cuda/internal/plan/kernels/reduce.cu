@@ -40,5 +40,5 @@ KERNEL {
     __syncthreads();
     if (lane < half) total = combine(total, partial[threadIdx.x + (lanes_adjacent ? half : half * results)]);
   }
-  if (lane == 0 && position < kept.count) store(p, base.of[0] + (Index)(chunk * kept.count), total);
+  if (lane == 0 && position < kept.count) put(p, base.of[0] + (Index)(chunk * kept.count), total);
 }

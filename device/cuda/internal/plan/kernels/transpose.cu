@@ -42,7 +42,7 @@ KERNEL {
     __syncthreads();
     UNROLLED(u, EACH) {
       const int slot = threadIdx.x + u * THREADS;
-      if (slot < writing.count) store(p, corner.of[0] + to[u].of[0], tile[skew(slot)]);
+      if (slot < writing.count) put(p, corner.of[0] + to[u].of[0], tile[skew(slot)]);
     }
   }
 }
