@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -10,8 +12,10 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/device/cuda/internal/plan"
+	"github.com/tfx/tfx/device/internal/trial"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/strided"
+	"github.com/tfx/tfx/internal/testing/reach"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -147,4 +151,49 @@ func TestTransposedUpdateInPlace(t *testing.T) {
 		}
 	}
 	must(t, x.Free())
+}
+
+// Pieces of a product, chunks of a sum and tiles that overlap must each add to the result once.
+func TestAlphaAndBeta(t *testing.T) {
+	b, rng := open(t, Options{}), rand.New(rand.NewPCG(5, 6))
+	sizes := map[rune]int{'i': 70, 'j': 67, 'k': 41, 'l': 3, 'o': 9001}
+	for _, labels := range [][3]string{{"ik", "kj", "ij"}, {"lik", "kjl", "lij"}, {"lo", "o", "l"}, {"ij", "", "ji"}} {
+		p, _ := contraction(labels[0], labels[1], labels[2], sizes)
+		for _, b.planner = range []plan.Planner{{Route: plan.Direct}, {Route: plan.Tiled}, {Route: plan.BLAS}, {Route: plan.BLAS, Span: 900}} {
+			for _, p.Beta = range []complex128{0, 2} {
+				b.planner.Processors, p.Alpha = 100, new(-3+0i)
+				c := trial.Case{Problem: p, A: f64, B: f64, C: f64}
+				f := trial.NewFixture(t, rng, c)
+				k, err := c.Prepare(b)
+				must(t, err)
+				must(t, f.Check(t, onHost{k, b, reach.Dot(p, f64, f64, f64)}))
+				f.Free()
+			}
+		}
+	}
+}
+
+// onHost runs a kernel on copies of compact tensors that are on the host.
+type onHost struct {
+	device.Kernel
+	backend *Backend
+	ranges  []reach.Range
+}
+
+func (k onHost) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) (err error) {
+	at := append([]unsafe.Pointer{dst}, operands...)
+	for i, r := range k.ranges {
+		data := unsafe.Slice((*byte)(at[i]), r.Len)
+		if at[i], err = k.backend.Alloc(r.Len); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, k.backend.Free(at[i])) }()
+		if err := k.backend.Upload(at[i], data); err != nil {
+			return err
+		}
+	}
+	if err := k.Kernel.Run(ctx, at[0], at[1:]); err != nil {
+		return err
+	}
+	return k.backend.Download(unsafe.Slice((*byte)(dst), k.ranges[0].Len), at[0])
 }

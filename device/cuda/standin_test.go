@@ -31,7 +31,7 @@ func TestStandInCatches(t *testing.T) {
 			square := dotgeneral.Matrix{LD: 2, Stride: 4}
 			g := &dotgeneral.GEMM{M: 2, N: 2, K: 2, Batch: 4, A: square, B: square, C: square}
 			spoil(g)
-			return b.do(func() error { return b.blas.GEMM(f64, g, false, addressOf(y), addressOf(x), addressOf(x)) })
+			return b.do(func() error { return b.blas.GEMM(f64, g, 1, 0, addressOf(y), addressOf(x), addressOf(x)) })
 		}
 	}
 	launching := func(body string, threads int) mistake {
@@ -64,7 +64,7 @@ func TestStandInCatches(t *testing.T) {
 			wide, err := b.Alloc(8 << 31)
 			must(t, err)
 			g := &dotgeneral.GEMM{M: 1, N: 1, K: 2, Batch: 1, A: dotgeneral.Matrix{LD: 1 << 30}, B: dotgeneral.Matrix{LD: 2}, C: dotgeneral.Matrix{LD: 1}}
-			return b.do(func() error { return b.blas.GEMM(f64, g, false, addressOf(y), addressOf(wide), addressOf(x)) })
+			return b.do(func() error { return b.blas.GEMM(f64, g, 1, 0, addressOf(y), addressOf(wide), addressOf(x)) })
 		}, "EXECUTION_FAILED"},
 		"too many threads":    {launching("", 33), "INVALID_VALUE"},
 		"a divergent barrier": {launching("if (threadIdx.x < 7) __syncthreads();", 32), "LAUNCH_FAILED"},

@@ -24,6 +24,9 @@ func TestEveryStrategy(t *testing.T) {
 			}
 			for i := range cases {
 				c := trial.Random(rng, trial.DTypes[i%7], 100<<(i%8), 2)
+				if i%4 == 1 {
+					c = c.Scaled(rng)
+				}
 				f := trial.NewFixture(t, rng, c)
 				for _, lead := range allLeads(Spec{Problem: c.Problem, A: c.A, B: c.B, C: c.C, Set: set}) {
 					for packs := range 8 {
@@ -123,5 +126,33 @@ func TestPanels(t *testing.T) {
 	}
 	if cut < 100 {
 		t.Errorf("only %d cases had panels", cut)
+	}
+}
+
+// TestEveryStrategyInSemirings is TestEveryStrategy for the kernels of the semirings.
+func TestEveryStrategyInSemirings(t *testing.T) {
+	rng, sets := rand.New(rand.NewPCG(9, 10)), kernel.Supported()
+	cases := 800
+	if testing.Short() {
+		cases = 48
+	}
+	for i := range cases {
+		a := trial.Algebras[i%len(trial.Algebras)]
+		c := trial.Random(rng, a.DType, 100<<rng.IntN(5), 2).In(rng, a)
+		for _, lead := range allLeads(Spec{Problem: c.Problem, A: c.A, B: c.B, C: c.C, Set: sets[rng.IntN(len(sets))]}) {
+			s := lead.packing(rng.IntN(8), math.Inf(1))
+			if s == nil {
+				continue
+			}
+			s.threads = 1 + rng.IntN(2)*rng.IntN(9)
+			for k, x := range s.axes {
+				if rng.IntN(len(s.axes)) < 2 {
+					s.extent[k] = 1 + rng.IntN(x.size)
+				}
+			}
+			if err := trial.CheckSemiring(t, rng, c, s.plan()); err != nil {
+				t.Fatalf("%v\nwith %+v", err, s)
+			}
+		}
 	}
 }

@@ -38,8 +38,11 @@ func TestMatrices(t *testing.T) {
 	if testing.Short() {
 		cases = 500
 	}
-	for range cases {
+	for i := range cases {
 		c := randomMatrices(rng)
+		if i%2 == 0 {
+			c = c.Scaled(rng)
+		}
 		m := matrix{Spec: Spec{Problem: c.Problem, A: c.A, B: c.B, C: c.C, Set: sets[rng.IntN(len(sets))], Threads: 1 + rng.IntN(6)}}
 		if !m.choose() {
 			t.Fatalf("no closed form for %+v", c)

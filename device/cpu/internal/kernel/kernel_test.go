@@ -81,11 +81,43 @@ func TestEveryTile(t *testing.T) {
 								c.ConjA, c.ConjB = rng.IntN(2) == 0, rng.IntN(2) == 0
 								block.ConjA, block.ConjB = c.ConjA, c.ConjB
 							}
+							if family.Scales && rng.IntN(2) == 0 {
+								c.Alpha = c.Scaled(rng).Alpha
+								block.Alpha = NewFactor(*c.Alpha, dtype)
+							}
 							f := trial.NewFixture(t, rng, c)
 							if err := f.Check(t, halves{tile, block}); err != nil {
 								t.Errorf("%s, form %d, %dx%d: %v", set.Name, form, i+1, j+1, err)
 							}
 							f.Free()
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestEveryTileOfSemirings(t *testing.T) {
+	rng, rounds := rand.New(rand.NewPCG(3, 4)), 40
+	if testing.Short() {
+		rounds = 3
+	}
+	for _, set := range Supported() {
+		for _, a := range trial.Algebras {
+			family := set.semirings[algebra{a.Semiring, a.DType}]
+			if family == nil {
+				continue
+			}
+			for form, tiles := range family.tiles {
+				for i, row := range tiles {
+					for j, tile := range row {
+						for range rounds {
+							c, block := tileCase(set, a.DType, Form(form), i+1, j+1, 2+rng.IntN(3), rng.IntN(2)*rng.IntN(family.Lanes))
+							c.Semiring = a.Semiring
+							if err := trial.CheckSemiring(t, rng, c, halves{tile, block}); err != nil {
+								t.Fatalf("%s, form %d, %dx%d: %v", set.Name, form, i+1, j+1, err)
+							}
 						}
 					}
 				}

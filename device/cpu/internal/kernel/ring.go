@@ -111,8 +111,8 @@ func maxTimes[T float](sum T, a, b unsafe.Pointer, depth []Entry) T {
 	return sum
 }
 
-// negligible is the logarithm of a share that the terms of one call cannot together raise to a rounding error.
-const negligible = -46
+// Negligible is the logarithm of a share that the terms of one call cannot together raise to a rounding error.
+const Negligible = -46
 
 // LogSumExp returns the logarithm of exp(start) plus the sum of exp(x+y), for the x and y at the offsets in depth.
 func LogSumExp[T float](start T, a, b unsafe.Pointer, depth []Entry) T {
@@ -125,7 +125,7 @@ func LogSumExp[T float](start T, a, b unsafe.Pointer, depth []Entry) T {
 	include := func(t T) {
 		if t == top && !found {
 			found = true
-		} else if d := float64(t) - float64(top); d > negligible {
+		} else if d := float64(t) - float64(top); d > Negligible {
 			rest += math.Exp(d)
 		}
 	}

@@ -45,33 +45,48 @@ func (l *logSumExp[T]) Prepare(blk *kernel.Block) (gett.BoxFunc, int, int) {
 	}
 	x := newBox(blk)
 	multiply, held := gett.Dense(l.set, dotgeneral.Ordinary, x.m, x.n, x.k)
-	elements := x.m*x.k + x.k*x.n + x.m*x.n + 2*x.m + x.n
+	screen, screenHeld := newScreen[T](l.set, &x)
+	elements := x.m*x.n + x.m + x.n + max(x.m*x.k+x.k*x.n, screen.elements())
 	return x.each(func(a, b, c unsafe.Pointer, work floats, add bool) {
-		left, right, sums := work.take(x.m*x.k), work.take(x.k*x.n), work.take(x.m*x.n)
-		rowShifts, colShifts, spare := work.take(x.m), work.take(x.n), work.take(x.m)
+		sums, rowShifts, colShifts := work.take(x.m*x.n), work.take(x.m), work.take(x.n)
+		left, right := work[:x.m*x.k], work[x.m*x.k:][:x.k*x.n]
 		lostA, lostB := shiftRows[T](left, rowShifts, a, x.rowsA, x.depthA), shiftColumns[T](right, colShifts, b, x.depthB, x.colsB)
 		l.exp(left)
 		l.exp(right)
 		multiply(address(left), address(right), address(sums))
 		l.log(sums)
-		for j, colShift := range colShifts {
-			column := sums[j*x.m:][:x.m]
-			for i, log := range column {
-				v := rowShifts[i] + colShift + log
-				// The shifts' rounding errors grow with log, and must not dwarf the result's own.
-				accurate := log > trusted && -log <= 16+4*math.Abs(v) && v-v == 0
-				switch {
-				case accurate:
-				case log == minusInf && !lostA && !lostB:
-					v = minusInf
-				default:
-					v = float64(kernel.LogSumExp(T(minusInf), unsafe.Add(a, x.rowsA[i]), unsafe.Add(b, x.colsB[j]), x.Depth))
+		if doubts := unshift(sums, rowShifts, colShifts, lostA || lostB); doubts > len(sums)/32 && screen.runs > 2 {
+			screen.complete(sums, a, b, work)
+		} else if doubts > 0 {
+			for i, v := range sums {
+				if math.IsNaN(v) {
+					sums[i] = float64(kernel.LogSumExp(T(minusInf), unsafe.Add(a, x.rowsA[i%x.m]), unsafe.Add(b, x.colsB[i/x.m]), x.Depth))
 				}
-				column[i] = v
 			}
-			l.store(unsafe.Add(c, x.colsC[j]), x.rowsC, column, spare, add)
 		}
-	}, elements), 8 * elements, held + x.held()
+		for j, col := range x.colsC {
+			l.store(unsafe.Add(c, col), x.rowsC, sums[j*x.m:][:x.m], rowShifts, add)
+		}
+	}, elements), 8 * elements, held + screenHeld + x.held()
+}
+
+// unshift adds the shifts back to the logarithms of a product, of which factors may have been
+// lost. It puts NaN where the result is in doubt, and returns how often.
+func unshift(logs, rowShifts, colShifts []float64, lost bool) (doubts int) {
+	for j, colShift := range colShifts {
+		column := logs[j*len(rowShifts):][:len(rowShifts)]
+		for i, log := range column {
+			switch v := rowShifts[i] + colShift + log; {
+			// The shifts' rounding errors grow with log, and must not dwarf the result's own.
+			case log > trusted && -log <= 16+4*math.Abs(v) && v-v == 0:
+				column[i] = v
+			case lost || log != minusInf:
+				column[i] = math.NaN()
+				doubts++
+			}
+		}
+	}
+	return doubts
 }
 
 // store writes or adds values to the elements of c at the offsets. It overwrites values and spare.
