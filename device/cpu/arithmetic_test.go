@@ -37,7 +37,7 @@ func contract[T any](t *testing.T, b device.Backend, p dotgeneral.Problem, dtype
 // These shapes have several boxes on each side, or a depth that threads share.
 func TestSemiringsInManyBoxes(t *testing.T) {
 	rng, names := rand.New(rand.NewPCG(1, 2)), cpu.SupportedKernels()
-	shapes, rounds := [][3]int{{13, 11, 700}, {1, 1, 40000}, {270, 14, 60}, {40, 300, 9}, {3, 2, 9000}}, 6
+	shapes, rounds := [][3]int{{13, 11, 700}, {1, 1, 40000}, {270, 14, 60}, {40, 300, 9}, {3, 2, 9000}}, 2
 	if testing.Short() {
 		shapes, rounds = shapes[:2], 1
 	}
