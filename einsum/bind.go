@@ -26,6 +26,31 @@ type binding struct {
 // place is where a label was seen with a size.
 type place struct{ operand, axis, size int }
 
+// Network checks operands against e, and returns what [NewPlan] would give its optimizer.
+// That has no axes of size 1, and numbers its labels from 0; labels has e's for each.
+func (e *Expr) Network(operands []tensor.Spec) (net *pathopt.Network, labels []int, err error) {
+	b, err := e.bind(operands)
+	if err != nil {
+		return nil, nil, err
+	}
+	return b.network(), b.written, nil
+}
+
+// Expand returns the label on each axis of the operands and of the result. The last axis under an
+// ellipsis has Ellipsis-1, the one before it Ellipsis-2, and so on. Only the operands' ranks matter.
+func (e *Expr) Expand(operands []tensor.Spec) (inputs [][]int, output []int, err error) {
+	fits, widest := e != nil && len(operands) == len(e.inputs), 0
+	for i := 0; fits && i < len(operands); i++ {
+		hidden := e.hidden(i, len(operands[i].Shape))
+		inputs, fits, widest = append(inputs, expand(e.inputs[i], max(hidden, 0))), hidden >= 0, max(widest, hidden)
+	}
+	if !fits {
+		_, err = e.bind(operands) // which names the fault
+		return nil, nil, err
+	}
+	return inputs, expand(e.output, widest), nil
+}
+
 func (e *Expr) bind(operands []tensor.Spec) (*binding, error) {
 	if e == nil || len(e.inputs) == 0 {
 		return nil, fmt.Errorf("%w: it must come from Parse or FromLabels", ErrExpr)

@@ -62,19 +62,19 @@ func Read(r io.Reader) ([]byte, error) {
 	return nil, errTooLong
 }
 
-// Load is like [Read], for the file at path, or for standard input if that is "-".
-func Load(path string) ([]byte, error) {
-	if path == "-" {
-		return Read(os.Stdin)
+// Load calls read, such as [Read], on the file at path, or on standard input if that is "-".
+// An error names the file.
+func Load[T any](path string, read func(io.Reader) (T, error)) (v T, err error) {
+	file := os.Stdin
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return v, err
+		}
+		defer file.Close() //nolint:errcheck // it is only read
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close() //nolint:errcheck // it is only read
-	text, err := Read(file)
-	if errors.Is(err, errTooLong) || errors.Is(err, hostmem.ErrNoMemory) { // the others have the path
+	v, err = read(file)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return text, err
+	return v, err
 }

@@ -9,11 +9,11 @@ package overflow
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
-	"github.com/tfx/tfx/cmd/tfx/internal/network"
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
@@ -26,7 +26,7 @@ const roundoff = 0x1p-50
 // Contraction is a job with all that it runs on.
 type Contraction struct {
 	Job      einsum.Job
-	Network  *network.Network
+	Expr     *einsum.Expr
 	Plan     *einsum.Plan
 	Backend  device.Backend // the plan's, or nil for the default
 	Operands []*tensor.Tensor
@@ -80,8 +80,11 @@ func (c Contraction) estimate(ctx context.Context) (inRange bool, err error) {
 	return false, nil
 }
 
+// ErrWraps is matched by the error for a result that is known to be out of range.
+var ErrWraps = errors.New("the result does not fit")
+
 func tooLarge(dtype tensor.DType, size float64) error {
-	return fmt.Errorf("the result does not fit in %v; give %s", dtype, wider(dtype, size))
+	return fmt.Errorf("%w in %v; give %s", ErrWraps, dtype, wider(dtype, size))
 }
 
 // wider names the flags for a result of about that size.
@@ -98,7 +101,7 @@ func wider(dtype tensor.DType, size float64) string {
 // roughBound returns the number of terms in an element of the result times the largest that
 // one can be, and whether any operand has a negative element.
 func (c Contraction) roughBound() (bound float64, signed bool, err error) {
-	net, err := c.Network.Structure()
+	net, _, err := c.Expr.Network(einsum.Specs(c.Operands...))
 	if err != nil {
 		return 0, false, err
 	}
@@ -177,6 +180,6 @@ func mirror[T any](ctx context.Context, c Contraction, backend device.Backend, i
 	if err != nil {
 		return nil, nil, err
 	}
-	plan, err := einsum.NewPlan(ctx, c.Network.Expr, einsum.Specs(operands...), einsum.Options{Saved: saved, Backend: backend})
+	plan, err := einsum.NewPlan(ctx, c.Expr, einsum.Specs(operands...), einsum.Options{Saved: saved, Backend: backend})
 	return plan, operands, err
 }

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/contest"
+	"github.com/tfx/tfx/internal/base/jsonfile"
 )
 
 // runVersion is the version of the JSON and the CSV of a run.
@@ -31,6 +33,8 @@ func WriteTable(w io.Writer, runs []contest.Run) error {
 	return writeAligned(w, out.String())
 }
 
+type figure = jsonfile.Figure
+
 type runRecord struct {
 	Version   int     `json:"version"`
 	Network   string  `json:"network"`
@@ -47,6 +51,7 @@ type runRecord struct {
 var runColumns = []string{"version", "network", "optimizer", "budget_seconds", "seed", "search_seconds", "log2_flops", "log2_size", "log2_slices", "error"}
 
 func record(r contest.Run) runRecord {
+	missing := figure(math.NaN())
 	rec := runRecord{runVersion, r.Network, r.Optimizer, missing, r.Seed, r.Seconds, figure(r.Log2Flops), figure(r.Log2Size), figure(r.Log2Slices), ""}
 	if r.Budget > 0 {
 		rec.Budget = figure(r.Budget.Seconds())
