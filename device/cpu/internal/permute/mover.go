@@ -205,7 +205,7 @@ func offsets(room []int, axes []Axis, inSource bool) []int {
 }
 
 func strips(set *kernel.Set, elemBytes int, axes []Axis, inSource bool) []kernel.Strip {
-	return set.Strips(elemBytes, offsets(make([]int, 0, 256), axes, inSource))
+	return set.Strips(elemBytes, offsets(make([]int, 0, 512), axes, inSource))
 }
 
 // SourceOffsets lists the offset in the source of every position of axes.
