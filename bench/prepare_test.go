@@ -48,6 +48,18 @@ func BenchmarkPrepare(b *testing.B) {
 			})
 		}
 	}
+	update := matrixProduct(8, 8, 8, 0, false)
+	update.Alpha, update.Beta = new(-1+0i), 1
+	measure("dot/update", func() (any, error) { return device.Dot(backend, update, f64, f64, f64) })
+	// ikj,lk->ilj, with every size 4
+	tensors := dotgeneral.Problem{
+		Kept:   []dotgeneral.Axis{{Size: 4, A: 1, C: 1}, {Size: 4, B: 1, C: 4}, {Size: 4, A: 16}},
+		Summed: []dotgeneral.Axis{{Size: 4, A: 4, B: 4}},
+	}
+	measure("dot/rank3", func() (any, error) {
+		tensors.Kept[2].C = 17 + fresh
+		return backend.Dot(tensors, f64, f64, f64)
+	})
 	seen := matrixProduct(301, 299, 303, 0, true)
 	measure("dot/seen", func() (any, error) { return backend.Dot(seen, f64, f64, f64) })
 	kept, summed := []dotgeneral.Axis{{Size: 30, A: 1, C: 1}}, []dotgeneral.Axis{{Size: 31, A: 30}}

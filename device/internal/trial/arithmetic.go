@@ -63,9 +63,10 @@ type element struct {
 }
 
 func (m *Memory) element(offset int) element {
-	if m.dtype == tensor.Int64 {
+	switch m.dtype {
+	case tensor.Int64:
 		return element{n: *(*int64)(m.address(offset))}
-	} else if m.dtype == tensor.Int32 {
+	case tensor.Int32:
 		return element{n: int64(real(m.At(offset)))}
 	}
 	return element{f: real(m.At(offset))}
@@ -119,9 +120,10 @@ func drawer(rng *rand.Rand, s dotgeneral.Semiring, dtype tensor.DType, terms int
 // floatSum is the definition of a semiring on floats. It sums start and the products of pairs.
 func floatSum(s dotgeneral.Semiring, start []element, pairs [][2]element) float64 {
 	zero, pick := math.Inf(-1), math.Max
-	if s == dotgeneral.MinPlus {
+	switch s {
+	case dotgeneral.MinPlus:
 		zero, pick = math.Inf(1), math.Min
-	} else if s == dotgeneral.MaxTimes {
+	case dotgeneral.MaxTimes:
 		zero = 0
 	}
 	terms := []float64{zero}

@@ -47,7 +47,8 @@ var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
 	tensor.FromCMatrix, tensor.FromColMajor[float64], tensor.FromMatrix, tensor.FromRowMajor[float64], tensor.FromVector,
 	tensor.Identity, tensor.ParseDType, tensor.Promote, tensor.Random, tensor.Scalar[float64], tensor.Zeros,
-	dotgeneral.Count, device.Download, device.Of, device.Upload, cpu.Default, cpu.New, cpu.SupportedKernels,
+	dotgeneral.Count, dotgeneral.Modulo, dotgeneral.ParseSemiring, device.Attest, device.Dot,
+	device.Download, device.Of, device.Upload, cpu.Default, cpu.New, cpu.SupportedKernels,
 
 	graph.Apply, graph.ApplyAll, graph.AtMost, graph.Concatenate, graph.Data, graph.Describe, graph.Eager, graph.ExactMeta,
 	graph.Exactly, graph.Fail, graph.FromRowMajor[float64], graph.Input, graph.Item[float64], graph.MetaOf, graph.RowMajor[float64], graph.Scalar[int],
