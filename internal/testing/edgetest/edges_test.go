@@ -139,6 +139,8 @@ func (e edges) addDevices() {
 	for _, s := range add(e, dotgeneral.MaxPlus, dotgeneral.Modulo(1), dotgeneral.Modulo(math.MaxInt64), math.MinInt64) {
 		only(e, dotgeneral.Problem{Semiring: s, Beta: 1}, dotgeneral.Problem{Summed: axes[1], Semiring: s})
 	}
+	add[int64](e, -1, 2, math.MinInt64, math.MaxInt64)
+	add[device.Kernel](e)
 	only(e, dotgeneral.Problem{Alpha: new(complex(math.NaN(), 0))}, dotgeneral.Problem{Alpha: new(2 + 0i), Beta: 3})
 	add(e, dotgeneral.Layout{Shape: []int{2}}, dotgeneral.Layout{Shape: []int{2, 0}, Strides: []int{1, 2}}, dotgeneral.Layout{Shape: []int{huge, huge}, Strides: []int{1, 0}})
 	add(e, dotgeneral.Config{ContractA: []int{0}}, dotgeneral.Config{ContractA: []int{0}, ContractB: []int{0}, ConjA: true},

@@ -45,38 +45,48 @@ func (r *tropical[T]) Prepare(blk *kernel.Block) (gett.BoxFunc, int, int) {
 }
 
 func (r *tropical[T]) store(c unsafe.Pointer, offsets []int, values []float64, add bool) {
-	least, greatest := kernel.Least[T](), r.semiring == dotgeneral.MaxPlus
-	for i, offset := range offsets {
-		out, v := at[T](c, offset), least
-		if f := values[i]; f >= float64(^least) {
-			v = ^least
-		} else if f > float64(least) {
-			v = T(f)
+	least := kernel.Least[T]()
+	limit := float64(^least)
+	saturate := func(f float64) T {
+		if math.Abs(f) < limit {
+			return T(f)
+		} else if f > 0 {
+			return ^least
 		}
-		if add && greatest {
-			v = max(v, *out)
-		} else if add {
-			v = min(v, *out)
+		return T(max(f, float64(least)))
+	}
+	switch values = values[:len(offsets)]; {
+	case !add:
+		for i, offset := range offsets {
+			*at[T](c, offset) = saturate(values[i])
 		}
-		*out = v
+	case r.semiring == dotgeneral.MaxPlus:
+		for i, offset := range offsets {
+			*at[T](c, offset) = max(saturate(values[i]), *at[T](c, offset))
+		}
+	default:
+		for i, offset := range offsets {
+			*at[T](c, offset) = min(saturate(values[i]), *at[T](c, offset))
+		}
 	}
 }
 
 // toFloats gathers a column-major matrix, or reports false if an element is too large.
 func toFloats[T int32 | int64](dst []float64, src unsafe.Pointer, rows, cols []int) bool {
 	least := kernel.Least[T]()
+	limit := min(int64(^least)-1, exactSummand)
 	for j, col := range cols {
 		column, from := dst[j*len(rows):][:len(rows)], unsafe.Add(src, col)
 		for i, row := range rows {
 			switch v := *at[T](from, row); {
+			case uint64(int64(v)+limit) <= uint64(2*limit):
+				column[i] = float64(v)
 			case v == least:
 				column[i] = math.Inf(-1)
 			case v == ^least:
 				column[i] = math.Inf(1)
-			case uint64(int64(v)+exactSummand) > 2*exactSummand:
-				return false
 			default:
-				column[i] = float64(v)
+				return false
 			}
 		}
 	}
