@@ -18,6 +18,7 @@ import (
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/internal/vet"
 	"github.com/tfx/tfx/dotgeneral"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -149,4 +150,23 @@ func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tens
 		return errors.New("cpu: a Backend must come from New or Default")
 	}
 	return vet.Contraction(p, dst, operands...)
+}
+
+// multiplyAddRates has those of the built-in dtypes, on two cores.
+var multiplyAddRates = map[tensor.DType]float64{
+	tensor.Bool: 125e9, tensor.Int32: 40e9, tensor.Int64: 12.5e9,
+	tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9,
+}
+
+// Rates implements device.Backend. They are the same on every machine, so that all find the same paths.
+func (*Backend) Rates(p dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
+	rate := cmp.Or(multiplyAddRates[dst], 5e9)
+	switch {
+	case p.Semiring == dotgeneral.Ordinary:
+	case dst.IsFloat() && p.Semiring != dotgeneral.LogSumExp:
+		rate /= 2
+	default:
+		rate = multiplyAddRates[tensor.Float64] / 4 // It goes through that dtype.
+	}
+	return pathopt.Rates{Steps: 10e6, MultiplyAdds: rate, Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
 }
