@@ -1,8 +1,8 @@
 // Package cpu is the back end that runs on the host's processors.
 //
 // It uses assembly kernels for AVX-512, AVX2 or NEON where the processor has
-// them, and portable Go elsewhere, for integers and for bool. The build tag
-// purego leaves out the assembly.
+// them, and portable Go elsewhere. Under NEON only ordinary products of floats are
+// assembly. The build tag purego leaves out the assembly.
 package cpu
 
 import (
@@ -35,7 +35,7 @@ type Options struct {
 	// The default is the fastest.
 	Kernels string
 
-	// BLAS, if not nil, computes the floating-point contractions in place of the
+	// BLAS, if not nil, computes the plain floating-point contractions in place of the
 	// built-in kernels. Operands whose strides do not suit it are copied whole.
 	// Since a BLAS may skip zeros, the built-in kernels keep any product of an operand
 	// with a zero and one that is not finite. Gonum's own implementation keeps to
@@ -125,17 +125,24 @@ func (b *Backend) Dot(p dotgeneral.Problem, dst, left, right tensor.DType) (devi
 	if err := b.check(p, dst, left, right); err != nil {
 		return nil, err
 	}
-	if dst.IsUserDefined() {
-		return newRingKernel(p, dst), nil
-	}
-	if dotgeneral.Count(p.Kept) == 0 || dotgeneral.Count(p.Summed) == 0 {
-		return newZeros(p.Kept, dst), nil
-	}
 	p.ConjA, p.ConjB = p.ConjA && left.IsComplex(), p.ConjB && right.IsComplex()
-	if b.blas != nil && gemms[dst] != nil {
-		return b.newLowered(p, dst, left, right), nil
+	var k device.Kernel
+	switch empty := dotgeneral.Count(p.Summed) == 0; {
+	case dst.IsUserDefined():
+		k = newRingKernel(p, dst, b.threads)
+	case dotgeneral.Count(p.Kept) == 0 || empty && p.IsPlain():
+		k = newZeros(p.Kept, dst)
+	case empty:
+		var err error
+		if k, err = b.emptySum(p, dst); err != nil {
+			return nil, err
+		}
+	case b.blas != nil && gemms[dst] != nil && p.IsPlain():
+		k = b.newLowered(p, dst, left, right)
+	default:
+		k = b.dot(p, dst, left, right)
 	}
-	return b.dot(p, dst, left, right), nil
+	return device.Attest(k, p), nil
 }
 
 func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tensor.DType) error {
@@ -145,10 +152,21 @@ func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tens
 	return vet.Contraction(p, dst, operands...)
 }
 
-// multiplyAddRates has those of the dtypes with vector kernels, on two cores.
-var multiplyAddRates = map[tensor.DType]float64{tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9}
+// multiplyAddRates has those of the built-in dtypes, on two cores.
+var multiplyAddRates = map[tensor.DType]float64{
+	tensor.Bool: 125e9, tensor.Int32: 40e9, tensor.Int64: 12.5e9,
+	tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9,
+}
 
 // Rates implements device.Backend. They are the same on every machine, so that all find the same paths.
-func (*Backend) Rates(_ dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
-	return pathopt.Rates{Steps: 10e6, MultiplyAdds: cmp.Or(multiplyAddRates[dst], 5e9), Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
+func (*Backend) Rates(p dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
+	rate := cmp.Or(multiplyAddRates[dst], 5e9)
+	switch {
+	case p.Semiring == dotgeneral.Ordinary:
+	case dst.IsFloat() && p.Semiring != dotgeneral.LogSumExp:
+		rate /= 2
+	default:
+		rate = multiplyAddRates[tensor.Float64] / 4 // It goes through that dtype.
+	}
+	return pathopt.Rates{Steps: 10e6, MultiplyAdds: rate, Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
 }
