@@ -1,6 +1,7 @@
 """Time tfx beside NumPy, PyTorch and JAX, on generated cases or on case files. See make bench.
 
 Every library gets the same path and the same layout in memory, and returns a new array.
+A suite of networks is timed once more, with tfx planning for itself.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -74,6 +76,20 @@ def floor(c: Case, flops: float, bandwidth: float) -> float:
     return total
 
 
+def tabulate(suite: str, cases: list[Case], times: list[list[float]], shares: list[float]) -> list[float]:
+    """Print each library's times, of which tfx's are last. Return the speed-ups on the cases that some peer ran."""
+    rows = list(zip(*times))
+    ratios = [min(row[:-1]) / row[-1] for row in rows]
+    print(f"\n{suite + ', ms':36}" + "".join(f"{title:>11}" for title in [*PEERS, "tfx", "speed-up", "roofline" if shares else ""]))
+    for c, row, ratio, share in zip_longest(cases, rows, ratios, [f"{share:11.0%}" for share in shares]):
+        print(f"{c['name'][:36]:36}" + "".join(f"{1e3 * t:11.4g}" for t in row) + f"{ratio:11.2f}{share or ''}", flush=True)
+    return [r for r in ratios if r < math.inf]
+
+
+def summarize(suite: str, ratios: list[float], share: str) -> str:
+    return f"| {suite.capitalize()} | {len(ratios)} | {geometric_mean(ratios):.2f} | {min(ratios):.2f} | {share} |"
+
+
 def plot(speedups: dict[str, list[float]], file: str) -> None:
     matplotlib, pyplot = importlib.import_module("matplotlib"), importlib.import_module("matplotlib.pyplot")
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tfx", "text.parse_math": False})
@@ -96,6 +112,7 @@ def main() -> None:
     parser.add_argument("--tfx", default="./tfx")
     parser.add_argument("--peers", type=Path, default=Path(".tools/peers"))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--suite", help="the name of the only suite to time")
     parser.add_argument("--plot", help="an SVG or PNG file to draw")
     args = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.threads])
@@ -108,17 +125,24 @@ def main() -> None:
     print(f"roofline: {flops / 1e9:.0f} GFLOP/s in float64, {bandwidth / 1e9:.0f} GB/s")
 
     given = {f.stem: [json.loads(line) for line in f.read_text(encoding="utf-8-sig").splitlines() if line.strip()] for f in args.files}
-    speedups = {}
-    for suite, cases in (given or generate()).items():
+    suites = given or generate()
+    if args.suite:
+        if args.suite not in suites:
+            parser.error(f"no suite {args.suite!r}: there are {', '.join(suites)}")
+        suites = {args.suite: suites[args.suite]}
+    speedups, summary = {}, ["| Suite | Cases | Geometric mean | Worst case | Share of the roofline |", "|---|---|---|---|---|"]
+    for suite, cases in suites.items():
         cases = [run.complete(c) for c in cases]
-        rows = list(zip(*(run.peer_times(peer, cases) for peer in PEERS), run.own_times(cases)))
-        shares = [floor(c, flops, bandwidth) / row[-1] for c, row in zip(cases, rows)]
-        ratios = [min(row[:-1]) / row[-1] for row in rows]
-        print(f"\n{suite + ', ms':36}" + "".join(f"{title:>11}" for title in [*PEERS, "tfx", "speed-up", "roofline"]))
-        for c, row, ratio, share in zip(cases, rows, ratios, shares):
-            print(f"{c['name'][:36]:36}" + "".join(f"{1e3 * t:11.4g}" for t in row) + f"{ratio:11.2f}{share:11.0%}")
-        speedups[suite] = [r for r in ratios if r < math.inf]
-        print(f"{suite}: mean {geometric_mean(speedups[suite]):.2f}, worst {min(ratios):.2f}, {geometric_mean(shares):.0%} of the roofline", flush=True)
+        theirs, ours = [run.peer_times(peer, cases) for peer in PEERS], run.own_times(cases)
+        shares = [floor(c, flops, bandwidth) / t for c, t in zip(cases, ours)]
+        speedups[suite] = tabulate(suite, cases, [*theirs, ours], shares)
+        summary.append(summarize(suite, speedups[suite], f"{geometric_mean(shares):.0%}"))
+        if any(len(c["shapes"]) > 2 for c in cases):
+            suite += ", own paths"
+            ours = run.own_times([{key: value for key, value in c.items() if key != "path"} for c in cases])
+            speedups[suite] = tabulate(suite, cases, [*theirs, ours], [])
+            summary.append(summarize(suite, speedups[suite], ""))
+    print(f"\nthreads: {args.threads}\n", *summary, sep="\n")
     if args.plot:
         plot(speedups, args.plot)
 
