@@ -13,6 +13,15 @@ var (
 	Third  = third
 )
 
+// Streaming is the bytes from which a result is better written past the caches. The third
+// level of Intel's servers takes a core's stores no faster than main memory does.
+var Streaming = func() int {
+	if cpuid.CPU.VendorID == cpuid.Intel {
+		return min(2*second, third/2)
+	}
+	return third / 2
+}()
+
 // usable takes typical sizes for those that are unknown. It bounds the others,
 // since a very large cache is shared by many cores and a virtual machine may
 // report anything. Half of the third level is left to other cores.

@@ -189,6 +189,10 @@ func (s *strategy) cycles() float64 {
 	// A box of B that outgrows the cache is fetched again for each box of A.
 	if b := m.volume[tB] * float64(s.elemBytes()); b > secondLevel/6 && m.boxes[rows] > 1 {
 		perBox += b * reading[1].perByte
+		if !s.packed[tB] && b > secondLevel/2 {
+			// In place, each of its runs waits for memory anew.
+			perBox += b / s.memoryRun(tB) * reading[2].perRun
+		}
 	}
 	computing, waiting, packing := m.allBoxes()*(perBox+boxCall), 0.0, 0.0
 	for t, packed := range s.packed {

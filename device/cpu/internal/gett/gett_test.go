@@ -69,10 +69,16 @@ func TestLoneSumsOfBothOperandsAreNotMultipliedOut(t *testing.T) {
 	}
 }
 
-// TestStreaming pretends that there is no third-level cache, so that small results stream.
+// borrow changes a figure for the length of a test.
+func borrow(t *testing.T, figure *float64, value float64) {
+	old := *figure
+	t.Cleanup(func() { *figure = old })
+	*figure = value
+}
+
+// TestStreaming lets small results stream.
 func TestStreaming(t *testing.T) {
-	defer func(bytes float64) { thirdLevel = bytes }(thirdLevel)
-	thirdLevel = 0
+	borrow(t, &farResult, 0)
 	rng, streamed := rand.New(rand.NewPCG(3, 4)), 0
 	for i := range 200 {
 		m, n, k, dtype := 4*(1+rng.IntN(24)), 1+rng.IntN(20), 1+rng.IntN(40), trial.DTypes[3+i%4]

@@ -9,17 +9,24 @@ import (
 	"github.com/tfx/tfx/internal/base/scratch"
 )
 
-// streams reports whether C is too large to stay in cache, and is written once, in place
-// and in whole cache lines.
-func (s *strategy) streams() bool {
+// writesOnce reports whether C is too large to stay in cache, and is written once and in place.
+func (s *strategy) writesOnce() bool {
 	for i, x := range s.axes {
 		if x.group == depth && s.extent[i] < x.size {
 			return false
 		}
 	}
+	return !s.packed[tC] && s.bytes(tC) >= farResult
+}
+
+// streams reports whether, beyond that, it is written in whole cache lines.
+func (s *strategy) streams() bool {
+	if !s.writesOnce() {
+		return false
+	}
 	run, spanned := s.vectorRun(s.extent)
 	line := scratch.Align / s.elemBytes()
-	return !s.packed[tC] && s.bytes(tC) >= thirdLevel/2 && run%line == 0 && s.runsStartAt(tC, spanned, line)
+	return run%line == 0 && s.runsStartAt(tC, spanned, line)
 }
 
 // distant reports whether the kernel reads A from main memory, in runs long enough to fetch ahead in.

@@ -250,12 +250,20 @@ func (m *matrix) packCycles(t int, form kernel.Form) float64 {
 	return cycles*packScale[t] + m.bytes(t)*levelOf(t, m.bytes(t)).perByte
 }
 
+// scansA reports whether A comes from beyond the core's own caches, in long columns, to be used once.
+func (m *matrix) scansA() bool {
+	_, nr := m.family.MaxTile(m.form)
+	return m.form == kernel.AlongRows && !m.packed[tA] && m.size[cols] <= nr && m.bytes(tA) > 4*secondLevel &&
+		m.size[rows]*m.elemBytes >= page && m.size[depth] > maxStreams
+}
+
 // fitBox sets the extents and the threads of a matrix product.
 func (m *matrix) fitBox() {
 	const (
 		maxDepth, maxCols = 512, 512
 		boxSteps          = 1 << 14 // multiplications of vectors that hide the cost of a box
 		shortList         = 64
+		scanDepth         = 16
 	)
 	mr, nr := m.family.MaxTile(m.form)
 	quantum := [numGroups]int{1, mr, nr, 1}
@@ -283,6 +291,15 @@ func (m *matrix) fitBox() {
 		}
 		limit(rows, min(m.lanes*trips(shortList, m.extent[cols]*m.extent[depth]), resident/m.extent[depth]))
 		m.packed[tB] = m.stride[depth][tB] != 1 && (m.conflicts(tB) || m.bytes(tB) > secondLevel/2) && m.size[rows] >= max(64, 4*quantum[rows]) && m.size[cols] > nr
+	}
+	if m.writesOnce() && staggers(m.family, m.C, m.size[depth]) && m.stride[cols][tC]%m.lanes != 0 && m.size[cols] >= minAlike*m.lanes {
+		limit(rows, maxStaggered*m.lanes)
+	}
+	if m.scansA() {
+		// A prefetcher follows only so many columns, and C stays in the first level meanwhile.
+		m.extent[rows] = m.size[rows]
+		limit(depth, scanDepth)
+		limit(rows, int(firstLevel)/3/m.elemBytes)
 	}
 	if m.packed[tC] {
 		limit(cols, resident/2/m.extent[rows])

@@ -57,7 +57,10 @@ func (m *matrix) plan() *Plan {
 		sh, block := &p.shapes[bits], m.block(&own, &l)
 		block.Alpha = alpha
 		sh.calls = calls(m.family, m.form, &block)
-		p.held += int(unsafe.Sizeof(*sh)) + len(sh.calls)*int(unsafe.Sizeof(call{}))
+		if !block.Stream && m.writesOnce() {
+			sh.stagger = newStagger(m.Set, m.family, m.C, &block, extent[rows])
+		}
+		p.held += int(unsafe.Sizeof(*sh)) + len(sh.calls)*int(unsafe.Sizeof(call{})) + sh.stagger.held()
 		for t, packed := range m.packed {
 			if !packed {
 				continue
@@ -145,6 +148,11 @@ func (m *matrix) shorten(list []kernel.Entry, g, extent int, held *int) []kernel
 	return list
 }
 
+// writesOnce is strategy.writesOnce for whole vectors along the rows.
+func (m *matrix) writesOnce() bool {
+	return m.form == kernel.AlongRows && !m.packed[tC] && m.lanes > 1 && m.bytes(tC) >= farResult && m.extent[depth] == m.size[depth]
+}
+
 // block gives the lists the hints of hints.go.
 func (m *matrix) block(lists *[numGroups][]kernel.Entry, l *matrixLayout) kernel.Block {
 	b := kernel.Block{Batch: lists[batch], Rows: lists[rows], Cols: lists[cols], Depth: lists[depth], ConjA: m.Problem.ConjA, ConjB: m.Problem.ConjB}
@@ -160,8 +168,7 @@ func (m *matrix) block(lists *[numGroups][]kernel.Entry, l *matrixLayout) kernel
 		b.SetStrides(l.stride[depth][tA], l.stride[depth][tB])
 	}
 	direct := !m.packed[tC] && m.lanes > 1
-	b.Stream = direct && m.bytes(tC) >= thirdLevel/2 && m.extent[depth] == m.size[depth] &&
-		(l.stride[cols][tC]|m.extent[rows]*m.elemBytes)%scratch.Align == 0
+	b.Stream = m.writesOnce() && (l.stride[cols][tC]|m.extent[rows]*m.elemBytes)%scratch.Align == 0
 	switch {
 	case b.Stream:
 	case len(b.Depth) >= deepTile:

@@ -22,12 +22,17 @@ type Plan struct {
 	shapes  []shape // by grid.Box.Shape
 	boxWork int64   // the mean multiply-adds of a box, or 0 if all are too few to report
 
+	ahead      [2]kernel.Footprint // of the operands that are fetched in advance
+	looksAhead bool
+
 	threads    int
-	tasks      int // that the boxes of C are shared among
-	depthParts int // that each of those is split into
+	tasks      int  // that the boxes of C are shared among
+	depthParts int  // that each of those is split into
+	relays     bool // whether a relay takes the place of those tasks
 
 	// The workspace has a buffer of A and of B for each seat of the pool, and one
 	// of C for each seat or, if the depth is split, for each task. Last comes a Routine's for each seat.
+	// After those come the counters of a relay.
 	bufferBytes [routineBuffer + 1]int
 	workspace   int
 	held        int
@@ -38,7 +43,8 @@ const routineBuffer = tC + 1
 // shape is the work on boxes of one shape.
 type shape struct {
 	calls   []call
-	routine BoxFunc // in place of calls
+	routine BoxFunc  // in place of calls
+	stagger *stagger // in place of calls that overwrite C, or nil
 	pack    [3]*packer
 }
 
@@ -49,6 +55,9 @@ type call struct {
 
 // tasksPerThread leaves some work to take over from a thread that falls behind.
 const tasksPerThread = 8
+
+// maxTaskWork bounds the multiply-adds for which the other threads wait at the end.
+const maxTaskWork = 1 << 24
 
 // New plans a contraction.
 func New(spec Spec) *Plan {
@@ -119,12 +128,22 @@ func (s *strategy) plan() *Plan {
 		}
 		if sh.routine == nil {
 			sh.calls = calls(s.family, s.form, &block)
-			p.held += len(sh.calls) * int(unsafe.Sizeof(call{}))
+			if !block.Stream && s.form == kernel.AlongRows && s.writesOnce() {
+				run, _ := s.vectorRun(extent)
+				sh.stagger = newStagger(s.set, s.family, s.dtype[tC], &block, run)
+			}
+			p.held += len(sh.calls)*int(unsafe.Sizeof(call{})) + sh.stagger.held()
 		}
 	}
 	s.threads = p.affordable(s.threads)
 	m := s.measure()
 	p.depthParts = s.depthParts(&m)
+	for t := range p.ahead {
+		if s.looksAhead(t, &m) {
+			p.ahead[t], p.looksAhead = s.lines(t), true
+			p.held += p.ahead[t].Held()
+		}
+	}
 	for bits := range cutter.Shapes() {
 		cut(bits)
 		for t, packed := range s.packed {
@@ -173,11 +192,17 @@ func (p *Plan) share(threads int, work float64) {
 	}
 	p.threads = min(threads, outputs*p.depthParts)
 	p.tasks = min(outputs, p.threads*tasksPerThread)
+	if p.packed[tC] || p.boxes[depth] == 1 {
+		p.tasks = int(min(float64(outputs), max(float64(p.tasks), work/maxTaskWork)))
+	}
 	if p.threads == 1 || p.packed[tB] && !p.packed[tC] && p.boxes[depth] > 1 {
 		// Each task packs B afresh.
 		p.tasks = min(outputs, p.threads)
 	}
 	p.workspace = p.threads * p.seatBytes()
+	if p.relays = p.threads > 1 && !p.packed[tC] && p.boxes[depth] > 1 && p.boxWork >= minRelayWork; p.relays {
+		p.workspace = p.threads*max(p.seatBytes(), scratch.Align) + outputs*counterBytes
+	}
 }
 
 // partOffsets returns where the buffer of C is for each part of the depth, or nil if there is one.

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/grid"
+	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/internal/base/meter"
 	"github.com/tfx/tfx/internal/base/pool"
 	"github.com/tfx/tfx/internal/base/scratch"
@@ -37,7 +38,13 @@ func (p *Plan) Run(ctx context.Context, c unsafe.Pointer, operands []unsafe.Poin
 		clear(r.held)
 		r.buffers = unsafe.Add(buffer.Data, p.threads*scratch.Align)
 	}
-	pool.Run(r, p.tasks*p.depthParts, p.threads)
+	if p.relays {
+		r.added = unsafe.Slice((*atomic.Int64)(r.buffer(routineBuffer, p.threads)), p.outputBoxes())
+		clear(r.added)
+		pool.Run((*relay)(r), p.threads*p.legs(), p.threads)
+	} else {
+		pool.Run(r, p.tasks*p.depthParts, p.threads)
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -57,6 +64,7 @@ type running struct {
 	base    [3]unsafe.Pointer
 	held    []packedBoxes // by seat
 	buffers unsafe.Pointer
+	added   []atomic.Int64 // in a relay, the boxes so far along the depth, by box of C
 }
 
 var runs pool.Recycler[running]
@@ -115,12 +123,17 @@ func (r *running) Do(seat, task int) {
 				if c == nil {
 					c = unsafe.Add(r.base[tC], box.Offset[tC])
 				}
-				a, b, add := r.operand(tA, box, seat), r.operand(tB, box, seat), r.adds || k > firstDepth
-				if sh := &r.shapes[box.Shape]; sh.routine != nil {
-					sh.routine(a, b, c, r.buffer(routineBuffer, seat), add)
-				} else {
-					sh.multiply(a, b, c, add)
+				next := box
+				switch after := i + endRow - firstRow; {
+				case !r.looksAhead:
+				case row+1 < endRow:
+					next = panel.Plus(r.grids[rows].At(row + 1))
+				case k+1 < endDepth:
+					next = r.box(i, k+1)
+				case after < r.outputBoxes():
+					next = r.box(after, firstDepth)
 				}
+				r.multiply(seat, box, next, r.operand(tA, box, seat), r.operand(tB, box, seat), c, r.adds || k > firstDepth)
 			}
 			if r.meter != nil {
 				r.meter.Add(r.boxWork * int64(endRow-firstRow))
@@ -130,6 +143,45 @@ func (r *running) Do(seat, task int) {
 			r.unpack(r.outputBox(i), buffered)
 		}
 		i += endRow - firstRow
+	}
+}
+
+// ownBlock is one thread's copy of a block.
+type ownBlock struct {
+	kernel.Block
+	queues kernel.Lookahead
+}
+
+var ownBlocks pool.Recycler[ownBlock]
+
+// multiply computes a box, and meanwhile fetches what is new in the one that is likely to be next.
+func (r *running) multiply(seat int, box, next grid.Box, a, b, c unsafe.Pointer, add bool) {
+	sh := &r.shapes[box.Shape]
+	switch {
+	case sh.routine != nil:
+		sh.routine(a, b, c, r.buffer(routineBuffer, seat), add)
+		return
+	case sh.stagger == nil && !r.looksAhead:
+		sh.multiply(a, b, c, add)
+		return
+	}
+	own := ownBlocks.Get()
+	defer ownBlocks.Put(own)
+	for t, lines := range r.ahead {
+		if next.Offset[t] != box.Offset[t] {
+			own.queues[t] = lines.At(unsafe.Add(r.base[t], next.Offset[t]))
+		}
+	}
+	if sh.stagger != nil && !add {
+		own.Block = sh.stagger.block
+		own.Lookahead = &own.queues
+		sh.stagger.multiply(&own.Block, a, b, c)
+		return
+	}
+	for i := range sh.calls {
+		own.Block = sh.calls[i].block
+		own.Lookahead = &own.queues
+		sh.calls[i].kernel(&own.Block, a, b, c, add)
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 // The caches' sizes in bytes.
 var firstLevel, secondLevel, thirdLevel = float64(caches.First), float64(caches.Second), float64(caches.Third)
 
+// farResult is the bytes from which a result is written past the caches.
+var farResult = float64(caches.Streaming)
+
 // nearResult is the bytes of a result that a core's own caches hold. A result is new memory,
 // and so seldom there.
 var nearResult = secondLevel / 10
@@ -33,6 +36,8 @@ type level struct {
 var (
 	reading = [3]level{{0.006, 0.5, 0.2}, {0.028, 4.3, 2}, {0.105, 40, 17}}
 	writing = [3]level{{0.02, 0.5, 0.3}, {0.053, 8, 3.6}, {0.2, 30, 25}}
+	// streaming is main memory, written past the caches.
+	streaming = level{0.12, 15, 2}
 )
 
 var perStream, perCrowding, perMissedByte = 0.006, 0.07, 0.04
@@ -105,6 +110,9 @@ func (s *strategy) trafficCycles(t int, m *measures) float64 {
 	first := again
 	if s.bytes(t) > secondLevel/8 {
 		first = levelOf(t, s.footprint())
+	}
+	if t == tC && s.family.WholeLines && s.streams() {
+		return pass(streaming)
 	}
 	return pass(first) + (s.passes(t, m)-1)*pass(again)
 }

@@ -101,7 +101,7 @@ func avx2F32Depth3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2F32Depth3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2F32 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
+var avx2F32 = Family{Lanes: 8, Scales: true, WholeLines: false, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2F32Rows1x1, avx2F32Rows1x2, avx2F32Rows1x3, avx2F32Rows1x4, avx2F32Rows1x5, avx2F32Rows1x6},
 		{avx2F32Rows2x1, avx2F32Rows2x2, avx2F32Rows2x3, avx2F32Rows2x4, avx2F32Rows2x5, avx2F32Rows2x6},
@@ -208,7 +208,7 @@ func avx2F64Depth3x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2F64Depth3x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2F64 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
+var avx2F64 = Family{Lanes: 4, Scales: true, WholeLines: false, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2F64Rows1x1, avx2F64Rows1x2, avx2F64Rows1x3, avx2F64Rows1x4, avx2F64Rows1x5, avx2F64Rows1x6},
 		{avx2F64Rows2x1, avx2F64Rows2x2, avx2F64Rows2x3, avx2F64Rows2x4, avx2F64Rows2x5, avx2F64Rows2x6},
@@ -267,7 +267,7 @@ func avx2C64Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2C64Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2C64 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
+var avx2C64 = Family{Lanes: 4, Scales: true, WholeLines: false, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2C64Rows1x1, avx2C64Rows1x2, avx2C64Rows1x3},
 		{avx2C64Rows2x1, avx2C64Rows2x2, avx2C64Rows2x3},
@@ -324,7 +324,7 @@ func avx2C128Depth2x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx2C128Depth2x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx2C128 = Family{Lanes: 2, Scales: true, tiles: [numForms][][]Func{
+var avx2C128 = Family{Lanes: 2, Scales: true, WholeLines: false, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx2C128Rows1x1, avx2C128Rows1x2, avx2C128Rows1x3},
 		{avx2C128Rows2x1, avx2C128Rows2x2, avx2C128Rows2x3},

@@ -179,7 +179,7 @@ func avx512F32Depth4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512F32Depth4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512F32 = Family{Lanes: 16, Scales: true, tiles: [numForms][][]Func{
+var avx512F32 = Family{Lanes: 16, Scales: true, WholeLines: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512F32Rows1x1, avx512F32Rows1x2, avx512F32Rows1x3, avx512F32Rows1x4, avx512F32Rows1x5, avx512F32Rows1x6},
 		{avx512F32Rows2x1, avx512F32Rows2x2, avx512F32Rows2x3, avx512F32Rows2x4, avx512F32Rows2x5, avx512F32Rows2x6},
@@ -368,7 +368,7 @@ func avx512F64Depth4x3(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512F64Depth4x4(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512F64 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
+var avx512F64 = Family{Lanes: 8, Scales: true, WholeLines: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512F64Rows1x1, avx512F64Rows1x2, avx512F64Rows1x3, avx512F64Rows1x4, avx512F64Rows1x5, avx512F64Rows1x6},
 		{avx512F64Rows2x1, avx512F64Rows2x2, avx512F64Rows2x3, avx512F64Rows2x4, avx512F64Rows2x5, avx512F64Rows2x6},
@@ -473,7 +473,7 @@ func avx512C64Depth4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512C64Depth4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512C64 = Family{Lanes: 8, Scales: true, tiles: [numForms][][]Func{
+var avx512C64 = Family{Lanes: 8, Scales: true, WholeLines: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512C64Rows1x1, avx512C64Rows1x2, avx512C64Rows1x3},
 		{avx512C64Rows2x1, avx512C64Rows2x2, avx512C64Rows2x3},
@@ -578,7 +578,7 @@ func avx512C128Depth4x1(blk *Block, a, b, c unsafe.Pointer, add bool)
 //go:noescape
 func avx512C128Depth4x2(blk *Block, a, b, c unsafe.Pointer, add bool)
 
-var avx512C128 = Family{Lanes: 4, Scales: true, tiles: [numForms][][]Func{
+var avx512C128 = Family{Lanes: 4, Scales: true, WholeLines: true, tiles: [numForms][][]Func{
 	AlongRows: {
 		{avx512C128Rows1x1, avx512C128Rows1x2, avx512C128Rows1x3},
 		{avx512C128Rows2x1, avx512C128Rows2x2, avx512C128Rows2x3},

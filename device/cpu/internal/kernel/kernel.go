@@ -44,6 +44,8 @@ type Block struct {
 	strided, strideA, strideB int
 	// Alpha, if not nil, multiplies the sum. It is only for a family that Scales.
 	Alpha *Factor
+	// Lookahead, if not nil, is prefetched in place of B, by the tiles that follow strides.
+	Lookahead *Lookahead
 }
 
 const runLength = 4
@@ -94,6 +96,9 @@ type Family struct {
 	Extra float64
 	// Scales says that the kernels heed Block.Alpha.
 	Scales bool
+	// WholeLines says that a vector is a cache line. Only then is Block.Stream heeded, and
+	// Block.Lookahead by the large tiles.
+	WholeLines bool
 	// tiles[form][mr-1][nr-1] keeps mr rows by nr columns in registers.
 	tiles [numForms][][]Func
 }

@@ -15,7 +15,7 @@ const (
 	streamFlag, fetchFlag, fetchAhead                 = 98, 99, 100
 	distantFlag                                       = 104
 	stridedCount, strideA, strideB                    = 112, 120, 128
-	alphaPointer                                      = 136
+	alphaPointer, lookahead                           = 136, 144
 	factorIm, factorIsComplex                         = 16, 32
 	entryA, entryB, entryC, entryMask, entryBytes     = 0, 8, 16, 24, 32
 )
@@ -58,8 +58,8 @@ func (g *generator) family(e element) {
 		t := &tile{generator: g, element: e, form: f, shape: s, signs: signs, fused: true}
 		return t.emit(t.body)
 	})
-	fmt.Fprintf(&g.decls, "var %s%s = Family{Lanes: %d, Scales: true, tiles: [numForms][][]Func{\n%s}}\n\n",
-		g.name, e.suffix, g.bytes/e.partBytes/e.parts, table)
+	fmt.Fprintf(&g.decls, "var %s%s = Family{Lanes: %d, Scales: true, WholeLines: %t, tiles: [numForms][][]Func{\n%s}}\n\n",
+		g.name, e.suffix, g.bytes/e.partBytes/e.parts, g.bytes == 64, table)
 }
 
 // tileTable emits each tile up to the largest of its form, and returns their names as the elements of a literal.
@@ -95,6 +95,7 @@ type tile struct {
 	batch, col           mem // the current entries
 	depthStart, depthEnd mem
 	stridedEnd, row      mem
+	steps                [2]op // of A and B along the depth
 }
 
 // Vector registers: operands at the bottom, sums at the top.
@@ -228,14 +229,9 @@ func (t *tile) body() {
 		t.MOVQ(t.batch, cursor)
 		mask := t.loadMask(at(cursor, entryMask), 0, t.mr+2)
 		t.depthLoop("depth", func() { t.pairStep(mask) })
-		masked := func() { t.storeVectors("maskedStore", func(int) op { return mask }) }
-		if t.hasOpmasks() {
-			masked()
-			return
-		}
 		t.MOVQ(t.batch, cursor)
 		t.ifFull("tile", t.partBytes, []mem{at(cursor, entryMask)}, offA,
-			func() { t.storeVectors("store", func(int) op { return nil }) }, masked)
+			t.storeWhole, func() { t.storeVectors("maskedStore", func(int) op { return mask }) })
 	case alongDepth:
 		t.depthLoop("depth", func() { t.pairStep(t.loadMask(at(cursor, entryMask), 0, t.mr+2)) })
 		t.storeScalars()

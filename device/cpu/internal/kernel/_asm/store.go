@@ -130,7 +130,7 @@ func (t *tile) addPacked(ops ...op) { byPrecision(t.partBytes, t.VADDPS, t.VADDP
 
 // streams reports whether the tile can write past the caches, which pays only if a
 // vector is a whole cache line.
-func (t *tile) streams() bool { return t.fused && t.form == alongRows && t.bytes == 64 }
+func (t *tile) streams() bool { return t.fused && t.form != alongDepth && t.bytes == 64 }
 
 func (t *tile) unlessStreaming(label string) {
 	t.MOVQ(t.blk, cursor)
