@@ -42,6 +42,8 @@ type Block struct {
 	// The first strided entries of Depth come in runs of runLength, within which the
 	// offsets rise by the strides.
 	strided, strideA, strideB int
+	// Alpha, if not nil, multiplies the sum. It is only for a family that Scales.
+	Alpha *Factor
 }
 
 const runLength = 4
@@ -61,6 +63,11 @@ func (b *Block) FindStrides() {
 			}
 		}
 	}
+}
+
+// SetStrides is FindStrides for a Depth that is known to be evenly spaced.
+func (b *Block) SetStrides(strideA, strideB int) {
+	b.strided, b.strideA, b.strideB = len(b.Depth)/runLength*runLength, strideA, strideB
 }
 
 // Func computes a Block whose rows and columns are whole tiles. It adds to C
@@ -83,6 +90,10 @@ const (
 type Family struct {
 	// Lanes is the number of elements in a vector.
 	Lanes int
+	// Extra is the time of a product and a sum beyond that of ordinary floats, as a multiple of that.
+	Extra float64
+	// Scales says that the kernels heed Block.Alpha.
+	Scales bool
 	// tiles[form][mr-1][nr-1] keeps mr rows by nr columns in registers.
 	tiles [numForms][][]Func
 }
@@ -98,6 +109,9 @@ func (f *Family) MaxTile(form Form) (mr, nr int) {
 // Tile returns the kernel for tiles of mr entries of Rows by nr of Cols.
 func (f *Family) Tile(form Form, mr, nr int) Func { return f.tiles[form][mr-1][nr-1] }
 
+// families is indexed by dtype.
+type families [tensor.Complex128 + 1]*Family
+
 // Set is the kernels of one instruction set.
 type Set struct {
 	Name string
@@ -105,7 +119,8 @@ type Set struct {
 	CopyRuns func(r *Runs, dst, src unsafe.Pointer)
 
 	vectorBytes int
-	families    map[tensor.DType]*Family
+	families    families
+	semirings   map[algebra]*Family
 	transposes  map[int][2]TransposeFunc // by element size, then Order
 	columns     map[tensor.DType]*Columns
 	poles       *Poles
@@ -124,7 +139,9 @@ func (s *Set) Family(dtype tensor.DType) *Family {
 // Mask returns the Entry.Mask that selects the first n elements of a vector.
 func (s *Set) Mask(dtype tensor.DType, n int) uint64 {
 	size := dtype.Size()
-	if dtype.IsComplex() {
+	if dtype == tensor.Bool {
+		return uint64(n)
+	} else if dtype.IsComplex() {
 		return s.mask(n*size, size/2)
 	}
 	return s.mask(n*size, size)
