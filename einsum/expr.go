@@ -26,6 +26,7 @@ type Expr struct {
 	output  []int
 	letters bool // whether the labels are code points
 	text    string
+	pair    *pair // or nil
 }
 
 // FromLabels returns the expression with the given integer labels, which are
@@ -91,6 +92,7 @@ func (e *Expr) finish(explicit bool) int {
 		terms[i] = e.spell(term)
 	}
 	e.text = strings.Join(terms, ",") + "->" + e.spell(e.output)
+	e.pair = newPair(e.inputs, e.output)
 	return slices.IndexFunc(e.output, func(label int) bool { return label != Ellipsis && uses[label] == 0 })
 }
 

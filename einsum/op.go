@@ -18,7 +18,7 @@ import (
 // gets its steps. Otherwise it gets one node, named "einsum", whose path is chosen for the
 // sizes that a program is bound to, or in mid-run if they depend on data.
 func Apply(expr string, operands ...*graph.Value) *graph.Value {
-	e, err := Parse(expr)
+	e, err := parseCached(expr)
 	if err != nil {
 		return graph.Fail(naryEinsum{}.Name(), err, operands...)
 	}
@@ -27,6 +27,9 @@ func Apply(expr string, operands ...*graph.Value) *graph.Value {
 
 // Apply is like the function [Apply].
 func (e *Expr) Apply(operands ...*graph.Value) *graph.Value {
+	if e != nil && e.pair.takes(operands) {
+		return graph.Apply(e.pair.dot, operands...)
+	}
 	return graph.Apply(naryEinsum{e}, operands...)
 }
 
@@ -50,6 +53,11 @@ type naryEinsum struct{ expr *Expr }
 func (naryEinsum) Name() string { return "einsum" }
 
 func (op naryEinsum) Attrs() []graph.Attr { return []graph.Attr{{Name: "expr", Value: op.expr}} }
+
+// AppendKey implements lower.Keyed.
+func (op naryEinsum) AppendKey(key []byte) []byte {
+	return appendText(key, op.expr.String(), !op.expr.Letters())
+}
 
 func (op naryEinsum) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	// Size 1 fits any label, so binding with it in place of each unknown size finds

@@ -41,6 +41,7 @@ func (v *Value) keep() *Value {
 		return fail("copy", metas([]*Value{v}), err)
 	}
 	kept := eager(v.backend, copied)
+	kept.ctx = v.ctx
 	if v.recorders != nil {
 		kept.recorders, kept.node.op, kept.node.inputs = v.recorders, identity{}, []*Value{v}
 	}

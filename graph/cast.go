@@ -21,7 +21,7 @@ func (v *Value) Cast(dtype tensor.DType) *Value {
 	}
 	result := Apply(cast{dtype}, v)
 	if result.err == nil && v.isLiteral() {
-		return literal(result.data, false)
+		return result.asLiteral(result.data, false)
 	}
 	return result
 }
@@ -31,6 +31,9 @@ type cast struct{ to tensor.DType }
 func (cast) Name() string { return "cast" }
 
 func (c cast) Attrs() []Attr { return []Attr{{"to", c.to}} }
+
+// AppendKey implements lower.Keyed.
+func (c cast) AppendKey(key []byte) []byte { return lower.AppendInts(key, int(c.to)) }
 
 func (c cast) Infer(in []Meta) ([]Meta, error) {
 	if err := checkCount(in, 1, 1); err != nil {

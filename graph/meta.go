@@ -86,6 +86,9 @@ func (x Extent) less(y Extent) bool { return x.kind != unknown && y.kind == exac
 // Unify returns the extent of two axes that must have the same size, or false if
 // they provably do not.
 func (x Extent) Unify(y Extent) (Extent, bool) {
+	if n, fixed := y.Int(); fixed && x.is(n) {
+		return y, true
+	}
 	if x.less(y) || y.less(x) {
 		return Extent{}, false
 	}
@@ -141,7 +144,20 @@ func ExactMeta(dtype tensor.DType, shape ...Dim) Meta {
 }
 
 // MetaOf returns the Meta of tensors with the given dtype and shape.
-func MetaOf(spec tensor.Spec) Meta { return ExactMeta(spec.DType, Sizes(spec.Shape...)...) }
+func MetaOf(spec tensor.Spec) Meta {
+	m := Meta{spec.DType, make([]Extent, len(spec.Shape))}
+	for i, n := range spec.Shape {
+		m.Extents[i] = Exactly(Size(n))
+	}
+	return m
+}
+
+func metaOf(t *tensor.Tensor) Meta { return MetaOf(sharedSpec(t)) }
+
+// sharedSpec is t.Spec(), but the shape must not be changed.
+func sharedSpec(t *tensor.Tensor) tensor.Spec {
+	return tensor.Spec{DType: t.DType(), Shape: (*strided.Array)(t).Shape()}
+}
 
 // Rank returns the number of axes.
 func (m Meta) Rank() int { return len(m.Extents) }
@@ -189,6 +205,9 @@ func (m Meta) Equal(n Meta) bool {
 // Admits reports whether m might describe a tensor of the given dtype and shape.
 func (m Meta) Admits(spec tensor.Spec) bool {
 	return m.DType == spec.DType && slices.EqualFunc(m.Extents, spec.Shape, func(x Extent, n int) bool {
+		if size, fixed := x.Int(); fixed {
+			return size == n
+		}
 		_, ok := x.Unify(Exactly(Size(n)))
 		return ok
 	})

@@ -15,6 +15,9 @@ import (
 // capture returns dims in terms of the positions of inputs, which start with v.
 func capture(v *Value, dims ...Dim) (params []Dim, inputs []*Value) {
 	inputs = []*Value{v}
+	if !slices.ContainsFunc(dims, func(d Dim) bool { return d.symbolic != nil }) {
+		return slices.Clone(dims), inputs
+	}
 	positions := map[*Value]int{v: 0}
 	for _, d := range dims {
 		params = append(params, d.substitute(func(a *atom) Dim {

@@ -38,7 +38,14 @@ type reduce struct {
 }
 
 func newReduce(fn device.Func, axes []int) reduce {
-	return reduce{fn, slices.Sorted(slices.Values(axes))}
+	axes = slices.Clone(axes)
+	slices.Sort(axes)
+	return reduce{fn, axes}
+}
+
+// AppendKey implements lower.Keyed.
+func (r reduce) AppendKey(key []byte) []byte {
+	return lower.AppendInts(lower.AppendInts(key, len(r.axes)), r.axes...)
 }
 
 func (r reduce) Attrs() []Attr { return []Attr{{"axes", slices.Clone(r.axes)}} }

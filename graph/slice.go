@@ -13,7 +13,7 @@ import (
 // including stop. As in tensor.Tensor.Slice, positions do not wrap round and are
 // not clamped, and Slice(axis, n-1, -1, -1) reverses an axis of size n.
 func (v *Value) Slice(axis, start, stop, step int) *Value {
-	return v.SliceSym(axis, Size(start), Size(stop), step)
+	return Apply(slice{axis: axis, start: Size(start), stop: Size(stop), step: step}, v)
 }
 
 // SliceSym is like [Value.Slice] with symbolic positions.
@@ -24,6 +24,12 @@ func (v *Value) SliceSym(axis int, start, stop Dim, step int) *Value {
 
 // Index returns position i of an axis, which it drops.
 func (v *Value) Index(axis, i int) *Value {
+	if v.isEager() && v.recorders == nil {
+		if t, err := v.data.Index(axis, i); err == nil && v.Context().Err() == nil && isPlaced(v.backend, v.data) {
+			outputs, _ := computed(nil, []*Value{v}, []*Value{v}, []*tensor.Tensor{t}, nil) // With no history it cannot fail.
+			return outputs[0]
+		}
+	}
 	one := v.Slice(axis, i, i+1, 1)
 	if one.Err() != nil {
 		return one
@@ -136,6 +142,9 @@ type concatenate struct{ axis int }
 func (concatenate) Name() string { return "concatenate" }
 
 func (c concatenate) Attrs() []Attr { return []Attr{{"axis", c.axis}} }
+
+// AppendKey implements lower.Keyed.
+func (c concatenate) AppendKey(key []byte) []byte { return lower.AppendInts(key, c.axis) }
 
 func (c concatenate) Infer(in []Meta) ([]Meta, error) {
 	if err := checkOne(in, c.axis); err != nil {

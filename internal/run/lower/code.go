@@ -81,6 +81,16 @@ func (e *KernelError) Unwrap() error { return e.Err }
 // Peak returns the bytes that a run needs for its outputs and temporaries.
 func (c *Code) Peak() float64 { return c.resultBytes + float64(c.arenaBytes+c.boxedBytes) }
 
+// ReturnsViews reports whether an output may share memory with an input.
+func (c *Code) ReturnsViews() bool {
+	for i := range c.outputs {
+		if c.outputs[i].place.base < c.arenaBase {
+			return true
+		}
+	}
+	return false
+}
+
 var frames = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
 
 // Run fills outputs. The inputs must be laid out as they were declared, and
