@@ -9,6 +9,7 @@ import (
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -167,6 +168,9 @@ func (op naryEinsum) Expand(ctx context.Context, in []*graph.Value) ([]*graph.Va
 	p, err := op.expr.cachedPlan(ctx, specs)
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(in, opkit.IsTracked) && p.NeedsNoSlices(backendFor(ctx, p, in)) {
+		return []*graph.Value{applySteps(p, in)}, nil
 	}
 	return []*graph.Value{applyPlan(ctx, p, in)}, nil
 }

@@ -76,6 +76,11 @@ func applyPlan(ctx context.Context, p *contract.Plan, operands []*graph.Value) *
 		}
 		return graph.Apply(wholePlan{plan: p}, operands...)
 	}
+	return applySteps(p, operands)
+}
+
+// applySteps returns the plan's steps as ops, with nothing sliced.
+func applySteps(p *contract.Plan, operands []*graph.Value) *graph.Value {
 	return tracer{Slicing: &contract.Slicing{One: p.Schedule}, budget: math.Inf(1)}.trace(p.Binding, operands)
 }
 

@@ -12,9 +12,14 @@ import (
 // tensors, and a few seconds at most. The prediction counts memory traffic as
 // well as multiply-adds. Effort is counted in operations, not read from a
 // clock, so the result does not depend on the machine's speed or load.
+//
+// It spends only what it expects to win back: its search and the runs of its tree are
+// predicted to take at most a tenth longer than those of [Greedy].
 type Auto struct {
 	Seed  uint64 // selects the random sequence
 	Limit Limit  // met by slicing, if the tree does not fit
+	// Runs is how often the tree will be run, which repays a longer search. 0 means once.
+	Runs uint
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
@@ -26,6 +31,14 @@ const (
 	workTime    = 1.25 // of a meter's unit, in nanoseconds
 	maxAutoWork = 3e9
 	autoSettle  = 6
+
+	// gamble is the part of a greedy plan's time that may go on a search that finds nothing.
+	// It is half of what we can bear to lose, since both times are only predicted.
+	gamble = 0.1
+	// stepSetup is about the seconds that it takes to prepare the kernel of a step.
+	stepSetup = 5e-6
+	// setupWork is the least, for each tensor, with which a portfolio gets to a second tree.
+	setupWork = 2000
 )
 
 // Optimize implements [Optimizer].
@@ -51,6 +64,24 @@ func (a Auto) search(ctx context.Context, net *Network) (*Tree, int64, error) {
 			}
 		}
 	}
+	m, runs := newMeter(ctx), float64(max(a.Runs, 1))
+	pairs := Greedy{}.search(g, m)
+	if m.err != nil {
+		return nil, 0, m.err
+	}
+	greedy := g.tree(pairs).depthFirst()
+	fits := a.Limit.excess(greedy) <= 0
+	// afforded returns the work after which a tree of the given time is still no great loss.
+	afforded := func(seconds float64) float64 {
+		if !fits || math.IsInf(greedy.Seconds(), 1) {
+			return math.Inf(1)
+		}
+		saved := max(greedy.Seconds()-seconds, 0)
+		return 1e9 / workTime * (gamble*stepSetup*float64(len(g.terms)) + runs*(gamble*greedy.Seconds()+saved))
+	}
+	if afforded(greedy.Seconds()) < setupWork*float64(len(g.terms)) {
+		return greedy, m.work, nil
+	}
 	// A unit of work takes longer once the graph outgrows the caches.
 	most := maxAutoWork / min(1+float64(g.axes)/1e5, 4)
 	p := &portfolio{
@@ -62,13 +93,17 @@ func (a Auto) search(ctx context.Context, net *Network) (*Tree, int64, error) {
 				return most
 			}
 			// Half the run time, and an allowance that only trivial jobs forgo.
-			runTime := 1e9 * best.Seconds()
+			runTime := 1e9 * runs * best.Seconds()
 			return min(most, (runTime/2+min(10e6, 20*runTime))/workTime)
 		},
+		ceiling: afforded,
 	}
 	best, err := p.run(ctx, g, time.Time{})
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return nil, 0, err
 	}
-	return best.tree, p.workers[0].meter.work, nil
+	if fits && greedy.time < best.tree.time {
+		best.tree = greedy
+	}
+	return best.tree, m.work + p.workers[0].meter.work, nil
 }

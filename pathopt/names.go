@@ -19,6 +19,7 @@ var named = []struct {
 		return method{starts: []start{greedyStart}}.with(s)
 	}},
 	{"optimal", func(s Search) Optimizer { return once{Optimal{}, s} }},
+	{"connected", func(s Search) Optimizer { return once{Optimal{Connected: true}, s} }},
 	{"min-fill", method{starts: []start{minFillStart}, refine: true}.with},
 	{"bisection", method{starts: []start{bisectionStart}, refine: true}.with},
 	{"anneal", method{starts: []start{greedyStart}, anneal: true}.with},
@@ -34,8 +35,11 @@ func Names() []string {
 	return names
 }
 
-// IgnoresBudget reports whether name is "auto", "greedy" or "optimal", which ignore Time, Threads and Objective.
-func IgnoresBudget(name string) bool { return name == "auto" || name == "greedy" || name == "optimal" }
+// IgnoresBudget reports whether name is "auto", "greedy", "optimal" or "connected", which ignore
+// Time, Threads and Objective.
+func IgnoresBudget(name string) bool {
+	return name == "auto" || name == "greedy" || name == "optimal" || name == "connected"
+}
 
 // ByName returns the optimizer with one of the [Names], set up with those of
 // the settings that apply to it. All meet the Limit and call Progress.

@@ -18,7 +18,12 @@ import (
 // after a fixed amount of work or memory. It refuses more than 64 operands, and
 // may refuse if the product of all sizes is over 2^960. These errors wrap
 // [ErrTooLarge].
-type Optimal struct{}
+type Optimal struct {
+	// Connected leaves out the steps whose tensors share no label. Far fewer subsets remain, so
+	// a long chain is solved at once, but a tree with an outer product may be cheaper. The separate
+	// parts of a network are multiplied last, smallest first.
+	Connected bool
+}
 
 // The limits of a cappedSolver.
 const (
@@ -28,24 +33,29 @@ const (
 )
 
 // Optimize implements [Optimizer].
-func (Optimal) Optimize(ctx context.Context, net *Network) (*Tree, error) {
+func (o Optimal) Optimize(ctx context.Context, net *Network) (*Tree, error) {
 	return optimize(ctx, net, func(g *graph, m *meter) []merge {
-		best := solveOptimal(g, m)
-		if best == nil && m.err == nil {
-			m.err = fmt.Errorf("%w for an optimal search: it has %d operands, and the limit is %d, or up to %d if most orders are far dearer than the best",
+		best := o.solve(g, m)
+		switch {
+		case best != nil || m.err != nil:
+		case o.Connected:
+			m.err = fmt.Errorf("%w for an optimal search: it has %d operands, and the limit is %d, or fewer if they are densely joined",
+				ErrTooLarge, len(g.terms), maxCappedTensors)
+		default:
+			m.err = fmt.Errorf("%w for an optimal search: it has %d operands, and the limit is %d, or up to %d if most orders are far dearer than the best; the connected search, with no outer products, reaches further",
 				ErrTooLarge, len(g.terms), maxSubsetTensors, maxCappedTensors)
 		}
 		return best
 	})
 }
 
-func solveOptimal(g *graph, m *meter) []merge {
+func (o Optimal) solve(g *graph, m *meter) []merge {
 	n := len(g.terms)
 	if n > maxCappedTensors {
 		return nil
 	}
 	solver := newSubsetSolver(g, m, 0)
-	if n <= fewTensors+2 {
+	if n <= fewTensors+2 && !o.Connected {
 		if best := solver.solveAll(math.Inf(1)); best != nil {
 			return best
 		}
@@ -66,6 +76,9 @@ func solveOptimal(g *graph, m *meter) []merge {
 		return nil
 	}
 	m.limit = maxCappedWork
+	if o.Connected {
+		return solveConnected(solver, limit)
+	}
 	if n <= maxSubsetTensors {
 		if best := solver.solveAll(limit); best != nil {
 			return best
@@ -81,8 +94,12 @@ type cappedSolver struct {
 	limit    float64
 	bonds    [][]bond  // by operand
 	operands []float64 // their sizes
+	leaves   []part    // by operand
 	levels   [][]part  // by number of tensors, each sorted by cost
 	index    map[uint64]int32
+
+	all       uint64 // the operands that are being contracted
+	connected bool   // whether the two sides of each step must share a label
 }
 
 // bond is a label that is on two or more operands.
@@ -104,11 +121,9 @@ type part struct {
 func newCappedSolver(g *subsetSolver, limit float64) *cappedSolver {
 	n := len(g.terms)
 	s := &cappedSolver{
-		meter:  g.meter,
-		limit:  limit,
-		bonds:  make([][]bond, n),
-		levels: make([][]part, n+1),
-		index:  make(map[uint64]int32),
+		meter: g.meter,
+		limit: limit,
+		bonds: make([][]bond, n),
 	}
 	holders := make([]uint64, len(g.labels))
 	for i, term := range g.terms {
@@ -125,14 +140,29 @@ func newCappedSolver(g *subsetSolver, limit float64) *cappedSolver {
 				s.bonds[i] = append(s.bonds[i], bond{holders[l], g.sizes[l], g.labels[l].output})
 			}
 		}
-		s.levels[1] = append(s.levels[1], p)
+		s.leaves = append(s.leaves, p)
 	}
 	return s
 }
 
 // solve returns the best merges, or nil if it runs out of work or memory.
 func (s *cappedSolver) solve() []merge {
-	n := len(s.operands)
+	if n := len(s.operands); s.fill(1<<n-1) && len(s.levels[n]) > 0 {
+		return unfold(n, s.side)
+	}
+	return nil
+}
+
+// side returns one side of the last step of a subset that fill has found.
+func (s *cappedSolver) side(set uint64) uint64 {
+	return s.levels[bits.OnesCount64(set)][s.index[set]].side
+}
+
+// fill builds the subsets of all. It reports false if it runs out of work or memory.
+func (s *cappedSolver) fill(all uint64) bool {
+	n := bits.OnesCount64(all)
+	s.all, s.levels, s.index = all, make([][]part, n+1), map[uint64]int32{}
+	s.levels[1] = slices.DeleteFunc(slices.Clone(s.leaves), func(p part) bool { return p.set&all == 0 })
 	for k := 2; k <= n; k++ {
 		for i := 1; 2*i <= k; i++ {
 			for j := range s.levels[i] {
@@ -142,7 +172,7 @@ func (s *cappedSolver) solve() []merge {
 				}
 				s.extend(&s.levels[i][j], others, k)
 				if s.meter.stopped() || len(s.index) > maxCappedSubsets {
-					return nil
+					return false
 				}
 			}
 		}
@@ -152,12 +182,7 @@ func (s *cappedSolver) solve() []merge {
 		}
 		s.meter.spend(200 * len(s.levels[k]))
 	}
-	if len(s.levels[n]) == 0 {
-		return nil
-	}
-	return unfold(n, func(set uint64) uint64 {
-		return s.levels[bits.OnesCount64(set)][s.index[set]].side
-	})
+	return true
 }
 
 // extend joins a to each of others, making subsets of k tensors.
@@ -169,7 +194,7 @@ func (s *cappedSolver) extend(a *part, others []part, k int) {
 			break
 		}
 		work += 2
-		if a.set&b.set != 0 {
+		if a.set&b.set != 0 || s.connected && a.set&b.neighbors == 0 {
 			continue
 		}
 		shared, summed := 1.0, 1.0
@@ -189,7 +214,7 @@ func (s *cappedSolver) extend(a *part, others []part, k int) {
 		work += 5
 		flops := a.size / shared * b.size
 		p := part{a.set | b.set, a.neighbors | b.neighbors, a.cost + b.cost + flops, flops / summed, b.set}
-		if k == len(s.operands) && p.cost <= s.limit || p.cost+p.size <= s.limit {
+		if p.set == s.all && p.cost <= s.limit || p.cost+p.size <= s.limit {
 			s.offer(p, k)
 		}
 	}
@@ -206,10 +231,10 @@ func (s *cappedSolver) offer(p part, k int) {
 		}
 		return
 	}
-	if n := len(s.operands); k < n {
+	if p.set != s.all {
 		// A step costs at least the mean size of its two inputs.
 		inputs := p.size
-		for out := (1<<n - 1) &^ p.set; out != 0; out &= out - 1 {
+		for out := s.all &^ p.set; out != 0; out &= out - 1 {
 			inputs += s.operands[bits.TrailingZeros64(out)]
 		}
 		if p.cost+inputs/2 > s.limit {

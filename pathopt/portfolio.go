@@ -32,6 +32,10 @@ type portfolio struct {
 	// budget returns the work that each worker may do in all, given its best tree.
 	budget func(best *Tree) float64
 
+	// ceiling, if not nil, bounds that work, given the seconds of the best tree. Most of it may go
+	// on the first stage, since a better tree raises it.
+	ceiling func(seconds float64) float64
+
 	// settle is how many starts must end at the best cost for a worker to
 	// stop making more, or 0.
 	settle int

@@ -31,7 +31,11 @@ func newWorker(p *portfolio, index int, m *meter) *worker {
 
 // setLimit lets the worker go on up to the given share of its budget.
 func (w *worker) setLimit(share float64) {
-	w.meter.limit = int64(share * min(w.budget(w.best.tree), maxWork))
+	limit := share * min(w.budget(w.best.tree), maxWork)
+	if w.ceiling != nil && w.best.tree != nil {
+		limit = min(limit, (3+share)/4*w.ceiling(w.best.tree.Seconds()))
+	}
+	w.meter.limit = int64(limit)
 }
 
 // runStage makes new trees, or else improves those in the pool, until the given

@@ -32,6 +32,7 @@ type Plan struct {
 	Derivatives sync.Map
 
 	binding  Binding
+	forSpeed bool                       // whether its slices are there only to save time
 	loop     *loop                      // nil unless something is sliced
 	options  Options                    // with which to plan again, for less memory
 	programs atomic.Pointer[[]*program] // the latest compiled, newest first
@@ -82,7 +83,10 @@ func Choose(ctx context.Context, given *Binding, opts Options) (_ *Plan, err err
 	if _, auto := opts.Optimizer.(pathopt.Auto); auto || opts.isDefault() {
 		p.options.Optimizer, p.options.Sliced = cmp.Or[pathopt.Optimizer](opts.Optimizer, pathopt.Auto{}), slices.Clone(opts.Sliced)
 	}
-	return p, p.slice(ctx)
+	if err := p.slice(ctx); err != nil {
+		return p, err
+	}
+	return p, p.sliceForSpeed(ctx)
 }
 
 // samePath returns the options that give the plan's path, slices, limits and back end, with no search.

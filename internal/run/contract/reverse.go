@@ -19,7 +19,15 @@ import (
 // StaysWhole reports whether the plan is sliced, or reverse mode could not keep all its
 // intermediates with room to spare.
 func (p *Plan) StaysWhole(backend device.Backend) bool {
-	return p.loop != nil || lower.Check(backend, 3*p.KeptBytes(ints.Range(len(p.Steps))...)) != nil
+	return p.loop != nil || !p.keepsAll(backend)
+}
+
+// NeedsNoSlices reports whether the plan has slices only for speed, and reverse mode, which would
+// compute each of them twice, has the room to do without.
+func (p *Plan) NeedsNoSlices(backend device.Backend) bool { return p.forSpeed && p.keepsAll(backend) }
+
+func (p *Plan) keepsAll(backend device.Backend) bool {
+	return lower.Check(backend, 3*p.KeptBytes(ints.Range(len(p.Steps))...)) == nil
 }
 
 // WithRoomToDifferentiate returns p, with more slices if it needs most of the memory.
