@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/hook"
@@ -18,9 +19,10 @@ import (
 // long as it is itself kept, and nothing else does. The zero Tape is ready to use, and
 // safe for concurrent use. A nil Tape records nothing, and its variables have failed.
 type Tape struct {
-	mu        sync.Mutex // guards variables, and changes of pauses
-	variables []*Variable
-	pauses    atomic.Pointer[[]hook.Recorder] // the calls of NoGrad that are running
+	mu       sync.Mutex                      // guards graded, and changes of pauses
+	clearing sync.Mutex                      // keeps one ClearGrads from returning while another is at work
+	graded   []weak.Pointer[Variable]        // those that have had a gradient since the last ClearGrads
+	pauses   atomic.Pointer[[]hook.Recorder] // the calls of NoGrad that are running
 }
 
 // recorder is a tape as package graph sees it.
@@ -37,19 +39,15 @@ type Variable struct {
 	tape        *Tape
 	mu          sync.Mutex
 	value, grad value
+	listed      bool // whether it is among the tape's graded
 }
 
 // Variable returns a variable that starts as the eager, floating-point or complex v. If
-// v is not, the variable's Value has failed. It lives as long as the tape, and shares no
-// memory with the caller.
+// v is not, the variable's Value has failed. It shares no memory with the caller, and
+// the tape does not keep it alive.
 func (t *Tape) Variable(v *graph.Value) *Variable {
 	x := &Variable{tape: t}
-	if x.value = x.track(v); t == nil {
-		return x
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.variables = append(t.variables, x)
+	x.value = x.track(v)
 	return x
 }
 
@@ -166,13 +164,16 @@ func checkNotSet(op string, targets, outputs []value) error {
 	return nil
 }
 
-func (t *Tape) all() []*Variable {
-	if t == nil {
-		return nil
-	}
+// list notes that x has a gradient to clear.
+func (t *Tape) list(x *Variable) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clone(t.variables)
+	if len(t.graded) == cap(t.graded) {
+		// Room for as many again keeps these passes rare.
+		t.graded = slices.DeleteFunc(t.graded, func(p weak.Pointer[Variable]) bool { return p.Value() == nil })
+		t.graded = slices.Grow(t.graded, len(t.graded))
+	}
+	t.graded = append(t.graded, weak.Make(x))
 }
 
 // accumulate adds the gradient at a value, unless a Set has come between, which would clear it.
@@ -182,14 +183,30 @@ func (x *Variable) accumulate(at, grad value) error {
 	if x.value != at {
 		return nil
 	}
-	x.grad = opkit.Plus(x.grad, grad)
+	if x.grad = opkit.Plus(x.grad, grad); !x.listed {
+		x.listed = true
+		x.tape.list(x)
+	}
 	return x.grad.Err()
 }
 
 // ClearGrads forgets the gradients of all the tape's variables.
 func (t *Tape) ClearGrads() {
-	for _, x := range t.all() {
-		x.ClearGrad()
+	if t == nil {
+		return
+	}
+	t.clearing.Lock()
+	defer t.clearing.Unlock()
+	t.mu.Lock()
+	graded := t.graded
+	t.graded = nil
+	t.mu.Unlock()
+	for _, p := range graded {
+		if x := p.Value(); x != nil {
+			x.mu.Lock()
+			x.grad, x.listed = nil, false
+			x.mu.Unlock()
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -78,5 +79,47 @@ func benchmarkGradient(b *testing.B, text string, shapes [][]int, path pathopt.P
 		b.ReportMetric(1e3*together.Seconds(), "both-ms")
 		b.ReportMetric(together.Seconds()/alone.Seconds(), "ratio")
 		b.ReportMetric(1e3*unjitted.Seconds(), "eager-both-ms")
+	}
+}
+
+// BenchmarkIndexGradient reports the time for each call of Index, which should not grow with their number.
+func BenchmarkIndexGradient(b *testing.B) {
+	for _, n := range []int{600, 6000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			x := graph.Eager(nil, random(b, tensor.Float64, n, 16, 16))
+			gradient := ad.Grad(func(x *graph.Value) *graph.Value {
+				total := graph.Scalar(0)
+				for i := range n {
+					total = total.Add(x.Index(0, i).Sin().Sum())
+				}
+				return total
+			})
+			for b.Loop() {
+				if err := gradient(x).Err(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(n*b.N), "ns/index")
+		})
+	}
+}
+
+// BenchmarkNewVariables reports the time of a step that makes a variable, which should not grow with their number.
+func BenchmarkNewVariables(b *testing.B) {
+	for _, n := range []int{1000, 20000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			for b.Loop() {
+				tape, start := new(ad.Tape), graph.Eager(nil, random(b, tensor.Float64, 4))
+				for range n {
+					x := tape.Variable(start)
+					if err := tape.Backward(x.Value().Sin().Sum()); err != nil {
+						b.Fatal(err)
+					}
+					start = x.Value().Sub(x.Grad().Scale(0.01))
+					tape.ClearGrads()
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(n*b.N), "ns/step")
+		})
 	}
 }

@@ -49,7 +49,7 @@ func evidence(b *testing.B) ([][]int, []*tensor.Tensor) {
 	return slices.Repeat([][]int{{0}}, 1300), slices.Concat(factors(600, 0.9), factors(700, 0.1))
 }
 
-// BenchmarkScaled times Run, RunScaled and the gradient of ApplyScaled, from tensors whose
+// BenchmarkScaled times Run, RunScaled and the gradients of Apply and ApplyScaled, from tensors whose
 // elements are of one magnitude to those that need an exponent each.
 func BenchmarkScaled(b *testing.B) {
 	spins := func(dtype tensor.DType, beta float64, glass bool) func(*testing.B) ([][]int, []*tensor.Tensor) {
@@ -84,6 +84,7 @@ func BenchmarkScaled(b *testing.B) {
 				values = append(values, graph.Eager(nil, t))
 			}
 			gradient := ad.ValueAndGrad(func(x ...*graph.Value) *graph.Value { mantissa, _ := plan.ApplyScaled(x...); return mantissa })
+			plain := ad.ValueAndGrad(plan.Apply)
 			time := func(name string, run func() error) {
 				b.Run(name, func(b *testing.B) {
 					err := run()
@@ -97,6 +98,7 @@ func BenchmarkScaled(b *testing.B) {
 			}
 			time("plain", func() error { _, err := plan.Run(b.Context(), operands...); return err })
 			time("scaled", func() error { _, _, err := plan.RunScaled(b.Context(), operands...); return err })
+			time("plain gradient", func() error { _, _, err := plain(values...); return err })
 			time("gradient", func() error { _, _, err := gradient(values...); return err })
 		})
 	}

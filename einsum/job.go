@@ -20,6 +20,8 @@ type Job struct {
 	// Cotangent, if not nil, asks for the gradients of Re<Cotangent, result>. It has the
 	// result's dtype and shape: for the gradients of a scalar, it is 1.
 	Cotangent *tensor.Tensor
+	// Wanted, if not empty, numbers the only operands whose gradients are computed, from 0.
+	Wanted []int
 
 	// Progress, if not nil, is called on Run's goroutine when the slices begin, when
 	// they end, and five times a second in between, except while a checkpoint is written.
@@ -88,7 +90,7 @@ type Progress struct {
 type Outcome struct {
 	// Value is the result. A shard's is the sum of its own slices.
 	Value *tensor.Tensor
-	// Gradients, if they were asked for, has one for each real or complex operand, and
+	// Gradients, if they were asked for, has one for each wanted real or complex operand, and
 	// nil for any other.
 	Gradients []*tensor.Tensor
 	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent. That
@@ -173,7 +175,7 @@ func GradientLimits(limit float64, operands []tensor.Spec) (maxMemory, heap floa
 }
 
 func (j Job) core() job.Job {
-	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
+	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Wanted: j.Wanted, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
 		SaveOn: j.SaveOn, Shard: j.Shard, Shards: j.Shards, Ranks: j.Ranks, Differentiate: compileGradients}
 	if j.Progress != nil {
 		c.Progress = func(done, slices int, fraction, rate float64, left time.Duration) {

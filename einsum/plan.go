@@ -18,7 +18,8 @@ import (
 // Options configure a [Plan]. The zero value gives the defaults. At most one of
 // Optimizer, Path and Saved may be set.
 type Options struct {
-	// Optimizer finds the path, and perhaps slices. The default is pathopt.Auto{}.
+	// Optimizer finds the path, and perhaps slices. The default is pathopt.Auto{}. With a
+	// pathopt.Auto, a plan on the host also gets slices that are predicted to make it faster.
 	Optimizer pathopt.Optimizer
 	// Path, if not nil, is the path to follow.
 	Path pathopt.Path
@@ -145,6 +146,16 @@ func (p *Plan) Run(ctx context.Context, operands ...*tensor.Tensor) (*tensor.Ten
 // result goes through a temporary. After a cancellation, dst is undefined.
 func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*tensor.Tensor) error {
 	return p.core().RunInto(ctx, dst, operands...)
+}
+
+// Accumulate is like [Plan.RunInto], but sets dst to alpha times the result plus beta times
+// dst. If beta is 0, dst is not read. Both factors must be finite numbers of the result's
+// dtype. For bool or a user-defined dtype, alpha must be 1, and beta 0 or 1.
+//
+// The last step applies the factors as it writes, and a plan keeps its kernels for the latest
+// eight sets of factors and strides. A sliced plan computes the whole result first.
+func (p *Plan) Accumulate(ctx context.Context, dst *tensor.Tensor, alpha, beta complex128, operands ...*tensor.Tensor) error {
+	return p.core().Accumulate(ctx, dst, alpha, beta, operands...)
 }
 
 // RunScaled is like [Plan.Run], for results that would overflow or underflow. The

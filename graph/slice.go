@@ -85,6 +85,13 @@ func (s slice) Lower(_ *lower.Builder, in []lower.Array, out []tensor.Spec) []lo
 	return []lower.Array{in[0].Slice(s.axis, evaluate(s.start, in), out[0].Shape[s.axis], s.step)}
 }
 
+// Window returns the positions that s takes, if they are constant, consecutive and not none.
+func (s slice) Window() (axis, start, stop int, ok bool) {
+	start, fixedStart := s.start.Int()
+	stop, fixedStop := s.stop.Int()
+	return s.axis, start, stop, fixedStart && fixedStop && s.step == 1 && start < stop
+}
+
 func (s slice) Transpose(in, cotangents []*Value, _ []bool) ([]*Value, error) {
 	params, inputs := capture(cotangents[0], bind(s.start, in), bind(s.stop, in), in[0].Dim(s.axis))
 	s.start, s.stop = params[0], params[1]

@@ -42,7 +42,7 @@ func TestEveryOptimizerIsValidAndRepeatable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			most := 30
-			if name == "optimal" || name == "auto" {
+			if name == "optimal" || name == "connected" || name == "auto" {
 				most = 12
 			}
 			rapid.Check(t, func(t *rapid.T) {

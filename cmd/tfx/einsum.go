@@ -27,6 +27,7 @@ type einsumFlags struct {
 	emit    string
 	scaled  bool
 	grad    bool
+	gradOf  []int
 	explain bool
 }
 
@@ -64,6 +65,7 @@ can be read in two ways, the message gives the flag that settles it.`,
 		},
 		ValidArgsFunction: files("npy", "npz", "csv", "tsv", "txt", "json"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			f.grad = f.grad || len(f.gradOf) > 0
 			run := func() error { return f.run(cmd, args) }
 			if f.mpi {
 				return f.asRank(cmd, run)
@@ -78,6 +80,7 @@ can be read in two ways, the message gives the flag that settles it.`,
 	cmd.Flags().StringVar(&f.emit, "emit", "", "write the plan in `FORMAT`, which is stablehlo, without running it")
 	cmd.Flags().BoolVar(&f.scaled, "scaled", false, "give a mantissa and a power of two, for a result that would overflow")
 	cmd.Flags().BoolVar(&f.grad, "grad", false, "also give the gradient, for each operand, of the sum of the result's real parts")
+	cmd.Flags().IntSliceVar(&f.gradOf, "grad-of", nil, "like --grad, for only the `OPERANDS` with these numbers from 0, such as 0,2")
 	f.jobFlags.register(cmd)
 	f.planFlags.register(cmd, "auto")
 	f.backendFlags.register(cmd)
@@ -170,7 +173,7 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.checkShape(plan.Result()); err != nil {
 		return err
 	}
-	if f.grad {
+	if job.Wanted = f.gradOf; f.grad {
 		if job.Cotangent, err = ones(plan.Result()); err != nil {
 			return err
 		}

@@ -90,15 +90,18 @@ func (s *Schedule) lowerStep(b *lower.Builder, i int, viewOf func(id int) view) 
 	}
 	inputs := s.Steps[i].Inputs
 	if to, x := viewOf(len(s.Operands)+i), viewOf(inputs[0]); len(inputs) == 1 {
-		b.Sum(s.problem(to, x, view{}), to.array, x.array)
+		b.Sum(s.problem(i, to, x, view{}), to.array, x.array)
 	} else {
 		y := viewOf(inputs[1])
-		b.Dot(s.problem(to, x, y), to.array, x.array, y.array)
+		b.Dot(s.problem(i, to, x, y), to.array, x.array, y.array)
 	}
 }
 
-func (s *Schedule) problem(dst, a, b view) dotgeneral.Problem {
+func (s *Schedule) problem(step int, dst, a, b view) dotgeneral.Problem {
 	p := s.kind()
+	if s.update != nil && step == len(s.Steps)-1 {
+		p = s.update.of(p)
+	}
 	for _, label := range Distinct(slices.Concat(a.labels, b.labels)) {
 		x := dotgeneral.Axis{Size: s.Sizes[label], A: a.stride(label), B: b.stride(label), C: dst.stride(label)}
 		if Has(dst.labels, label) {

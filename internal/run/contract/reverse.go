@@ -109,11 +109,13 @@ func (p *Plan) ScaledGradients(ctx context.Context, layers [][]*tensor.Tensor, w
 	return lists.Pick(gradients, wanted), w.all()
 }
 
-// SliceGradients returns the function that gives, on the host, one slice's terms of the wanted gradients
-// of Re<cotangent, result>, and last its term of the result. The cotangent is the last of tensors. Each
-// term has the axes of the Part at that position.
-func (p *Plan) SliceGradients(ctx context.Context, tensors []*tensor.Tensor, wanted []bool) (_ func(context.Context, Position) ([]scaled.Array, error), err error) {
-	k, last := newWalker(p.Slicing().One.asLoop(), p.Backend), len(tensors)-1
+// SliceGradients returns the function that gives, on the host, some slices' terms of the wanted gradients
+// of Re<cotangent, result>, and last their term of the result. The cotangent is the last of tensors. The
+// slices have every value of the fastest free labels, and the position fixes the others. Each term has
+// the axes of the Part at that position.
+func (p *Plan) SliceGradients(ctx context.Context, tensors []*tensor.Tensor, wanted []bool) (_ func(ctx context.Context, at Position, free int) ([]scaled.Array, error), err error) {
+	all, last := p.Slicing(), len(tensors)-1
+	engine, orders := scaled.NewEngine(p.Backend, p.Result.DType), make([]*walkOrder, len(all.Labels)+1)
 	// A walk gives the transpose of the derivative, and the gradients need its adjoint.
 	conjugate := func(ctx context.Context, e *scaled.Engine, t *tensor.Tensor) (*tensor.Tensor, error) {
 		if !t.DType().IsComplex() {
@@ -122,23 +124,41 @@ func (p *Plan) SliceGradients(ctx context.Context, tensors []*tensor.Tensor, wan
 		return e.Map(ctx, device.Conj, t, t.DType())
 	}
 	tensors = slices.Clone(tensors)
-	if tensors[last], err = conjugate(ctx, k.engine, tensors[last]); err != nil {
+	if tensors[last], err = conjugate(ctx, engine, tensors[last]); err != nil {
 		return nil, err
 	}
 	operands, err := p.measureAll(ctx, tensors)
 	host, budget := scaled.NewEngine(cpu.Default(), p.Result.DType), p.ReverseBudget()
-	return func(ctx context.Context, at Position) ([]scaled.Array, error) {
+	return func(ctx context.Context, fixed Position, free int) ([]scaled.Array, error) {
 		terms := make([]scaled.Array, len(tensors))
 		if p.Empty() {
 			return terms, nil
 		}
-		w, u := k.newWalk(ctx, at, [][]measured{operands}, wanted)
-		w.budget, w.emit = budget, func(i int, found *scaled.Tensor) {
-			part, labels := at.Part(tensors[i], p.AxesOf(i))
-			if terms[i], u.failure = scaled.Fetch(found, labels, part.Shape()); u.failure == nil && i != last {
-				terms[i].Tensor, u.failure = conjugate(ctx, host, terms[i].Tensor)
-			}
+		if orders[free] == nil {
+			inner := &Slicing{One: all.One, Labels: all.Labels[:free]}
+			orders[free] = newWalkOrder(newLoop(p.Without(Distinct(all.Order()[free:])), inner, nil, p.Allowance))
 		}
+		w, u := (&walker{orders[free], engine}).newWalk(ctx, slices.Clone(fixed), [][]measured{operands}, wanted)
+		add := func(i int, found *scaled.Tensor) (err error) {
+			part, labels := w.at.Part(tensors[i], p.AxesOf(i))
+			term, err := scaled.Fetch(found, labels, part.Shape())
+			if err == nil && i != last {
+				term.Tensor, err = conjugate(ctx, host, term.Tensor)
+			}
+			// A tensor with none of the free labels has only this term.
+			whole, axes := fixed.Part(tensors[i], p.AxesOf(i))
+			if err != nil || len(axes) == len(labels) {
+				terms[i] = term
+				return err
+			}
+			if terms[i].Tensor == nil {
+				if terms[i], err = scaled.SpreadZeros(p.Result.DType, whole.Shape()); err != nil {
+					return err
+				}
+			}
+			return terms[i].Add(func(t *tensor.Tensor) *tensor.Tensor { part, _ := w.at.Part(t, axes); return part }, term, true)
+		}
+		w.budget, w.emit = budget, func(i int, found *scaled.Tensor) { u.failure = add(i, found) }
 		return terms, w.all()
 	}, err
 }

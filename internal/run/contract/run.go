@@ -31,6 +31,7 @@ type program struct {
 	loop    *loopCode // if not nil, it runs the code
 	strides [][]int   // of each input
 	to      destination
+	update  *update // or nil if the result is stored as it is
 }
 
 func array(t *tensor.Tensor) *strided.Array { return (*strided.Array)(t) }
@@ -59,27 +60,34 @@ func (p *Plan) RunKnown(ctx context.Context, operands []*tensor.Tensor) (result 
 
 // RunInto is like Run, but overwrites dst.
 func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*tensor.Tensor) error {
+	to, err := p.checkInto(dst, operands)
+	if err == nil {
+		var room [16]*tensor.Tensor
+		_, _, err = p.run(ctx, append(append(room[:0], operands...), dst), to, nil)
+	}
+	return err
+}
+
+// checkInto checks the operands and dst, and returns how a result gets there.
+func (p *Plan) checkInto(dst *tensor.Tensor, operands []*tensor.Tensor) (destination, error) {
 	if err := p.check(operands); err != nil {
-		return err
+		return 0, err
 	}
 	if !Fits(dst, &p.Result) {
-		return fmt.Errorf("%w: the destination is %v, but the result is %v", ErrOperand, dst.Spec(), p.Result)
+		return 0, fmt.Errorf("%w: the destination is %v, but the result is %v", ErrOperand, dst.Spec(), p.Result)
 	}
 	if array(dst).ReadOnly() {
-		return fmt.Errorf("einsum: the destination: %w", tensor.ErrReadOnly)
+		return 0, fmt.Errorf("einsum: the destination: %w", tensor.ErrReadOnly)
 	}
 	if err := array(dst).On(p.Memory); err != nil {
-		return fmt.Errorf("einsum: the destination: %w", err)
+		return 0, fmt.Errorf("einsum: the destination: %w", err)
 	}
-	to := lastInput
 	for _, t := range operands {
 		if array(dst).Overlaps(array(t), dst.DType().Size(), t.DType().Size()) {
-			to = overlapping
+			return overlapping, nil
 		}
 	}
-	var room [16]*tensor.Tensor
-	_, _, err := p.run(ctx, append(append(room[:0], operands...), dst), to, nil)
-	return err
+	return lastInput, nil
 }
 
 // CheckCount fails unless the plan is for that many operands.
@@ -169,13 +177,17 @@ func (p *Plan) compiled() []*program {
 }
 
 func (p *Plan) find(inputs []*tensor.Tensor, to destination) *program {
-	same := func(t *tensor.Tensor, strides []int) bool { return slices.Equal(array(t).Strides(), strides) }
 	for _, prog := range p.compiled() {
-		if prog.to == to && slices.EqualFunc(inputs, prog.strides, same) {
+		if prog.update == nil && prog.suits(inputs, to) {
 			return prog
 		}
 	}
 	return nil
+}
+
+func (prog *program) suits(inputs []*tensor.Tensor, to destination) bool {
+	same := func(t *tensor.Tensor, strides []int) bool { return slices.Equal(array(t).Strides(), strides) }
+	return prog.to == to && slices.EqualFunc(inputs, prog.strides, same)
 }
 
 // compile makes and remembers the program for inputs with the given strides.
@@ -194,10 +206,14 @@ func (p *Plan) compile(ctx context.Context, strides [][]int, to destination) (_ 
 	if err != nil {
 		return nil, err
 	}
+	p.remember(prog)
+	return prog, nil
+}
+
+func (p *Plan) remember(prog *program) {
 	// If two goroutines store at once, one's program is merely compiled again.
 	known := p.compiled()
 	p.programs.Store(new(append([]*program{prog}, known[:min(len(known), maxPrograms-1)]...)))
-	return prog, nil
 }
 
 func (s *Schedule) lowerWhole(b *lower.Builder, operands []lower.Array, strides [][]int, to destination) (*lower.Code, error) {

@@ -24,6 +24,7 @@ type Schedule struct {
 	*Binding
 	Labels [][]int // of each tensor, as a sorted set
 	Steps  []Step
+	update *update // if not nil, how the last step changes the destination
 }
 
 // Step contracts one or two tensors, given by their numbers.

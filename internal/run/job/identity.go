@@ -21,6 +21,7 @@ type Identity struct {
 	Operands    []string `json:"operands"`    // of each one's elements
 	Cotangent   string   `json:"cotangent,omitzero"`
 	Gradients   bool     `json:"gradients,omitzero"`
+	Constant    []int    `json:"constant,omitzero"` // the real or complex operands that get no gradient
 	Scaled      bool     `json:"scaled,omitzero"`
 }
 
@@ -37,6 +38,8 @@ func (id *Identity) differs(other *Identity) string {
 		return "gradients too"
 	case id.Gradients != other.Gradients:
 		return "no gradients"
+	case !slices.Equal(id.Constant, other.Constant):
+		return "the gradients of other operands"
 	case id.Cotangent != other.Cotangent:
 		return "another cotangent"
 	case id.Slicing != other.Slicing:

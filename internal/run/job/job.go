@@ -22,6 +22,7 @@ import (
 type Job struct {
 	Scaled        bool
 	Cotangent     *tensor.Tensor
+	Wanted        []int
 	Progress      func(done, slices int, fraction, rate float64, left time.Duration)
 	Checkpoint    string
 	SaveFailed    func(error)
@@ -86,6 +87,8 @@ func (j Job) check() error {
 	switch {
 	case j.Shard < 0 || j.Shard > j.Shards || j.Shards > maxShards:
 		return fmt.Errorf("einsum: there is no shard %d/%d: it must be I/N, with I from 0 to N, and N from 1 to %d", j.Shard, j.Shards, maxShards)
+	case len(j.Wanted) > 0 && j.Cotangent == nil:
+		return errors.New("einsum: the job wants gradients, but has no Cotangent")
 	case j.Interval < 0:
 		return fmt.Errorf("einsum: the interval between checkpoints is %v", j.Interval)
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
@@ -182,7 +183,11 @@ func (j Job) Fit(ctx context.Context, p *contract.Plan, reserve float64) (*contr
 	if j.Cotangent == nil || p.Tree == nil || !(reserve >= 0) || errors.Is(p.RefusalAmong(1), contract.ErrTooSlow) {
 		return p.Fit(ctx, reserve)
 	}
-	terms, sums := j.outputBytes(p)
+	wanted, err := j.wanted(p)
+	if err != nil {
+		return nil, err
+	}
+	terms, sums := j.outputBytes(p, wanted)
 	if p.Memory == nil {
 		reserve += sums
 		sums = reserve
@@ -213,14 +218,17 @@ func (j Job) Fit(ctx context.Context, p *contract.Plan, reserve float64) (*contr
 }
 
 // outputBytes returns the most that a unit's value and gradients take, and their sums on the host.
-func (j Job) outputBytes(p *contract.Plan) (terms, sums float64) {
-	for _, spec := range append([]tensor.Spec{p.Result}, p.Specs...) {
+func (j Job) outputBytes(p *contract.Plan, wanted []bool) (terms, sums float64) {
+	for _, spec := range append([]tensor.Spec{p.Result}, lists.Pick(p.Specs, wanted)...) {
 		if !spec.DType.Real().IsFloat() {
 			continue
 		}
 		size := tensor.Promote(spec.DType, tensor.Float64).Size()
 		if j.Scaled {
 			size += tensor.Int64.Size()
+		}
+		if j.Scaled && p.IsSliced() { // several slices are added up first, as the sums are
+			terms += hostmem.Bytes(spec.Shape, size)
 		}
 		terms, sums = terms+hostmem.Bytes(spec.Shape, spec.DType.Size()), sums+hostmem.Bytes(spec.Shape, size)
 	}

@@ -79,8 +79,8 @@ func (s sweep) Fold(state *State, sum *Sum) error {
 	return s.Sweep.Fold(d, func(view scaled.View, term scaled.Array) error { return sum.Add(0, view, term) })
 }
 
-// unit computes a unit's term of each output, where no tensor means zero.
-type unit func(ctx context.Context, n int) ([]scaled.Array, placement, error)
+// unit computes the term of each output for count units from n on. No tensor means zero.
+type unit func(ctx context.Context, n, count int) ([]scaled.Array, placement, error)
 
 // placement returns the part of output i to which a unit adds. It is nil if there is no other unit.
 type placement func(output *tensor.Tensor, i int) *tensor.Tensor
@@ -88,6 +88,8 @@ type placement func(output *tensor.Tensor, i int) *tensor.Tensor
 // serial is Work that adds one unit after another to a sum on the host.
 type serial struct {
 	unit unit
+	// batch, if not nil, returns how many units from n on to compute together, up to most.
+	batch func(n, most int) int
 
 	lock sync.Mutex
 	left ranges.Set
@@ -101,7 +103,11 @@ func (s *serial) Assign(share ranges.Set) { s.left = share }
 
 func (s *serial) Run(ctx context.Context) error {
 	for len(s.left) > 0 && s.torn == nil {
-		terms, part, err := s.unit(ctx, s.left.First())
+		n, count := s.left.First(), 1
+		if s.batch != nil {
+			count = s.batch(n, s.left[0][1]-n)
+		}
+		terms, part, err := s.unit(ctx, n, count)
 		if err != nil {
 			return err
 		}
@@ -114,7 +120,9 @@ func (s *serial) Run(ctx context.Context) error {
 				s.torn = s.sum.Add(i, func(t *tensor.Tensor) *tensor.Tensor { return part(t, i) }, term)
 			}
 		}
-		s.left.DropFirst()
+		for range count {
+			s.left.DropFirst()
+		}
 		s.lock.Unlock()
 	}
 	return s.torn
@@ -180,7 +188,7 @@ func fetch(t *tensor.Tensor) (*tensor.Tensor, error) {
 
 // wholeWork returns the work of a plan that has no slices.
 func (j *process) wholeWork(p *contract.Plan, operands []*tensor.Tensor) Work {
-	return &serial{sum: j.newSum(), unit: func(ctx context.Context, _ int) (_ []scaled.Array, _ placement, err error) {
+	return &serial{sum: j.newSum(), unit: func(ctx context.Context, _, _ int) (_ []scaled.Array, _ placement, err error) {
 		t, exponent := (*tensor.Tensor)(nil), 0
 		if j.Scaled {
 			t, exponent, err = p.RunScaled(ctx, operands...)

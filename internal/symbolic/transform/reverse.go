@@ -13,7 +13,7 @@ import (
 
 // Pull returns the cotangents of sources, given those of outputs. Nil stands for zero.
 func Pull(sources, outputs, cotangents []value) ([]value, error) {
-	return sweepBack(sources, outputs, cotangents, (*step).pull)
+	return sweepBack(sources, outputs, cotangents, nil, (*step).pull)
 }
 
 // PullConstants is like Pull on eager values, and records no history even if a
@@ -25,10 +25,7 @@ func PullConstants(sources, outputs, cotangents []value) ([]value, error) {
 			tape = r
 		}
 	}
-	found, err := sweepBack(sources, outputs, cotangents, func(s *step, cotangents []value) ([]value, error) {
-		if tape != nil && !slices.Contains(backstage.Recorders(s.out[0]), tape) {
-			return make([]value, len(s.in)), nil
-		}
+	found, err := sweepBack(sources, outputs, cotangents, tape, func(s *step, cotangents []value) ([]value, error) {
 		detached := *s
 		detached.in, detached.out = lists.Map(s.in, value.StopGradient), lists.Map(s.out, value.StopGradient)
 		return detached.pull(cotangents)
@@ -60,8 +57,9 @@ func Recorded(r hook.Recorder, outputs ...value) (values []value) {
 	return values
 }
 
-// sweepBack visits, last first, the steps from sources to outputs that have a cotangent.
-func sweepBack(sources, outputs, cotangents []value, visit func(s *step, cotangents []value) ([]value, error)) ([]value, error) {
+// sweepBack visits, last first, the steps from sources to outputs that have a cotangent. If tape
+// is not nil, it stops at those that tape has not recorded.
+func sweepBack(sources, outputs, cotangents []value, tape hook.Recorder, visit func(s *step, cotangents []value) ([]value, error)) ([]value, error) {
 	steps, reached, err := careful.between(sources, lists.Pick(outputs, opkit.Present(cotangents)), Derivatives)
 	if err != nil {
 		return nil, err
@@ -72,7 +70,9 @@ func sweepBack(sources, outputs, cotangents []value, visit func(s *step, cotange
 	}
 	known, seeded := sums{}, lists.Map(outputs, func(v value) bool { return reached[v] })
 	known.add(lists.Pick(outputs, seeded), lists.Pick(besideAll(cotangents, outputs), seeded))
+	parts := pending{}
 	for _, s := range slices.Backward(steps) {
+		parts.settle(s.out, known)
 		cotangents := known.of(s.out)
 		if !slices.Contains(opkit.Present(cotangents), true) {
 			continue
@@ -81,6 +81,9 @@ func sweepBack(sources, outputs, cotangents []value, visit func(s *step, cotange
 			if !isSource[v] {
 				delete(known, v)
 			}
+		}
+		if tape != nil && !slices.Contains(backstage.Recorders(s.out[0]), tape) || parts.postpone(s, cotangents[0], known) {
+			continue
 		}
 		results, err := visit(s, cotangents)
 		if err == nil {
@@ -91,6 +94,7 @@ func sweepBack(sources, outputs, cotangents []value, visit func(s *step, cotange
 		}
 		known.add(s.in, results)
 	}
+	parts.settle(sources, known)
 	results := known.of(sources)
 	return results, opkit.Failure(results)
 }
@@ -136,7 +140,7 @@ func (s *step) linearizeAndTranspose(cotangents []value) ([]value, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := sweepBack(placeholders, tangents, cotangents, (*step).transpose)
+	results, err := sweepBack(placeholders, tangents, cotangents, nil, (*step).transpose)
 	return s.checked("transposing its JVP", len(s.in), results, err)
 }
 
