@@ -17,7 +17,7 @@ import (
 )
 
 // eagerCode holds the lowered ops of recent eager calls, by op and layouts.
-var eagerCode = cache.New[lowered](32 << 20)
+var eagerCode = cache.New[lowered](8 << 20)
 
 type lowered struct {
 	code    *lower.Code

@@ -250,6 +250,16 @@ func TestFiles(t *testing.T) {
 	open := stored.Select("left").Tensors()[0].Indices("site")
 	same(t, "the stored network", stored.Contract(), network.FromRowMajor([]complex128{26 + 2i, 56 + 8i}, open...))
 
+	// This has a fermionic matrix, and the same with its legs fused.
+	both := must(network.Load("../testdata/network-v2.npz")).Tensors()
+	i, j := both[0].Indices("i")[0], both[0].Indices("j")[0]
+	want := network.FromRowMajor([]float64{1, 0, 0, 0, 2, 3, 0, 4, 5}, i, j)
+	same(t, "the stored blocks", both[0].Permute(i, j).Dense(), want)
+	same(t, "the stored fused blocks", both[1].Split(both[1].Indices()[0], j, i).Permute(i, j).Dense(), want)
+	if got := i.Space().String(); got != "{N=0,k=0: 1; N=1,k=2: 2}" || !i.Space().Group()[0].Fermionic || !both[0].Leg(j).In {
+		t.Errorf("the stored index has %v under %v", got, i.Space().Group())
+	}
+
 	before := must(os.ReadFile(path))
 	n.Add(network.New(graph.Input(tensor.Float64)))
 	if err := n.Save(t.Context(), path); !errors.Is(err, graph.ErrNoData) || !bytes.Equal(before, must(os.ReadFile(path))) {
@@ -259,15 +269,25 @@ func TestFiles(t *testing.T) {
 
 func TestDamagedFiles(t *testing.T) {
 	const index = `"indices":[{"id":"1","dim":2}]`
+	sectors := func(list string) string {
+		return `{"version":2,"indices":[{"id":"1","dim":2,"space":{"group":[{"name":"N"}],"sectors":[` + list + `]}}],`
+	}
+	const two = `{"charge":[0],"dim":1},{"charge":[1],"dim":1}`
 	for text, want := range map[string]string{
 		``:              "not a saved network",
-		`{"version":2}`: "version 2",
+		`{"version":3}`: "version 3",
 		`{"version":1`:  "tfx_network",
 		`{"version":1}`: "does not describe the array t0",
 		`{"version":1,"tensors":[{"indices":[0]}]}`:                                "has index 0, of 0",
 		`{"version":1,` + index + `,"tensors":[{"indices":[]}]}`:                   "0 indices for 1 axes",
 		`{"version":1,` + index + `,"tensors":[{"indices":[0]},{}]}`:               "t1",
 		`{"version":1,"indices":[{"id":"1","dim":3}],"tensors":[{"indices":[0]}]}`: "shape [3]",
+
+		sectors(`{"charge":[0],"dim":3}`) + `"tensors":[]}`:                              "its sectors have 3 states",
+		sectors(`{"charge":[0,0],"dim":2}`) + `"tensors":[]}`:                            "one number for each factor",
+		sectors(two) + `"tensors":[{"indices":[0],"blocks":{"in":[]}}]}`:                 "do not fit its 1 indices",
+		sectors(two) + `"tensors":[{"indices":[0],"blocks":{"in":[true]}}]}`:             "the blocks have 1 elements, not 2",
+		`{"version":2,` + index + `,"tensors":[{"indices":[0],"blocks":{"in":[true]}}]}`: "has no sectors",
 	} {
 		path := filepath.Join(t.TempDir(), "damaged.npz")
 		arrays := map[string]*tensor.Tensor{"t0": must(tensor.Zeros(tensor.Float64, 2))}

@@ -152,10 +152,21 @@ func (b *Backend) check(p dotgeneral.Problem, dst tensor.DType, operands ...tens
 	return vet.Contraction(p, dst, operands...)
 }
 
-// multiplyAddRates has those of the dtypes with vector kernels, on two cores.
-var multiplyAddRates = map[tensor.DType]float64{tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9}
+// multiplyAddRates has those of the built-in dtypes, on two cores.
+var multiplyAddRates = map[tensor.DType]float64{
+	tensor.Bool: 125e9, tensor.Int32: 40e9, tensor.Int64: 12.5e9,
+	tensor.Float32: 100e9, tensor.Float64: 50e9, tensor.Complex64: 25e9, tensor.Complex128: 12.5e9,
+}
 
 // Rates implements device.Backend. They are the same on every machine, so that all find the same paths.
-func (*Backend) Rates(_ dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
-	return pathopt.Rates{Steps: 10e6, MultiplyAdds: cmp.Or(multiplyAddRates[dst], 5e9), Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
+func (*Backend) Rates(p dotgeneral.Problem, dst tensor.DType) pathopt.Rates {
+	rate := cmp.Or(multiplyAddRates[dst], 5e9)
+	switch {
+	case p.Semiring == dotgeneral.Ordinary:
+	case dst.IsFloat() && p.Semiring != dotgeneral.LogSumExp:
+		rate /= 2
+	default:
+		rate = multiplyAddRates[tensor.Float64] / 4 // It goes through that dtype.
+	}
+	return pathopt.Rates{Steps: 10e6, MultiplyAdds: rate, Elements: 20e9 / float64(max(dst.Size(), 1)), Threads: 2}
 }

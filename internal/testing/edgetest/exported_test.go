@@ -31,23 +31,25 @@ import (
 	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 	"github.com/tfx/tfx/tensor/npy"
 )
 
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
-	"einsum", "pathopt", "tensor/npy", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps"}
+	"einsum", "pathopt", "tensor/npy", "network/symmetry", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
-	"mps.Environments.Set"}
+	"mps.Sum.AddProduct", "mps.Sum.AddWithConjugate", "mps.Environments.Set", "mps.Environments.Spill", "mps.Sweeper.Spill"}
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
 	tensor.FromCMatrix, tensor.FromColMajor[float64], tensor.FromMatrix, tensor.FromRowMajor[float64], tensor.FromVector,
 	tensor.Identity, tensor.ParseDType, tensor.Promote, tensor.Random, tensor.Scalar[float64], tensor.Zeros,
-	dotgeneral.Count, device.Download, device.Of, device.Upload, cpu.Default, cpu.New, cpu.SupportedKernels,
+	dotgeneral.Count, dotgeneral.Modulo, dotgeneral.ParseSemiring, device.Attest, device.Dot,
+	device.Download, device.Of, device.Upload, cpu.Default, cpu.New, cpu.SupportedKernels,
 
 	graph.Apply, graph.ApplyAll, graph.AtMost, graph.Concatenate, graph.Data, graph.Describe, graph.Eager, graph.ExactMeta,
 	graph.Exactly, graph.Fail, graph.FromRowMajor[float64], graph.Input, graph.Item[float64], graph.MetaOf, graph.RowMajor[float64], graph.Scalar[int],
@@ -75,7 +77,11 @@ var functions = []any{
 	generate.PeriodicBonds, generate.Regular, generate.Usage,
 
 	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
-	network.ExpmMultiply, network.Lanczos, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
+	network.Basis, network.DirectSum, network.Identity, network.NewFusedIndex, network.NewIndexSum, network.NewSymmetricIndex,
+	network.Prepare, network.RandomSymmetric, network.Zeros, linalg.BlockEigh, linalg.BlockSVD,
+	symmetry.Fermions, symmetry.FromCharges, symmetry.NewSpace, symmetry.U1, symmetry.Z,
+	network.ExpmMultiply, network.Lanczos, mps.BosonSite, mps.Chain, mps.ElectronSite, mps.FermionSite, mps.SpinSite, mps.Load, mps.LoadMPO,
+	mps.Lowest, mps.TDVP, mps.Thermal, mps.Trotter, generate.CylinderBonds, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 
