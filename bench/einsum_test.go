@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -46,6 +48,32 @@ func BenchmarkRunInto(b *testing.B) {
 					b.Fatal(err)
 				}
 				b.ReportMetric(float64(n*n*n*b.N)/float64(b.Elapsed().Nanoseconds()), "Gmadd/s")
+			})
+		}
+	}
+}
+
+// BenchmarkPlanAndRun times a search and one run, on chains of matrices.
+func BenchmarkPlanAndRun(b *testing.B) {
+	for _, c := range []struct{ length, least, spread int }{{40, 2, 8}, {100, 100, 1}, {100, 20, 150}} {
+		var terms [][]int
+		var operands []*tensor.Tensor
+		size := func(i int) int { return c.least + rand.New(rand.NewPCG(uint64(i), 0)).IntN(c.spread) }
+		for i := range c.length {
+			terms, operands = append(terms, []int{i, i + 1}), append(operands, random(b, tensor.Float64, size(i), size(i+1)))
+		}
+		expr, _ := einsum.FromLabels(terms, []int{0, c.length})
+		optimizers := []pathopt.Optimizer{pathopt.Auto{}, pathopt.Greedy{}}
+		if c.length <= 64 {
+			optimizers = append(optimizers, pathopt.Optimal{Connected: true})
+		}
+		for _, o := range optimizers {
+			repeat(b, fmt.Sprintf("%dx%d+%d/%T", c.length, c.least, c.spread, o), func() error {
+				plan, err := einsum.NewPlan(b.Context(), expr, einsum.Specs(operands...), einsum.Options{Optimizer: o})
+				if err == nil {
+					_, err = plan.Run(b.Context(), operands...)
+				}
+				return err
 			})
 		}
 	}

@@ -27,6 +27,13 @@ func BenchmarkSmall(b *testing.B) {
 	x, i, j, k := graph.Eager(nil, data), network.NewIndex(8), network.NewIndex(8), network.NewIndex(8)
 	left, right, total := network.New(x, i, j), network.New(x, j, k), x.Sum()
 	repeat(b, "Contract", func() error { _, err := einsum.Contract("ij,jk->ik", data, data); return err })
+	dst := random(b, tensor.Float64, 8, 8)
+	expr, _ := einsum.Parse("ij,jk->ik")
+	plan, err := einsum.NewPlan(b.Context(), expr, einsum.Specs(data, data), einsum.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	repeat(b, "Accumulate", func() error { return plan.Accumulate(b.Context(), dst, 2, 0.5, data, data) })
 	repeat(b, "Apply", func() error { return einsum.Apply("ij,jk->ik", x, x).Err() })
 	repeat(b, "Apply3", func() error { return einsum.Apply("ij,jk,kl->il", x, x, x).Err() })
 	repeat(b, "MatMul", func() error { return x.MatMul(x).Err() })
@@ -40,6 +47,7 @@ func BenchmarkSmall(b *testing.B) {
 	repeat(b, "Norm", func() error { return linalg.Norm(x).Err() })
 	repeat(b, "Item", func() error { _, err := graph.Item[complex128](total); return err })
 	repeat(b, "Tensor.Mul", func() error { return left.Mul(right).Err() })
+	repeat(b, "Tensor.Inner", func() error { return left.Inner(left).Err() })
 	repeat(b, "Tensor.Add", func() error { return left.Add(left).Err() })
 }
 

@@ -18,6 +18,13 @@ func UseTeams(t *testing.T, block, seconds float64) {
 	contract.Branching.Small, contract.Branching.Fork = seconds, 0
 }
 
+// UseFreshMemory sets what decides whether default plans are sliced for speed, until the test ends.
+func UseFreshMemory(t *testing.T, least, rate float64) {
+	before := contract.FreshMemory
+	t.Cleanup(func() { contract.FreshMemory = before })
+	contract.FreshMemory.Least, contract.FreshMemory.Rate = least, rate
+}
+
 // Teams returns the number of p's branches, and of its chains with whole blocks only and with
 // a short one, on column-major operands.
 func (p *Plan) Teams(t *testing.T) (branches, even, ragged int) {

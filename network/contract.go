@@ -39,6 +39,11 @@ func contract(tensors []*Tensor, keep []Index) *Tensor {
 	if len(tensors) == 0 && len(keep) == 0 {
 		return New(graph.Scalar(1))
 	}
+	if len(tensors) == 2 && len(keep) == 0 {
+		if product := mulEager(tensors[0], tensors[1]); product != nil {
+			return product
+		}
+	}
 	if slices.ContainsFunc(tensors, (*Tensor).IsSymmetric) {
 		return contractBlocks(tensors, keep)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -93,5 +94,31 @@ func TestSearchTakesExtremeRates(t *testing.T) {
 		if known := newTree(t, net, sweep(len(net.Inputs))); !(tree.Seconds() <= known.Seconds()) || !nearTime(sum, tree.Seconds()) {
 			t.Errorf("%+v: %v seconds, of steps that take %v, against %v for a sweep", rates, tree.Seconds(), sum, known.Seconds())
 		}
+	}
+}
+
+func TestAutoWinsBackItsSearch(t *testing.T) {
+	const workTime, stepSetup = 1.25e-9, 5e-6
+	for name, net := range map[string]*pathopt.Network{
+		"equal matrices": matrixChain(slices.Repeat([]int{100}, 101)...),
+		"small matrices": matrixChain(randomDims(101, 2, 9)...),
+		"mixed matrices": matrixChain(randomDims(101, 20, 170)...),
+		"small lattice":  lattice(6, 6, 4),
+		"large lattice":  lattice(10, 10, 3),
+	} {
+		total := func(o pathopt.Optimizer, auto bool) float64 {
+			work, err := pathopt.Work(t.Context(), net, auto)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return workTime*float64(work) + stepSetup*float64(len(net.Inputs)) + optimize(t, o, net).Seconds()
+		}
+		if auto, greedy := total(pathopt.Auto{}, true), total(pathopt.Greedy{}, false); auto > 1.2*greedy {
+			t.Errorf("%s: %.3g s predicted, against %.3g for greedy", name, auto, greedy)
+		}
+	}
+	net := lattice(6, 6, 4)
+	if once, often := optimize(t, pathopt.Auto{}, net), optimize(t, pathopt.Auto{Runs: 100}, net); often.Seconds() > 0.8*once.Seconds() {
+		t.Errorf("the tree for many runs takes %v s, and that for one %v", often.Seconds(), once.Seconds())
 	}
 }

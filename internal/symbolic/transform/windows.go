@@ -94,7 +94,7 @@ func spread(parts []window, axis, size int) value {
 	var pieces []value
 	var end int
 	for _, part := range append(parts, window{start: size}) {
-		if shape := first.cotangent.Dims(); end < part.start && len(shape) > axis {
+		if shape := first.cotangent.Dims(); end < part.start {
 			shape[axis] = graph.Size(part.start - end)
 			pieces = append(pieces, opkit.Zeros(first.cotangent.DType(), shape))
 		}
