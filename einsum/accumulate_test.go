@@ -56,7 +56,8 @@ func TestAccumulateAgainstNaiveLoops(t *testing.T) {
 
 func TestAccumulateAtItsEdges(t *testing.T) {
 	for _, opts := range []einsum.Options{{}, {Sliced: []int{'j'}}} {
-		plan, x := newPlan(t, "ij,jk->ik", opts, []int{2, 2}, []int{2, 2}), matrix(2, 1, 2, 3, 4)
+		x := matrix(2, 1, 2, 3, 4)
+		plan := must(einsum.NewPlan(t.Context(), must(einsum.Parse("ij,jk->ik")), einsum.Specs(x, x), opts))
 		square, nan := must(plan.Run(t.Context(), x, x)), math.NaN()
 		dst := matrix(2, nan, nan, nan, nan)
 		if err := plan.Accumulate(t.Context(), dst, 2, 0, x, x); err != nil || !equal(dst, combined(2, square, 0, x)) {

@@ -35,7 +35,7 @@ func sweep(n int) pathopt.Path {
 }
 
 // These networks list their operands in a good order, which Auto must match
-// after they are shuffled.
+// after they are shuffled, if enough runs repay the search.
 func TestAutoMatchesKnownOrders(t *testing.T) {
 	for name, net := range map[string]*pathopt.Network{
 		"lattice":        lattice(8, 8, 3),
@@ -48,7 +48,7 @@ func TestAutoMatchesKnownOrders(t *testing.T) {
 		want := weightedCost(net, known, traffic)
 		for seed := range uint64(3) {
 			rand.New(rand.NewPCG(seed, 0)).Shuffle(len(net.Inputs), reflect.Swapper(net.Inputs))
-			tree := optimize(t, pathopt.Auto{Seed: seed}, net)
+			tree := optimize(t, pathopt.Auto{Seed: seed, Runs: 20}, net)
 			checkTree(t, net, tree)
 			got := weightedCost(net, tree, traffic)
 			if got > 1.1*want || tree.Log2Size() > known.Log2Size()+1 {
