@@ -24,7 +24,8 @@ var plans = cache.New[*contract.Plan](cacheBytes)
 type CacheStats = cache.Stats
 
 // PlanCache returns the counts of the cache of plans that [Contract] and [Apply]
-// share. It holds up to 32 MiB of them, and evicts those not used lately.
+// share, though an eager product of two operands may need none. It holds up to
+// 32 MiB of them, and evicts those not used lately.
 func PlanCache() CacheStats { return plans.Stats() }
 
 // Contract evaluates expr on the operands, on the default CPU back end or on the
