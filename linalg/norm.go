@@ -3,9 +3,11 @@ package linalg
 import (
 	"context"
 	"math"
+	"unsafe"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
@@ -14,7 +16,9 @@ import (
 // or underflows only if the result does, and is NaN if an element is. At zero its
 // derivative is zero.
 func Norm(v *graph.Value) *graph.Value {
-	if v.Rank() != 2 {
+	if v.Rank() != 2 && !v.IsTraced() {
+		v = v.Reshape(-1, 1)
+	} else if v.Rank() != 2 {
 		count := graph.Size(1)
 		for _, n := range v.Dims() {
 			count = count.Mul(n)
@@ -37,6 +41,9 @@ func (norm) Infer(in []graph.Meta) ([]graph.Meta, error) {
 
 func (op norm) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	if _, onDevice := backend.(device.Memory); !onDevice {
+		if factorizer, ok := backend.(device.Factorizer); ok && in[0].Rank() == 2 {
+			return normOfOne(ctx, factorizer, in[0])
+		}
 		return factorize(ctx, backend, op, device.Norm, in)
 	}
 	size := graph.Eager(backend, in[0]).Abs()
@@ -49,6 +56,20 @@ func (op norm) Eval(ctx context.Context, backend device.Backend, in []*tensor.Te
 	size = size.Div(unit)
 	result, err := size.Mul(size).SumAxes(0, 1).Sqrt().Mul(unit).Tensor()
 	return []*tensor.Tensor{result}, err
+}
+
+// normOfOne is factorize for one matrix, without the setup of a batch, which takes longer than a small norm.
+func normOfOne(ctx context.Context, factorizer device.Factorizer, t *tensor.Tensor) ([]*tensor.Tensor, error) {
+	t, err := compact(t)
+	if err != nil {
+		return nil, err
+	}
+	result, err := lower.Empty(nil, t.DType().Real(), nil)
+	if err != nil {
+		return nil, err
+	}
+	f, pointers := device.Factorization{Kind: device.Norm, DType: t.DType(), M: t.Dim(0), N: t.Dim(1)}, []unsafe.Pointer{address(result), address(t)}
+	return []*tensor.Tensor{result}, factorizer.Factorize(ctx, f, pointers[:1], pointers[1:])
 }
 
 // Definition implements transform.Defined. It scales by the largest modulus, since

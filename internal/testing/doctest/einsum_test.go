@@ -81,6 +81,8 @@ func Example_plan() {
 	check(err)
 	err = plan.RunInto(ctx, d, a, b, c) // any writable view, even of an operand
 	check(err)
+	err = plan.Accumulate(ctx, d, 2, -1, a, b, c) // d = 2 * result - d
+	check(err)
 	fmt.Println(d)
 	// Output:
 	// expression            ij,jk,kl->il
