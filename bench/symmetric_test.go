@@ -20,10 +20,11 @@ type heisenbergPair struct {
 	multiplyAdds float64
 }
 
-// newHeisenbergPair gives the bonds sizes that fall off as a Gaussian in Sz. The group's name tells it from others.
-func newHeisenbergPair(bond int, name string) heisenbergPair {
-	group := symmetry.Group{symmetry.U1(name)}
-	var sectors []symmetry.Sector
+// newHeisenbergPair gives the bonds sizes that fall off as a Gaussian in Sz. Their charges are
+// shifted, so that as in a sweep, each pair has new bonds and the same sites.
+func newHeisenbergPair(bond, shift int) heisenbergPair {
+	group := symmetry.Group{symmetry.U1("Sz")}
+	var sectors, others []symmetry.Sector
 	dims, left := map[int]float64{}, bond
 	for _, q := range []int{-5, 5, -4, 4, -3, 3, -2, 2, -1, 1, 0} {
 		const width = 1.5
@@ -31,12 +32,13 @@ func newHeisenbergPair(bond int, name string) heisenbergPair {
 		if q == 0 {
 			dim = left
 		}
-		sectors, dims[2*q], left = append(sectors, symmetry.Sector{Charge: symmetry.Charge{2 * q}, Dim: dim}), float64(dim), left-dim
+		sectors, dims[2*q], left = append(sectors, symmetry.Sector{Charge: symmetry.Charge{shift + 2*q}, Dim: dim}), float64(dim), left-dim
+		others = append(others, symmetry.Sector{Charge: symmetry.Charge{shift - 2*q}, Dim: dim})
 	}
 	a := network.NewSymmetricIndex(must(symmetry.NewSpace(group, sectors...)))
 	s := network.NewSymmetricIndex(must(symmetry.FromCharges(group, symmetry.Charge{1}, symmetry.Charge{-1})))
 	w := network.NewSymmetricIndex(must(symmetry.FromCharges(group, nil, nil, nil, symmetry.Charge{2}, symmetry.Charge{-2})))
-	b, t, x, y := a.Similar(), s.Similar(), w.Similar(), w.Similar()
+	b, t, x, y := network.NewSymmetricIndex(must(symmetry.NewSpace(group, others...))), s.Similar(), w.Similar(), w.Similar()
 	random := func(legs ...network.Leg) *network.Tensor {
 		return network.RandomSymmetric(tensor.Float64, 1, nil, legs...)
 	}
@@ -82,7 +84,7 @@ func BenchmarkSymmetricProduct(b *testing.B) {
 				for range b.N {
 					b.StopTimer()
 					made++
-					p = newHeisenbergPair(bond, fmt.Sprint("Sz", made))
+					p = newHeisenbergPair(bond, made)
 					b.StartTimer()
 					p.products(b, products)
 				}
@@ -100,7 +102,7 @@ func BenchmarkSymmetricProduct(b *testing.B) {
 					report(b, n*n*n)
 					return
 				}
-				p := newHeisenbergPair(bond, "Sz")
+				p := newHeisenbergPair(bond, 0)
 				p.theta = p.theta.Dense()
 				for k, f := range p.factors {
 					p.factors[k] = f.Dense()

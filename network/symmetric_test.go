@@ -249,6 +249,27 @@ func TestLargeBlocksOnSeveralThreads(t *testing.T) {
 	}
 }
 
+// A small operator between two large products is applied in tiles.
+func TestSmallFactorBetweenLargeOnes(t *testing.T) {
+	s := sampler{Rand: rand.New(rand.NewPCG(1, 1)), dtype: tensor.Float64}
+	index := func(dims ...int) network.Index {
+		var sectors []symmetry.Sector
+		for q, dim := range dims {
+			sectors = append(sectors, symmetry.Sector{Charge: symmetry.Charge{q}, Dim: dim})
+		}
+		return network.NewSymmetricIndex(must(symmetry.NewSpace(symmetry.Group{symmetry.U1("N")}, sectors...)))
+	}
+	a, b, site, w, x := index(60, 200, 25), index(30, 210, 65, 20), index(2, 1), index(3, 2), index(2, 2, 1)
+	random := func(legs ...network.Leg) *network.Tensor {
+		return network.RandomSymmetric(s.dtype, s.Uint64(), nil, legs...)
+	}
+	all := []*network.Tensor{
+		random(a.Prime().Out(), w.In(), a.In()), random(a.Out(), site.Out(), b.In()),
+		random(w.Out(), site.Prime().Out(), site.In(), x.In()), random(b.Out(), x.Out(), b.Prime().In()),
+	}
+	s.agree(t, "the product", network.Contract(all...).Dense(), network.Contract(denseAll(all)...))
+}
+
 // One particle on many sites has few blocks, though the sectors have 2^100 combinations.
 func TestManyLegs(t *testing.T) {
 	site := must(symmetry.FromCharges(symmetry.Group{symmetry.U1("N")}, symmetry.Charge{0}, symmetry.Charge{1}))

@@ -141,10 +141,12 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 			return nil, err
 		}
 	}
-	saved, progress, err := d.load(h.sites, 1)
+	saved, progress, err := d.load(h.sites, 5)
 	if saved != nil {
 		start, err = saved, saved.sameSector(start)
-		d.resumed.Number = int(progress[0])
+		// A run that has converged stays as it is, since later states of Lowest are orthogonal to it.
+		isDone := progress[3] == float64(opts.BondDims[len(opts.BondDims)-1]) && progress[4] == opts.Tolerance
+		d.resumed = Sweep{Number: int(progress[0]), Change: progress[1], Discarded: progress[2], Converged: isDone}
 	}
 	if err != nil {
 		return nil, err
@@ -167,7 +169,11 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 }
 
 func (d *search) save(ctx context.Context, s Sweep) error {
-	return d.checkpoint.save(ctx, s.State, float64(s.Number))
+	var convergedAt float64
+	if s.Converged {
+		convergedAt = float64(d.top)
+	}
+	return d.checkpoint.save(ctx, s.State, float64(s.Number), s.Change, s.Discarded, convergedAt, d.Tolerance)
 }
 
 // sweep goes right and back.

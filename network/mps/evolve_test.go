@@ -178,6 +178,26 @@ func TestStoppedRunsGoOn(t *testing.T) {
 	}
 }
 
+func TestLowestGoesOnWithTheStateThatWasStopped(t *testing.T) {
+	m := exchange(6, 1, "Sz")
+	ctx, cancel := context.WithCancel(t.Context())
+	var sweeps []int
+	opts := mps.DMRGOptions{BondDims: []int{4}, Checkpoint: filepath.Join(t.TempDir(), "run.npz"), Progress: func(s mps.Sweep) {
+		if sweeps = append(sweeps, s.Number); s.Number == 2 && len(sweeps) > 2 {
+			cancel()
+		}
+	}}
+	stopped, err := mps.Lowest(ctx, m.mpo(), must(mps.Product(m.sites, 0, 1)), 2, opts)
+	if len(stopped) != 1 || !errors.Is(err, context.Canceled) {
+		t.Fatalf("the stopped run gave %v and the error %v", stopped, err)
+	}
+	sweeps = nil
+	states := must(mps.Lowest(t.Context(), m.mpo(), must(mps.Product(m.sites, 0, 1)), 2, opts))
+	if near(t, "the first energy", complex(states[0].Energy, 0), complex(stopped[0].Energy, 0), 1e-13); sweeps[0] != 3 || !states[0].Converged || !states[1].Converged {
+		t.Errorf("the run went on with the sweeps %v, and gave %v", sweeps, states)
+	}
+}
+
 func TestEnvironmentsOnDisk(t *testing.T) {
 	bothWays(t, func(t *testing.T, conserve bool) {
 		m, dir := exchange(10, 1, map[bool][]string{true: {"Sz"}}[conserve]...), t.TempDir()

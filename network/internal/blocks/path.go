@@ -64,16 +64,42 @@ type costs struct {
 	operands []tally
 }
 
-// fuse returns the product of some ends, or nil if it has too many sectors. It starts from those
-// with the fewest, whose products are small and recur.
-func (c *costs) fuse(ends []int) *abelian.Fusion {
+// sizes returns the sectors of the product of some ends, with no Fusion if there are too many. It
+// starts from those with the fewest, whose products are small and recur.
+func (c *costs) sizes(ends []int) (sizes sectorSizes) {
 	legs := make([]abelian.Leg, 0, 8)
 	for _, end := range ends {
 		legs = append(legs, c.legs[end])
 	}
 	slices.SortStableFunc(legs, func(a, b abelian.Leg) int { return len(a.Sectors()) - len(b.Sectors()) })
-	f, _ := abelian.Fuse(legs)
-	return f
+	// A product and its opposite are one entry in the cache.
+	sizes.group, sizes.flipped = c.group, len(legs) > 0 && legs[0].In
+	for k := 0; k < len(legs) && sizes.flipped; k++ {
+		legs[k] = legs[k].Flip()
+	}
+	sizes.Fusion, _ = abelian.Fuse(legs)
+	return sizes
+}
+
+type sectorSizes struct {
+	*abelian.Fusion
+	group   *abelian.Group
+	flipped bool
+}
+
+// own turns a charge of the product into that of the fusion, or back.
+func (s sectorSizes) own(q abelian.Charge) abelian.Charge {
+	if s.flipped {
+		return s.group.Neg(q)
+	}
+	return q
+}
+
+func (s sectorSizes) of(q abelian.Charge) float64 {
+	if sector, found := s.Find(s.own(q)); found {
+		return float64(s.Sectors[sector].Dim)
+	}
+	return 0
 }
 
 // sides returns the ends that only x has, those of x that y shares, and those that only y has.
@@ -94,19 +120,13 @@ func (c *costs) multiply(x, y tally) (product tally, cost float64) {
 	rows, summed, cols := sides(x, y)
 	product = tally{slices.Concat(rows, cols), c.group.Add(x.total, y.total), x.fixed && y.fixed}
 	slices.Sort(product.ends)
-	height, depth, width := c.fuse(rows), c.fuse(summed), c.fuse(cols)
-	if height == nil || depth == nil || width == nil {
+	height, depth, width := c.sizes(rows), c.sizes(summed), c.sizes(cols)
+	if height.Fusion == nil || depth.Fusion == nil || width.Fusion == nil {
 		return product, math.Inf(1)
 	}
-	dim := func(f *abelian.Fusion, q abelian.Charge) float64 {
-		if sector, found := f.Find(q); found {
-			return float64(f.Sectors[sector].Dim)
-		}
-		return 0
-	}
 	for _, row := range height.Sectors {
-		rest := c.group.Neg(row.Charge)
-		cost += float64(row.Dim) * dim(width, c.group.Add(product.total, rest)) * (dim(depth, c.group.Add(x.total, rest)) + elementCost)
+		rest := c.group.Neg(height.own(row.Charge))
+		cost += float64(row.Dim) * width.of(c.group.Add(product.total, rest)) * (depth.of(c.group.Add(x.total, rest)) + elementCost)
 	}
 	if product.fixed {
 		cost /= reuses

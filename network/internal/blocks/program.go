@@ -16,7 +16,7 @@ type instruction struct {
 }
 
 // program is the op that runs several primitives as one call, with their temporaries in one
-// arena. Its result is the last. It is differentiated through its expansion.
+// arena. Its result is the last, and each of the others is read once. It is differentiated through its expansion.
 type program struct {
 	inputs       []int // their lengths
 	instructions []instruction
@@ -41,22 +41,31 @@ func (p *program) Lower(b *lower.Builder, in []lower.Array, out []tensor.Spec) [
 	return lowerBatch(p, b, in, out[0])
 }
 
-func (p *program) emit(b *lower.Builder, dst lower.Array, registers []lower.Array) {
-	for k, next := range p.instructions {
-		in, result := lists.At(registers, next.in), dst
-		length, _ := next.op.lengths()
-		if k < len(p.instructions)-1 {
-			dtype := in[0].DType
-			if len(in) > 1 {
-				dtype = dst.DType
+func (p *program) emit(b *lower.Builder, dst lower.Array, in []lower.Array) {
+	var compute func(register int, dst *lower.Array) lower.Array
+	compute = func(register int, result *lower.Array) lower.Array {
+		if register < len(in) {
+			return in[register]
+		}
+		next := p.instructions[register-len(in)]
+		emit, reads := next.op.emit, next.in
+		if t, own, ok := p.tilingAt(register - len(in)); ok && threads(b) > 0 {
+			emit, reads = t.emit, own
+		}
+		operands := lists.Map(reads, func(r int) lower.Array { return compute(r, nil) })
+		if result == nil {
+			dtype := dst.DType
+			if len(operands) == 1 {
+				dtype = operands[0].DType
 			}
-			result = b.New(dtype, []int{length})
+			result = new(b.New(dtype, []int{p.length(register)}))
 		}
-		if length > 0 {
-			next.op.emit(b, result, in)
+		if result.Shape[0] > 0 {
+			emit(b, *result, operands)
 		}
-		registers = append(registers, result)
+		return *result
 	}
+	compute(len(in)+len(p.instructions)-1, &dst)
 }
 
 func (p *program) Expand(_ context.Context, registers []value) ([]value, error) {
