@@ -15,7 +15,8 @@ import (
 // DMRGOptions configure [DMRG]. Only BondDims must be set.
 type DMRGOptions struct {
 	// BondDims limits the size of a bond. With one entry, DMRG grows the bonds up to it and sweeps until it
-	// converges. With more, it makes a sweep for each, and goes on with the last only if there is a Tolerance.
+	// converges. With more, it makes a sweep for each, and goes on with the last if there is a Tolerance, or if that
+	// was repeated and the energy is still falling fast.
 	BondDims []int
 	// Truncation may keep a bond under that size. Its Absorb is ignored. With no Floor and no
 	// Cutoff, it drops the Schmidt values that are rounding errors.

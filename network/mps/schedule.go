@@ -12,8 +12,12 @@ const (
 	firstBond     = 16
 	noiseWeight   = 1e-4
 	defaultSweeps = 100
+	// roughly is a relative change of the energy that no one would take for convergence.
+	roughly = 1e-5
 	// maxHolds is the most sweeps by which slow convergence delays the growth of the bond, at each size.
 	maxHolds = 3
+	// crawlPeriod is how often a run that crawls tries noise, if its bonds are full.
+	crawlPeriod = 8
 	// A step has so many Lanczos vectors.
 	minVectors, firstVectors, maxVectors = 3, 8, 48
 )
@@ -37,14 +41,14 @@ type schedule struct {
 	top   int
 	// fixed says that the run ends with those, converged or not.
 	fixed                bool
-	maxSweeps            int
+	maxSweeps, allowed   int // with that, and without
 	tolerance, precision float64
 	// size is that of the Hamiltonian, and local that of its terms on a site.
 	size, local float64
 
 	bond, holds, vectors int
-	// noisy is how many of the next sweeps have noise.
-	noisy int
+	// noisy is how many of the next sweeps have noise, which comes for a burst of them at a time.
+	noisy, burst int
 	// change is that of the energy in the last sweep.
 	change float64
 	// settled is the energy at which the run last settled, or +Inf.
@@ -56,16 +60,17 @@ func newSchedule(opts DMRGOptions, sweeper *Sweeper, mean, spread float64, done 
 	s := schedule{
 		top: opts.BondDims[len(opts.BondDims)-1], tolerance: opts.Tolerance, precision: 1e-11,
 		size: math.Hypot(mean, spread), local: spread / math.Sqrt(float64(len(start.sites))),
-		vectors: firstVectors, noisy: 1 - done, change: math.Inf(1), settled: math.Inf(1),
+		vectors: firstVectors, burst: 1, change: math.Inf(1), settled: math.Inf(1),
 	}
 	if sweeper.hasDistantTerms() {
-		s.noisy++
+		s.burst = 2
 	}
+	s.noisy = s.burst - done
 	if start.dtype().Real() == tensor.Float32 {
 		s.precision = 1e-6
 	}
 	s.bond, s.maxSweeps = min(max(firstBond, slices.Max(start.bondDims())), s.top), cmp.Or(opts.MaxSweeps, defaultSweeps+len(opts.BondDims))
-	if len(opts.BondDims) > 1 {
+	if s.allowed = s.maxSweeps; len(opts.BondDims) > 1 {
 		if s.given, s.fixed = opts.BondDims, opts.Tolerance == 0; s.fixed {
 			s.maxSweeps = min(s.maxSweeps, len(s.given))
 		}
@@ -95,7 +100,7 @@ func (s *schedule) next(last Sweep) sweepPlan {
 }
 
 // restart forgets that the energy has settled.
-func (s *schedule) restart() { s.noisy, s.settled = 1, math.Inf(1) }
+func (s *schedule) restart() { s.noisy, s.settled = s.burst, math.Inf(1) }
 
 // errorsLeft are the sum of the weights that a sweep discarded, and the norm of all the residuals of its eigenvectors.
 type errorsLeft struct{ discarded, residual float64 }
@@ -116,8 +121,16 @@ func (s *schedule) judge(p sweepPlan, sweep Sweep, left errorsLeft) (converged b
 		s.vectors = max(s.vectors*3/4, minVectors)
 	}
 	isFull := slices.Max(sweep.State.bondDims()) >= p.bond
+	// A run that crawls may lack directions, which noise adds at no cost while the bonds have room.
+	if isCrawling := p.noise == 0 && ratio > 0.5 && change > tolerance; isCrawling && (!isFull || sweep.Number%crawlPeriod == 0) {
+		s.noisy = s.burst
+	}
 	if s.holds++; s.given == nil && isFull && (!(missed > 1) || s.holds > maxHolds) {
 		s.bond, s.holds = s.bond+min(s.bond, s.top-s.bond), 0
+	}
+	// Given sweeps that end with the energy still falling fast were too few.
+	if n := len(s.given); s.fixed && sweep.Number == n && s.given[n-2] == s.top && change > max(tolerance*100, roughly*size) {
+		s.fixed, s.maxSweeps = false, s.allowed
 	}
 	// If the changes shrink slowly, much more than the last is still to come.
 	if s.tolerance == 0 {
@@ -129,8 +142,8 @@ func (s *schedule) judge(p sweepPlan, sweep Sweep, left errorsLeft) (converged b
 	if sweep.Energy > s.settled-10*tolerance {
 		return true
 	}
-	if !s.fixed || sweep.Number+3 <= s.maxSweeps {
-		s.settled, s.noisy = sweep.Energy, 1
+	if !s.fixed || sweep.Number+s.burst+2 <= s.maxSweeps {
+		s.settled, s.noisy = sweep.Energy, s.burst
 	}
 	return false
 }
