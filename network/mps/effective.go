@@ -1,11 +1,14 @@
 package mps
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/internal/base/pool"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/tensor"
 )
@@ -42,22 +45,8 @@ func (h *Effective) Apply(t *network.Tensor) (sum *network.Tensor) {
 		return t.Conj()
 	}
 	own := t.Indices()
-	for _, term := range h.prepare(t) {
-		image := term(t)
-		got := image.Indices()
-		fits := len(got) == len(own) && len(image.Common(t)) == 0
-		if h.acts != nil {
-			fits = len(own) == len(h.acts) && !slices.ContainsFunc(own, func(i network.Index) bool { return !slices.Contains(h.acts, i) })
-		}
-		if image.Err() == nil && !fits {
-			return failed("effective", fmt.Errorf("mps: %w: the operator does not act on the indices %v, and leaves %v", tensor.ErrIndex, own, got))
-		}
-		image = image.Relabel(func(i network.Index) network.Index {
-			if slices.Contains(own, i) {
-				return i
-			}
-			return i.WithLevel(i.Level() - 1)
-		})
+	terms := h.prepare(t)
+	for _, image := range sideBySide(t, len(terms), func(k int) *network.Tensor { return h.unprimed(terms[k](t), t, own) }) {
 		if sum == nil {
 			sum = image
 		} else {
@@ -67,15 +56,47 @@ func (h *Effective) Apply(t *network.Tensor) (sum *network.Tensor) {
 	return sum
 }
 
+// unprimed returns the image of t, whose indices are own, with the bra's indices in place of their primes.
+func (h *Effective) unprimed(image, t *network.Tensor, own []network.Index) *network.Tensor {
+	got := image.Indices()
+	fits := len(got) == len(own) && len(image.Common(t)) == 0
+	if h.acts != nil {
+		fits = len(own) == len(h.acts) && !slices.ContainsFunc(own, func(i network.Index) bool { return !slices.Contains(h.acts, i) })
+	}
+	if image.Err() == nil && !fits {
+		return failed("effective", fmt.Errorf("mps: %w: the operator does not act on the indices %v, and leaves %v", tensor.ErrIndex, own, got))
+	}
+	image = image.Relabel(func(i network.Index) network.Index {
+		if slices.Contains(own, i) {
+			return i
+		}
+		return i.WithLevel(i.Level() - 1)
+	})
+	if h.acts != nil {
+		return image.Like(t)
+	}
+	return image
+}
+
+// sideBySide returns f of 0 to n-1, on as many threads as t's back end has. With small blocks, much of
+// the time goes to planning, which only this can share out.
+func sideBySide[T any](t *network.Tensor, n int, f func(k int) T) []T {
+	results, threads := make([]T, n), 1
+	if host, ok := cmp.Or[any](t.Stored().Backend(), cpu.Default()).(*cpu.Backend); ok && !opkit.IsTracked(t.Stored()) {
+		threads = host.Threads()
+	}
+	// The last may be far the longest. The caller starts on it, since only it can be joined by the others.
+	pool.Each(n, threads, func(k int) { results[n-1-k] = f(n - 1 - k) })
+	return results
+}
+
 // prepare returns the terms, planned for arguments like t.
 func (h *Effective) prepare(t *network.Tensor) []func(*network.Tensor) *network.Tensor {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.like == nil || !slices.Equal(h.like.Legs(), t.Legs()) || !slices.Equal(h.like.Charge(), t.Charge()) {
 		h.like = t
-		h.prepared = lists.Map(h.terms, func(factors []*network.Tensor) func(*network.Tensor) *network.Tensor {
-			return network.Prepare(t, factors...)
-		})
+		h.prepared = sideBySide(t, len(h.terms), func(k int) func(*network.Tensor) *network.Tensor { return network.Prepare(t, h.terms[k]...) })
 	}
 	return h.prepared
 }

@@ -175,8 +175,9 @@ func mergeIfSmall(a, b *network.Tensor) []*network.Tensor {
 
 // effective returns the operator on one or two sites, from the environments of a state that is canonical about them.
 func (f *jordanForm) effective(first, sites int, left, right *network.Tensor) *Effective {
-	h := new(Effective)
-	for _, p := range f.partsOf(first, sites) {
+	parts := f.partsOf(first, sites)
+	return &Effective{terms: sideBySide(left, len(parts), func(k int) []*network.Tensor {
+		p := parts[k]
 		factors := slices.Clone(p.cores)
 		if p.left != nil {
 			factors = slices.Insert(factors, 0, p.left)
@@ -197,9 +198,8 @@ func (f *jordanForm) effective(first, sites int, left, right *network.Tensor) *E
 				factors[len(factors)-1] = right.Mul(p.right)
 			}
 		}
-		h.terms = append(h.terms, factors)
-	}
-	return h
+		return factors
+	})}
 }
 
 // hasDistantTerms reports whether a term may pass through a site.
