@@ -70,6 +70,15 @@ func ParseSemiring(name string) (Semiring, error) {
 	return 0, fmt.Errorf("%w: %q is no semiring: want %s, or mod-P with P from 2 to 2^63-1", ErrInvalid, name, strings.Join(semiringNames[:], ", "))
 }
 
+// MarshalText returns the name of s.
+func (s Semiring) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText is [ParseSemiring], for flags and files.
+func (s *Semiring) UnmarshalText(name []byte) (err error) {
+	*s, err = ParseSemiring(string(name))
+	return err
+}
+
 // Check reports whether s is a semiring whose numbers can have the given dtype.
 func (s Semiring) Check(dtype tensor.DType) error {
 	var takes string

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/run/job"
 	"github.com/tfx/tfx/tensor"
@@ -97,6 +98,8 @@ type Outcome struct {
 	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
+	// Semiring is that of the plan.
+	Semiring dotgeneral.Semiring
 	// Unsaved, if not nil, is why the outcome could not be saved in the checkpoint, which
 	// is as the save before left it.
 	Unsaved error
@@ -112,7 +115,7 @@ func newOutcome(r *job.Result, err error) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent), Unsaved: r.Unsaved}
+	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent), Semiring: r.Semiring, Unsaved: r.Unsaved}
 	if r.Shards > 0 {
 		o.shard = r
 	}
@@ -154,7 +157,7 @@ func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Out
 // A plan that is not Saved gets more slices if they are predicted to save time: by
 // keeping all ranks busy, or by losing less between checkpoints.
 func (j Job) Plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	b, err := expr.bind(operands)
+	b, err := expr.bindIn(opts.Semiring, operands)
 	return new(Plan).wrap(j.core().Plan(ctx, b, err, opts.core()))
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/contract"
@@ -33,6 +34,12 @@ type Options struct {
 	// MaxMemory the most bytes of [Plan.PeakMemory]. They are met by slicing. A
 	// pathopt.Auto or pathopt.Search with no Limit of its own searches within them.
 	MaxSize, MaxMemory float64
+
+	// Semiring gives the sum and the product another meaning, such as dotgeneral.MaxPlus. It must
+	// suit the result's dtype. Its zero fills empty sums, and all but the diagonal of an embedded one.
+	// An integer that stands for an infinity stays one in a wider dtype. Such a plan has no scaled
+	// result and no gradients, and [Plan.Apply] refuses it.
+	Semiring dotgeneral.Semiring
 
 	// Backend runs the steps. The default is cpu.Default().
 	Backend device.Backend
@@ -80,7 +87,7 @@ func Specs(tensors ...*tensor.Tensor) []tensor.Spec { return lists.Map(tensors, 
 // elements, whose very description can fill the memory. The error then matches
 // [ErrTooSlow], and gives the cost.
 func NewPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	b, err := expr.bind(operands)
+	b, err := expr.bindIn(opts.Semiring, operands)
 	if err != nil {
 		return nil, err
 	}

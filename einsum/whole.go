@@ -53,7 +53,7 @@ func (p *Plan) ApplyScaled(operands ...*graph.Value) (mantissa, exponent *graph.
 
 // admit returns the operands with the plan's concrete shapes.
 func admit(p *contract.Plan, operands []*graph.Value) ([]*graph.Value, error) {
-	if err := p.CheckCount(len(operands)); err != nil {
+	if err := cmp.Or(p.CheckCount(len(operands)), p.CheckOrdinary("graph, and so no derivatives or export")); err != nil {
 		return operands, err
 	}
 	admitted := make([]*graph.Value, len(operands))

@@ -46,6 +46,7 @@ type Binding struct {
 	Specs    []tensor.Spec // of the operands
 	Result   tensor.Spec
 	Notation Notation
+	Semiring dotgeneral.Semiring
 	rates    pathopt.Rates // of the back end, once there is a plan
 }
 
@@ -55,7 +56,7 @@ func (b *Binding) Network() *pathopt.Network {
 }
 
 // kind returns what all steps have in common, as a problem with no axes.
-func (*Binding) kind() dotgeneral.Problem { return dotgeneral.Problem{} }
+func (b *Binding) kind() dotgeneral.Problem { return dotgeneral.Problem{Semiring: b.Semiring} }
 
 // Empty reports whether there is nothing to add up, so that any result is zero.
 func (b *Binding) Empty() bool { return slices.Contains(b.Sizes, 0) }

@@ -57,8 +57,7 @@ func newLoop(whole *Binding, s *Slicing, backend device.Backend, limit float64) 
 		limit = best.peak() + max(best.peak()-whole.ResultBytes(), sparePerThread*float64(threads))
 	}
 	options := []int{1}
-	// The functions of a user-defined scalar need not be safe for concurrent use.
-	if n := int(min(float64(threads), Combinations(s.Labels))); n > 1 && !whole.Result.DType.IsUserDefined() {
+	if n := int(min(float64(threads), Combinations(s.Labels))); n > 1 {
 		options = append(options, n)
 	}
 	for _, base.workers = range options {

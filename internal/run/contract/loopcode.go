@@ -72,7 +72,7 @@ func (l *loop) lower(b *lower.Builder, operands []lower.Array, strides [][]int, 
 	scales := b.Input(tensor.Int64, []int{len(l.body.Labels) + 1}, []int{int(unsafe.Sizeof(scaled.Scale{})) / 8})
 
 	c.embeds = l.whole.bytes(folded.labels) < l.whole.ResultBytes()
-	b.Zero(result)
+	b.ZeroIn(l.whole.Semiring, result)
 	var kept []lower.Array
 	c.starts[len(c.starts)-1] = b.Len()
 	level, begin := len(l.Labels), b.Len()

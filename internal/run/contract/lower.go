@@ -53,7 +53,7 @@ func (s *Schedule) LayOut(b *lower.Builder, dst lower.Array, operands []lower.Ar
 	result := newView(dst, s.Output)
 	// An empty sum is zero, and so is all but the diagonal of an embedded one.
 	if s.Empty() || s.bytes(result.labels) < s.ResultBytes() {
-		b.Zero(dst)
+		b.ZeroIn(s.Semiring, dst)
 	}
 	views := make([]view, len(operands), len(s.Labels)+1)
 	operandOrders := make([][]int, len(operands))
@@ -89,7 +89,9 @@ func (s *Schedule) lowerStep(b *lower.Builder, i int, viewOf func(id int) view) 
 		return
 	}
 	inputs := s.Steps[i].Inputs
-	if to, x := viewOf(len(s.Operands)+i), viewOf(inputs[0]); len(inputs) == 1 {
+	if to, x := viewOf(len(s.Operands)+i), viewOf(inputs[0]); s.widens(inputs[0]) {
+		s.widen(b, to, x)
+	} else if len(inputs) == 1 {
 		b.Sum(s.problem(to, x, view{}), to.array, x.array)
 	} else {
 		y := viewOf(inputs[1])

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/internal/base/lists"
 )
@@ -22,6 +23,9 @@ func (p *Plan) String() string {
 	}
 	head := fmt.Sprintf("expression\t%v\nresult\t%v\nmultiply-adds\t%s\nlargest intermediate\t%s elements\npeak memory\t%s, besides the operands",
 		p.Notation, p.Result, number(p.MultiplyAdds()), number(largest), hostmem.FormatBytes(p.Peak))
+	if p.Semiring != dotgeneral.Ordinary {
+		head += fmt.Sprint("\nsemiring\t", p.Semiring)
+	}
 	if l := p.loop; l != nil {
 		var sizes []string
 		for _, sliced := range l.Labels {

@@ -79,8 +79,11 @@ func (b *Binding) balance(ctx context.Context, operands []*tensor.Tensor) (_ *ba
 	return in, ctx.Err()
 }
 
-// CheckScalable fails unless the result is real or complex.
+// CheckScalable fails unless the result is real or complex, and in no semiring.
 func (p *Plan) CheckScalable() error {
+	if err := p.CheckOrdinary("scaled result"); err != nil {
+		return err
+	}
 	if dtype := p.Result.DType; !dtype.Real().IsFloat() {
 		return fmt.Errorf("%w: a result of dtype %v has no exponent; convert an operand to a floating-point dtype", ErrOperand, dtype)
 	}

@@ -40,6 +40,11 @@ func newSchedule(b *Binding, net *pathopt.Network, tree *pathopt.Tree) *Schedule
 	// The tree's one-tensor steps are left out and made anew, so that lone labels
 	// are treated alike whether or not a path sums them first.
 	ids := ints.Range(len(net.Inputs))
+	for i, labels := range net.Inputs {
+		if b.widens(i) {
+			ids[i] = s.add([]int{i}, labels, b.Elements(labels))
+		}
+	}
 	for _, st := range tree.Steps() {
 		id := ids[st.Inputs[0]]
 		if len(st.Inputs) == 2 {
@@ -47,8 +52,8 @@ func newSchedule(b *Binding, net *pathopt.Network, tree *pathopt.Tree) *Schedule
 		}
 		ids = append(ids, id)
 	}
-	if len(s.Steps) == 0 {
-		s.add([]int{0}, net.Output, b.Elements(net.Inputs[0]))
+	if len(net.Inputs) == 1 {
+		s.add(ids[:1], net.Output, b.Elements(net.Inputs[0]))
 	}
 	if other := s.depthFirst(); other.liveBytes() < s.liveBytes() {
 		return other

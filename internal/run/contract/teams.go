@@ -22,8 +22,7 @@ type teamContext struct {
 // side by side and chains of steps block by block.
 func (s *Schedule) Lower(b *lower.Builder, dst lower.Array, operands []lower.Array) {
 	backend, ok := b.Backend.(*cpu.Backend)
-	// The functions of a user-defined scalar need not be safe for concurrent use.
-	if !ok || backend.Kernels() == "" || len(s.Steps) < 2 || dst.DType.IsUserDefined() {
+	if !ok || backend.Kernels() == "" || len(s.Steps) < 2 {
 		s.lowerSteps(b, dst, operands, func(int, lower.Array) {})
 		return
 	}

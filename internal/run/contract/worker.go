@@ -50,7 +50,7 @@ func (s *Sweep) addWorker(addresses []unsafe.Pointer) error {
 		w.own[inScales] = unsafe.Pointer(&w.scales[0])
 	}
 	spec := s.body.Result
-	w.blocks = slices.Repeat([]scaled.Block{{Len: int(hostmem.Bytes(spec.Shape, 1)), DType: spec.DType, Scaled: s.scaled != nil, Memory: s.memory}}, s.depth())
+	w.blocks = slices.Repeat([]scaled.Block{{Len: int(hostmem.Bytes(spec.Shape, 1)), DType: spec.DType, Scaled: s.scaled != nil, Memory: s.memory, Semiring: s.whole.Semiring}}, s.depth())
 	for k := range w.blocks {
 		t := s.result
 		if len(s.workerList)+k > 0 || !s.direct() || s.to == lastInput {

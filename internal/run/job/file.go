@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/internal/base/ranges"
 	"github.com/tfx/tfx/internal/run/contract"
@@ -66,7 +67,7 @@ var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 // newSum returns zeros. With gradients, whose terms are added in one long sequence,
 // they are of double precision.
 func (h *Header) newSum() *Sum {
-	s := &Sum{scaled: h.Scaled, spread: h.Scaled && h.Gradients, Span: scaled.NoSpan}
+	s := &Sum{semiring: h.Semiring, scaled: h.Scaled, spread: h.Scaled && h.Gradients, Span: scaled.NoSpan}
 	for _, o := range h.Outputs {
 		if h.Gradients {
 			o.dtype = tensor.Promote(o.dtype, tensor.Float64)
@@ -212,14 +213,15 @@ func (f *File) readHeader() (err error) {
 	if f.BigEndian != bigEndian {
 		return errors.New("it is from a machine of the other byte order")
 	}
-	if len(f.Outputs) == 0 || f.Gradients != (len(f.Outputs) > 1) || f.Shard < 0 || f.Shard > f.Shards || f.Shards > maxShards {
+	if len(f.Outputs) == 0 || f.Gradients != (len(f.Outputs) > 1) || f.Shard < 0 || f.Shard > f.Shards || f.Shards > maxShards ||
+		f.Semiring != dotgeneral.Ordinary && (f.Scaled || f.Gradients) {
 		return contract.ErrState
 	}
 	var bytes float64
 	for i, o := range f.Outputs {
 		dtype, err := tensor.ParseDType(o.DType)
 		if err != nil || o.Operand < 0 || o.Operand >= len(f.Operands) || slices.ContainsFunc(o.Shape, func(n int) bool { return n < 0 }) ||
-			f.Scaled && tensor.Promote(dtype, tensor.Float32) != dtype {
+			f.Scaled && tensor.Promote(dtype, tensor.Float32) != dtype || f.Semiring.Check(dtype) != nil {
 			return contract.ErrState
 		}
 		f.Outputs[i].dtype, bytes = dtype, bytes+hostmem.Bytes(o.Shape, dtype.Size())

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/tensor"
@@ -16,12 +17,13 @@ import (
 
 // Identity is what a job computes. Only sums of one identity may be added up.
 type Identity struct {
-	Contraction string   `json:"contraction"` // a digest of the labels, shapes and dtypes
-	Slicing     string   `json:"slicing"`     // of the path, and of how slices are numbered
-	Operands    []string `json:"operands"`    // of each one's elements
-	Cotangent   string   `json:"cotangent,omitzero"`
-	Gradients   bool     `json:"gradients,omitzero"`
-	Scaled      bool     `json:"scaled,omitzero"`
+	Contraction string              `json:"contraction"` // a digest of the labels, shapes and dtypes
+	Slicing     string              `json:"slicing"`     // of the path, and of how slices are numbered
+	Operands    []string            `json:"operands"`    // of each one's elements
+	Cotangent   string              `json:"cotangent,omitzero"`
+	Gradients   bool                `json:"gradients,omitzero"`
+	Scaled      bool                `json:"scaled,omitzero"`
+	Semiring    dotgeneral.Semiring `json:"semiring,omitzero"`
 }
 
 // differs says how a job of this identity differs from another, or returns "".
@@ -29,6 +31,8 @@ func (id *Identity) differs(other *Identity) string {
 	switch {
 	case id.Contraction != other.Contraction || len(id.Operands) != len(other.Operands):
 		return "another expression, or other shapes or dtypes"
+	case id.Semiring != other.Semiring:
+		return fmt.Sprintf("the semiring %v, not %v", id.Semiring, other.Semiring)
 	case id.Scaled && !other.Scaled:
 		return "a scaled result"
 	case id.Scaled != other.Scaled:

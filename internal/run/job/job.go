@@ -116,12 +116,14 @@ func (j *process) prepare(ctx context.Context, p *contract.Plan, operands []*ten
 		if tensors = append(tensors, job.Cotangent); !contract.Fits(job.Cotangent, &p.Result) {
 			err = fmt.Errorf("%w: the cotangent is %v, but the result is %v", contract.ErrOperand, job.Cotangent.Spec(), p.Result)
 		}
+		err = cmp.Or(p.CheckOrdinary("gradients"), err)
 	}
 	if err := cmp.Or(err, p.RefusalAmong(float64(j.Group.Size)*float64(max(job.Shards, 1)))); err != nil {
 		return err
 	}
 	j.Header = Header{Outputs: []Output{newOutput(p.Result, 0)}, Units: int(p.Slices()), Grain: 1, Shard: job.Shard, Shards: job.Shards}
 	j.Scaled, j.Gradients, j.Operands = job.Scaled, job.Cotangent != nil, make([]string, len(operands))
+	j.Semiring = p.Semiring
 	j.UnitCost = p.MultiplyAdds() / p.Slices()
 	switch err = j.upload(p.Backend, tensors); {
 	case err != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/scaled"
 	"github.com/tfx/tfx/tensor"
@@ -11,8 +12,9 @@ import (
 
 // Sum is the outputs of a job, added up over some of its slices.
 type Sum struct {
-	specs  []tensor.Spec
-	scaled bool
+	specs    []tensor.Spec
+	semiring dotgeneral.Semiring
+	scaled   bool
 	// spread is whether each element has its own exponent. Scaled gradients need that: beside
 	// a zero in an operand, a gradient can be any number of times the value.
 	spread bool
@@ -32,7 +34,7 @@ func (s *Sum) allocate() error {
 		var err error
 		if s.spread {
 			terms[i], err = scaled.SpreadZeros(spec.DType, spec.Shape)
-		} else if terms[i].Tensor, err = tensor.Zeros(spec.DType, spec.Shape...); s.scaled {
+		} else if terms[i], err = scaled.ZerosIn(s.semiring, spec); s.scaled {
 			terms[i].Exponent = scaled.None
 		}
 		if err != nil {
@@ -48,7 +50,13 @@ func (s *Sum) Add(i int, view scaled.View, term scaled.Array) error {
 	if err := s.allocate(); err != nil {
 		return err
 	}
-	return s.Terms[i].Add(view, term, s.scaled)
+	return s.term(i).Add(view, term, s.scaled)
+}
+
+// term returns output i, to be added to. Work makes terms that know no semiring.
+func (s *Sum) term(i int) *scaled.Array {
+	s.Terms[i].Semiring = s.semiring
+	return &s.Terms[i]
 }
 
 // absorb adds another sum, which it uses up.
@@ -140,7 +148,7 @@ func (s *Sum) addFrom(r io.Reader, version uint64) error {
 			s.Terms[i].Exponent = exponent
 			_, err = io.ReadFull(r, scaled.Bytes(s.Terms[i].Tensor))
 		default:
-			err = s.Terms[i].AddFrom(r, exponent, s.scaled)
+			err = s.term(i).AddFrom(r, exponent, s.scaled)
 		}
 	}
 	return err

@@ -91,14 +91,22 @@ func (e *Expr) Reduce(r Ref, f device.Func, axes []int) Array {
 	if r.id < 0 && f == device.Add && e.plainSum(dst, spread, e.operands[^r.id], axes) {
 		return dst
 	}
+	e.launch(dst, spread, r, f, axes)
+	return dst
+}
 
+// StoreIn writes r's values to dst, which has r's dtype and the expression's shape.
+func (e *Expr) StoreIn(dst Array, r Ref) { e.launch(dst, dst, r, 0, nil) }
+
+// launch adds the kernel. Spread is dst, broadcast to the expression's shape.
+func (e *Expr) launch(dst, spread Array, r Ref, f device.Func, axes []int) {
 	m := device.Map{Shape: e.shape, Reduce: f, Reduced: axes, Strides: spread.Strides}
 	operands, terms := e.operands, e.terms[:max(r.id+1, 0)]
 	if r.id < 0 {
 		operands = operands[^r.id:][:1]
 	}
 	key := AppendInts(append(make([]byte, 0, keyBytes), 'm'), int(f), len(e.shape), len(axes), len(operands), len(terms))
-	key = AppendInts(AppendInts(key, e.shape...), axes...)
+	key = AppendInts(AppendInts(AppendInts(key, e.shape...), axes...), spread.Strides...)
 	m.Operands, m.Terms = make([]device.Operand, 0, len(operands)), make([]device.Term, 0, len(terms))
 	for _, a := range operands {
 		m.Operands, key = append(m.Operands, device.Operand{DType: a.DType, Strides: a.Strides}), AppendInts(key, a.Strides...)
@@ -113,7 +121,6 @@ func (e *Expr) Reduce(r Ref, f device.Func, axes []int) Array {
 		m.Terms, key = append(m.Terms, t), AppendInts(AppendInts(key, int(t.Func), int(t.DType)), t.Args...)
 	}
 	e.b.launch(key, func() (device.Kernel, error) { return e.b.Backend.Map(m) }, append(append(make([]Array, 0, 4), dst), operands...)...)
-	return dst
 }
 
 // plainSum sums an operand with the contraction kernels, if that is accurate enough.

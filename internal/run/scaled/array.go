@@ -11,6 +11,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/lower"
@@ -24,6 +25,8 @@ type Array struct {
 	// Exponents, if not nil, has an int64 for each element, which adds to Exponent. The
 	// array is then spread: it is on the host, in double precision.
 	Exponents *tensor.Tensor
+	// Semiring is that in which terms are added to the array.
+	Semiring dotgeneral.Semiring
 }
 
 func layout(t *tensor.Tensor) *strided.Array { return (*strided.Array)(t) }

@@ -127,7 +127,7 @@ func Fetch(t *Tensor, labels, shape []int) (Array, error) {
 	if err != nil {
 		return Array{}, err
 	}
-	return t.with(Array{host, t.array.Exponent, t.array.Exponents}).along(labels, shape), nil
+	return t.with(Array{Tensor: host, Exponent: t.array.Exponent, Exponents: t.array.Exponents}).along(labels, shape), nil
 }
 
 // Store writes t divided by 2^exponent to dst, a tensor on the back end with the given
@@ -153,7 +153,7 @@ func (e *Engine) Store(ctx context.Context, dst *tensor.Tensor, labels []int, t 
 	if lower.MemoryOf(e.backend) != nil {
 		return e.elementwise(ctx, device.Add, dst, dst, src)
 	}
-	return addTo(dst, src)
+	return addTo(dotgeneral.Ordinary, dst, src)
 }
 
 // Zeros returns a tensor of zeros on the back end.

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/elem"
 	"github.com/tfx/tfx/tensor"
 )
@@ -16,8 +17,9 @@ type Block struct {
 	Len      int
 	DType    tensor.DType
 	Exponent int64
-	Scaled   bool          // if not, Exponent stays 0
-	Memory   device.Memory // or nil if Data is on the host
+	Scaled   bool                // if not, Exponent stays 0
+	Memory   device.Memory       // or nil if Data is on the host
+	Semiring dotgeneral.Semiring // in which terms are added to it
 }
 
 // merge is the scaled sum, whether of workers, ranks or shards. It gives b an exponent that also
@@ -48,7 +50,7 @@ func All(t *tensor.Tensor) *tensor.Tensor { return t }
 
 // block returns the elements of a compact array on the host.
 func (a Array) block(scaled bool) *Block {
-	return &Block{Data: layout(a.Tensor).Data(), Len: a.Tensor.Len(), DType: a.Tensor.DType(), Exponent: a.Exponent, Scaled: scaled}
+	return &Block{Data: layout(a.Tensor).Data(), Len: a.Tensor.Len(), DType: a.Tensor.DType(), Exponent: a.Exponent, Scaled: scaled, Semiring: a.Semiring}
 }
 
 // Add adds a term, which it may change, to a view of a compact column-major array. Both are on the host.
@@ -68,7 +70,7 @@ func (a *Array) Add(view View, term Array, scaled bool) (err error) {
 	}
 	sum, part := a.block(scaled), term.block(scaled)
 	err = cmp.Or(part.balance(), sum.merge(part.Exponent, func() error {
-		return cmp.Or(part.setExponent(sum.Exponent), addTo(view(a.Tensor), term.Tensor))
+		return cmp.Or(part.setExponent(sum.Exponent), addTo(a.Semiring, view(a.Tensor), term.Tensor))
 	}))
 	a.Exponent = sum.Exponent
 	return err
@@ -83,7 +85,7 @@ func (a *Array) AddFrom(r io.Reader, exponent int64, scaled bool) error {
 		for n := 0; len(rest) > 0 && err == nil; rest = rest[n:] {
 			n, err = io.ReadFull(r, buffer[:min(len(rest), len(buffer))])
 			term := Block{Data: unsafe.Pointer(&buffer[0]), Len: n / sum.DType.Size(), DType: sum.DType, Exponent: exponent}
-			piece := Block{Data: unsafe.Pointer(&rest[0]), Len: term.Len, DType: sum.DType}
+			piece := Block{Data: unsafe.Pointer(&rest[0]), Len: term.Len, DType: sum.DType, Semiring: a.Semiring}
 			err = cmp.Or(err, term.setExponent(sum.Exponent), piece.accumulate(&term))
 		}
 		return err
@@ -109,16 +111,20 @@ func Normalize(part func(i int) *tensor.Tensor, exponents ...int64) (top int64, 
 }
 
 // addTo adds a compact column-major tensor to a view of the same dtype and shape, on the host.
-func addTo(sum, term *tensor.Tensor) (err error) {
+func addTo(s dotgeneral.Semiring, sum, term *tensor.Tensor) (err error) {
 	data, size := layout(term).Data(), term.DType().Size()
 	eachBlock(sum, func(position int, b Block) {
-		err = b.accumulate(&Block{Data: unsafe.Add(data, position*size), Len: b.Len, DType: b.DType})
+		b.Semiring = s
+		err = cmp.Or(err, b.accumulate(&Block{Data: unsafe.Add(data, position*size), Len: b.Len, DType: b.DType}))
 	})
 	return err
 }
 
 // accumulate adds the elements of other to those of b, whatever their exponents.
 func (b *Block) accumulate(other *Block) error {
+	if b.Semiring != dotgeneral.Ordinary {
+		return b.accumulateIn(other)
+	}
 	if b.Memory != nil {
 		return b.remote().add(other.Data)
 	}
