@@ -9,6 +9,13 @@ import (
 	"github.com/tfx/tfx/internal/run/lower"
 )
 
+// OpenFewLabels makes assignments take many rounds, stretches and parts on small networks.
+func OpenFewLabels(t *testing.T) {
+	before := contract.Opening
+	t.Cleanup(func() { contract.Opening = before })
+	contract.Opening.Most, contract.Opening.Few = 4, 1
+}
+
 // UseTeams makes small contractions run in blocks of the given bytes, and in branches of steps
 // with the given seconds, until the test ends.
 func UseTeams(t *testing.T, block, seconds float64) {

@@ -37,8 +37,8 @@ type fusedKernel struct {
 }
 
 func (f *fuse) Dot(p dotgeneral.Problem, dst, a, b tensor.DType) (device.Kernel, error) {
-	k, err := f.Backend.Dot(p, dst, a, b)
-	return fusedKernel{k, f}, err
+	k, err := device.Dot(f.Backend, p, dst, a, b)
+	return device.Attest(fusedKernel{k, f}, p), err
 }
 
 func (k fusedKernel) Run(ctx context.Context, dst unsafe.Pointer, operands []unsafe.Pointer) error {

@@ -37,10 +37,10 @@ func benchRunCommand() *cobra.Command {
 		Short: "Time the contractions in a file",
 		Long: `Time the contractions in a file, on random operands.
 
-Each line of the file is a case, in which dtype and path are optional:
+Each line of the file is a case, in which dtype, path and semiring are optional:
 
   {"name": "chain", "format_string": "ij,jk,kl->il", "shapes": [[64,64],[64,64],[64,64]],
-   "dtype": "float64", "path": [[0,1],[0,1]]}`,
+   "dtype": "float64", "path": [[0,1],[0,1]], "semiring": "max-plus"}`,
 		Example: `  tfx bench run cases.jsonl --threads 2 --json
   echo '{"format_string": "ij,jk->ik", "shapes": [[512,512],[512,512]]}' | tfx bench run -`,
 		Args:              cobra.ExactArgs(1),

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/tensor"
 )
@@ -28,6 +29,7 @@ type einsumFlags struct {
 	scaled  bool
 	grad    bool
 	explain bool
+	assign  bool
 }
 
 func einsumCommand() *cobra.Command {
@@ -54,6 +56,7 @@ can be read in two ways, the message gives the flag that settles it.`,
   tfx einsum -o y.csv --lines x.csv=2- 'ij,j->i' a.csv x.csv
   printf '1 2\n3 4\n' | tfx einsum --json 'ii->' -
   tfx einsum --time 10s --max-memory 4GiB network.json tensors.npz
+  tfx einsum --semiring min-plus --assignment 'i,ij,j->' a.npy b.npy c.npy
   tfx einsum --explain --optimize optimal 'ab,bc,cd->ad' a.npy b.npy c.npy
   mpirun -n 8 --bind-to none tfx einsum --mpi --checkpoint run.tfx -o out.npy "$EXPR" t*.npy`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -78,6 +81,7 @@ can be read in two ways, the message gives the flag that settles it.`,
 	cmd.Flags().StringVar(&f.emit, "emit", "", "write the plan in `FORMAT`, which is stablehlo, without running it")
 	cmd.Flags().BoolVar(&f.scaled, "scaled", false, "give a mantissa and a power of two, for a result that would overflow")
 	cmd.Flags().BoolVar(&f.grad, "grad", false, "also give the gradient, for each operand, of the sum of the result's real parts")
+	cmd.Flags().BoolVar(&f.assign, "assignment", false, "also give a value for each label that attains the best element, in a max or min semiring")
 	f.jobFlags.register(cmd)
 	f.planFlags.register(cmd, "auto")
 	f.backendFlags.register(cmd)
@@ -92,7 +96,7 @@ can be read in two ways, the message gives the flag that settles it.`,
 
 // check refuses what it can before any data is read.
 func (f *einsumFlags) check(cmd *cobra.Command, args []string) error {
-	err := cmp.Or(f.resultFlags.check(cmd), atMostOne(cmd, "emit", "explain", "csv"), atMostOne(cmd, "emit", "json"))
+	err := cmp.Or(f.resultFlags.check(cmd), f.checkSemiring(cmd), atMostOne(cmd, "emit", "explain", "csv"), atMostOne(cmd, "emit", "json"))
 	switch {
 	case err != nil:
 		return err
@@ -182,10 +186,10 @@ func (f *einsumFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.contract(cmd, job, n.Expr, plan, operands)
+	return f.contract(cmd, job, n, plan, operands)
 }
 
-func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.Expr, plan *einsum.Plan, operands []*tensor.Tensor) error {
+func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, n network.Contraction, plan *einsum.Plan, operands []*tensor.Tensor) error {
 	ctx, stop := interruptible()
 	defer stop()
 	job.SaveOn = saveRequests()
@@ -194,7 +198,7 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.
 		job.Progress = watch.report
 	}
 	job.SaveFailed = watch.saveFailed
-	outcome, err := f.runInRange(ctx, cmd, job, expr, plan, operands)
+	outcome, err := f.runInRange(ctx, cmd, job, n.Expr, plan, operands)
 	if watch.stop(); errors.Is(err, context.Canceled) && job.Checkpoint != "" && watch.last.Slices > 0 {
 		cmd.PrintErrf("tfx: %s holds %d of %d slices; the same command goes on from there\n", job.Checkpoint, watch.last.Done, watch.last.Slices)
 	}
@@ -213,7 +217,11 @@ func (f *einsumFlags) contract(cmd *cobra.Command, job einsum.Job, expr *einsum.
 		defer stop()
 		return f.rescue(outcome.SaveShard(ctx, f.output), ".tfx", func(path string) error { return outcome.SaveShard(ctx, path) })
 	}
-	return f.rescue(f.deliver(cmd, outcome), ".npz", func(path string) error { return saveArchive(path, outcome) })
+	assignment, err := f.assignment(ctx, n, plan, operands)
+	if err != nil {
+		return err
+	}
+	return f.rescue(f.deliver(cmd, outcome, assignment), ".npz", func(path string) error { return saveArchive(path, outcome, assignment) })
 }
 
 // rescue keeps a result that could not be written to its file, since it may have taken

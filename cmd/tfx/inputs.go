@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,7 +29,7 @@ func isNetworkFile(arg string) bool {
 // open returns the contraction that the arguments of tfx einsum describe, and its operands,
 // which the caller must close.
 func (f *einsumFlags) open(cmd *cobra.Command, args []string) (n network.Contraction, list *operand.List, err error) {
-	opts := operand.Options{DType: f.dtype.DType, Table: f.tables.options(args[1:])}
+	opts := operand.Options{DType: f.dtype.DType, Semiring: f.semiring, Table: f.tables.options(args[1:])}
 	isFile := isNetworkFile(args[0])
 	if !isFile {
 		n.Expr, err = einsum.Parse(args[0])
@@ -63,6 +64,7 @@ func (f *einsumFlags) open(cmd *cobra.Command, args []string) (n network.Contrac
 		list.Close()
 		return n, nil, err
 	}
+	list.DType = cmp.Or(list.DType, dtypeFor(f.semiring, list.Specs()))
 	n.Specs = list.Specs()
 	return n, list, nil
 }

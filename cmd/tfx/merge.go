@@ -37,7 +37,7 @@ to a file. Any shard that is missing, repeated, damaged or from another job is n
 				return err
 			}
 			noteOverflow(cmd, outcome, nil)
-			return f.deliver(cmd, outcome)
+			return f.deliver(cmd, outcome, nil)
 		},
 	}
 	f.register(cmd)

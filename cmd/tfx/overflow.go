@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
 )
@@ -30,6 +31,9 @@ func (f *einsumFlags) runInRange(ctx context.Context, cmd *cobra.Command, job ei
 // nil after a merge.
 func noteOverflow(cmd *cobra.Command, o *einsum.Outcome, operands []*tensor.Tensor) {
 	switch {
+	case o.Semiring == dotgeneral.MaxTimes && operands != nil && !overflow.Finite(o.Value) && overflow.Finite(operands...):
+		cmd.PrintErrf("tfx: the result has Inf or NaN: either an element is negative, or %v has overflowed, which max-plus on the logarithms prevents\n", o.Value.DType())
+	case o.Semiring != dotgeneral.Ordinary: // whose zero may be infinite
 	case o.Scaled || overflow.Finite(o.Value) && overflow.Finite(o.Gradients...):
 	case operands == nil:
 		cmd.PrintErrf("tfx: the result has Inf or NaN; if the operands have none, %v has overflowed, which --scaled on each shard prevents\n", o.Value.DType())

@@ -19,6 +19,7 @@ import (
 	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
+	"github.com/tfx/tfx/tensor"
 )
 
 type pathFlags struct {
@@ -143,8 +144,12 @@ func (f *pathFlags) open(cmd *cobra.Command, args []string) (n network.Contracti
 	case !resize && !n.Sized():
 		return n, errUnsized(n)
 	}
+	dtype := cmp.Or(f.dtype.DType, dtypeFor(f.semiring, n.Specs))
+	if dtype == 0 && f.semiring.Modulus() > 0 && promoted(n.Specs) == tensor.Float64 {
+		dtype = tensor.Int64 // Float64 is what a network with no dtype gets.
+	}
 	for i, spec := range n.Specs {
-		if n.Specs[i].DType = cmp.Or(f.dtype.DType, spec.DType); resize {
+		if n.Specs[i].DType = cmp.Or(dtype, spec.DType); resize {
 			n.Specs[i].Shape = slices.Repeat([]int{int(f.size)}, len(spec.Shape))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/base/textfile"
 	"github.com/tfx/tfx/network"
@@ -27,6 +28,7 @@ type planFlags struct {
 	plan      string
 	slice     []string
 	maxMemory byteCount
+	semiring  dotgeneral.Semiring
 	search    pathopt.Search
 	rank      int // under MPI
 }
@@ -40,6 +42,7 @@ func (f *planFlags) register(cmd *cobra.Command, optimizer string) {
 	flags.Uint64Var(&f.search.Seed, "seed", 0, "seed the search with `N`")
 	flags.StringSliceVar(&f.slice, "slice", nil, "slice these `LABELS`, as in i,j")
 	flags.Var(&f.maxMemory, "max-memory", "slice until the peak memory is at most `BYTES`, such as 4GiB")
+	flags.TextVar(&f.semiring, "semiring", dotgeneral.Ordinary, "add and multiply as in `NAME`: max-plus, min-plus, max-times, log-sum-exp, or mod-P for a modulus P")
 	registerGoal(cmd, &f.search)
 }
 
@@ -58,7 +61,7 @@ func (f *planFlags) options(cmd *cobra.Command, n network.Contraction) (opts ein
 	if err := n.Check(); err != nil {
 		return opts, err
 	}
-	opts.MaxSize, opts.MaxMemory = f.search.Limit.Size, float64(f.maxMemory)
+	opts.MaxSize, opts.MaxMemory, opts.Semiring = f.search.Limit.Size, float64(f.maxMemory), f.semiring
 	if opts.Sliced, err = n.Lookup(f.slice...); err != nil {
 		return opts, fmt.Errorf("--slice: %w", err)
 	}
@@ -114,11 +117,7 @@ func (f *planFlags) optimizer(given func(flag string) bool, operands []tensor.Sp
 	if name != "search" {
 		settings.Seed += uint64(f.rank)
 	}
-	dtype := tensor.Bool
-	for _, op := range operands {
-		dtype = tensor.Promote(dtype, op.DType)
-	}
-	settings.Limit.Peak = math.Ceil(float64(f.maxMemory) / float64(dtype.Size()))
+	settings.Limit.Peak = math.Ceil(float64(f.maxMemory) / float64(promoted(operands).Size()))
 	optimizer, err := pathopt.ByName(name, settings)
 	if err != nil {
 		return nil, usageError{err}

@@ -74,10 +74,15 @@ func (f *resultFlags) checkFile() error {
 	return nil
 }
 
+// holdsSeveral reports whether the form has room for more than one array.
+func (f *resultFlags) holdsSeveral() bool {
+	return f.output == "" && !f.csv || f.asJSON() || extension(f.output) == ".npz"
+}
+
 // checkHolds refuses a form with one array for an outcome of several.
 func (f *resultFlags) checkHolds(scaled, gradients bool) error {
 	switch {
-	case f.output == "" && !f.csv, f.asJSON(), extension(f.output) == ".npz":
+	case f.holdsSeveral():
 	case scaled:
 		return usagef("--scaled writes a mantissa and an exponent, so name the output .npz, or use JSON")
 	case gradients:
@@ -94,15 +99,15 @@ func (f *resultFlags) checkShape(result tensor.Spec) error {
 	return table.Check(result)
 }
 
-// deliver writes or prints an outcome that has passed the checks.
-func (f *resultFlags) deliver(cmd *cobra.Command, o *einsum.Outcome) error {
+// deliver writes or prints an outcome that has passed the checks, and any assignment.
+func (f *resultFlags) deliver(cmd *cobra.Command, o *einsum.Outcome, a *report.Assignment) error {
 	switch {
 	case f.asJSON():
-		return f.write(cmd, func(w io.Writer) error { return report.WriteOutcome(w, o) })
+		return f.write(cmd, func(w io.Writer) error { return report.WriteOutcome(w, o, a) })
 	case f.delimiter() != 0:
 		return f.write(cmd, func(w io.Writer) error { return table.Write(w, o.Value, f.delimiter()) })
 	case extension(f.output) == ".npz":
-		return saveArchive(f.output, o)
+		return saveArchive(f.output, o, a)
 	case f.output != "":
 		return f.write(cmd, func(w io.Writer) error { return npy.Write(w, o.Value) })
 	}
@@ -116,6 +121,9 @@ func (f *resultFlags) deliver(cmd *cobra.Command, o *einsum.Outcome) error {
 			err = show(cmd, gradientName(i)+":\n", g, suffix)
 		}
 	}
+	if a != nil && err == nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), a)
+	}
 	return err
 }
 
@@ -128,7 +136,7 @@ func (f *resultFlags) write(cmd *cobra.Command, fill func(io.Writer) error) erro
 
 func gradientName(operand int) string { return fmt.Sprint("grad_", operand) }
 
-func saveArchive(path string, o *einsum.Outcome) error {
+func saveArchive(path string, o *einsum.Outcome, a *report.Assignment) (err error) {
 	arrays := map[string]*tensor.Tensor{soleArray: o.Value}
 	if o.Scaled {
 		arrays = map[string]*tensor.Tensor{"mantissa": o.Value, "exponent": tensor.Scalar(int64(o.Exponent))}
@@ -136,6 +144,11 @@ func saveArchive(path string, o *einsum.Outcome) error {
 	for i, g := range o.Gradients {
 		if g != nil {
 			arrays[gradientName(i)] = g
+		}
+	}
+	if a != nil {
+		if arrays["assignment"], err = a.Tensor(); err != nil {
+			return err
 		}
 	}
 	ctx, stop := interruptible()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfx/tfx/cmd/tfx/internal/overflow"
 	"github.com/tfx/tfx/cmd/tfx/internal/table"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/tensor"
@@ -18,6 +19,8 @@ import (
 type Options struct {
 	// DType, if not 0, is what they are all converted to.
 	DType tensor.DType
+	// Semiring says which integers stand for infinities, which a conversion keeps.
+	Semiring dotgeneral.Semiring
 	// Terms has the labels of each. They tell a vector from a matrix of one column.
 	Terms [][]int
 	// Table returns how to read the table in a file.
@@ -201,7 +204,7 @@ func (l *List) Load() ([]*tensor.Tensor, error) {
 			s.loaded, err = s.load()
 		}
 		if err == nil && l.DType != 0 && s.loaded.DType() != l.DType {
-			s.loaded, err = overflow.Cast(s.loaded, l.DType)
+			s.loaded, err = overflow.CastIn(l.Semiring, s.loaded, l.DType)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("operand %d: %w", i, err)

@@ -36,10 +36,15 @@ type Contraction struct {
 // for a shard whose sum with the others might.
 func (c Contraction) Run(ctx context.Context) (*einsum.Outcome, error) {
 	inRange, err := true, error(nil)
-	if c.Plan.Result().DType.IsInteger() && !c.Job.Scaled {
-		if inRange, err = c.estimate(ctx); err != nil {
-			return nil, err
-		}
+	switch s := c.Plan.Semiring(); {
+	case !c.Plan.Result().DType.IsInteger() || c.Job.Scaled || s.Modulus() > 0:
+	case isTropical(s):
+		err = c.checkTropical()
+	default:
+		inRange, err = c.estimate(ctx)
+	}
+	if err != nil {
+		return nil, err
 	}
 	outcome, err := c.Job.Run(ctx, c.Plan, c.Operands...)
 	if err == nil && !inRange && (c.Job.Ranks == nil || c.Job.Ranks.Rank() == 0) {

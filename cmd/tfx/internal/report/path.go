@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/internal/base/ints"
@@ -33,6 +34,9 @@ func (p *Path) WriteText(w io.Writer, steps uint) error {
 	t, out := p.Plan.Tree(), new(strings.Builder)
 	fmt.Fprintf(out, "network\t%s\n", Printable(p.Network.Name))
 	fmt.Fprintf(out, "tensors\t%d, with %d labels\n", len(p.Network.Specs), len(p.Plan.Labels()))
+	if s := p.Plan.Semiring(); s != dotgeneral.Ordinary {
+		fmt.Fprintf(out, "semiring\t%v\n", s)
+	}
 	fmt.Fprintf(out, "multiply-adds\t%s\n", withPower(t.Log2Flops()))
 	fmt.Fprintf(out, "largest intermediate\t%s elements\n", withPower(t.Log2Size()))
 	if sliced := t.Sliced(); len(sliced) > 0 {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
 )
@@ -13,8 +14,8 @@ import (
 // outcomeVersion is the version of the JSON of a result.
 const outcomeVersion = 1
 
-// WriteOutcome writes a result, with any exponent and gradients, as one line of JSON.
-func WriteOutcome(w io.Writer, o *einsum.Outcome) error {
+// WriteOutcome writes a result, with any exponent, gradients and assignment, as one line of JSON.
+func WriteOutcome(w io.Writer, o *einsum.Outcome, a *Assignment) error {
 	out := sticky{bufio.NewWriter(w)}
 	out.printf(`{"version":%d,"value":`, outcomeVersion)
 	out.array(o.Value)
@@ -24,6 +25,13 @@ func WriteOutcome(w io.Writer, o *einsum.Outcome) error {
 	if o.Gradients != nil {
 		out.printf(`,"gradients":`)
 		out.list(len(o.Gradients), func(i int) { out.array(o.Gradients[i]) })
+	}
+	if o.Semiring != dotgeneral.Ordinary {
+		out.printf(`,"semiring":"%v"`, o.Semiring)
+	}
+	if a != nil {
+		out.printf(`,"assignment":`)
+		out.assignment(a)
 	}
 	out.printf("}\n")
 	return out.Flush()
