@@ -42,6 +42,14 @@ func TestShardsOfVersions1And2WithGradients(t *testing.T) {
 	checkSampleGradients(t, must(einsum.Merge(t.Context(), "../testdata/shard-v1-gradients-1of2.tfx", "../testdata/shard-v2-gradients-2of2.tfx")))
 }
 
+// The shards are of [[1,2],[3,4]] and [[5,6],[7,8]], with j sliced.
+func TestShardsInASemiring(t *testing.T) {
+	o := must(einsum.Merge(t.Context(), "../testdata/shard-v2-min-plus-1of2.tfx", "../testdata/shard-v2-min-plus-2of2.tfx"))
+	if o.Semiring.String() != "min-plus" || !equal(o.Value, matrix(2, 6, 7, 8, 9)) {
+		t.Errorf("got %v in %v", o.Value, o.Semiring)
+	}
+}
+
 // The checkpoint is of a scaled job with gradients, stopped on two threads in mid-run.
 func TestCheckpointOfVersion1WithGradients(t *testing.T) {
 	a, b := matrix(2, 1, 2, 3, 4, 5, 6), matrix(3, 1, 0, 0, 1, 2, 2)

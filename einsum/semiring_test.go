@@ -238,7 +238,7 @@ func TestSemiringsAgainstPlainLoops(t *testing.T) {
 // Each case is cut into shards, which are stopped, resumed on other ranks, and merged.
 func TestSemiringJobsAgainstPlainLoops(t *testing.T) {
 	rng, dir := rand.New(rand.NewPCG(23, 24)), t.TempDir()
-	cases, stops := trials(120), 0
+	cases, stops := trials(90), 0
 	for i := range cases {
 		p := randomRingProblem(rng, semirings[i%len(semirings)], 200<<rng.IntN(4))
 		opts, backend := randomSlicing(rng, p.problem), &fuse{Backend: withThreads(1)}

@@ -9,8 +9,9 @@ func TestAgainstBruteForce(t *testing.T) {
 	for seed := range uint64(8) {
 		n := 1 + int(seed)%4
 		bonds := torus(n, seed)
-		if got, err := contract(bonds); err != nil || math.Abs(got-bruteForce(n*n, bonds)) > 1e-12 {
-			t.Errorf("seed %d: got %v, %v; want %v", seed, got, err, bruteForce(n*n, bonds))
+		got, state, err := groundState(t.Context(), bonds)
+		if want := bruteForce(n*n, bonds); err != nil || math.Abs(got-want) > 1e-12 || math.Abs(energyOf(state, bonds)-want) > 1e-12 {
+			t.Errorf("seed %d: got %v with the spins %b, %v; want %v", seed, got, state, err, want)
 		}
 	}
 }

@@ -76,11 +76,16 @@ func (a *assigner) run() error {
 	a.at, a.limit = a.NewPosition(), a.need()+assignSlack
 	sliced := a.Slicing().Order()
 	slices.Reverse(sliced)
-	return a.solve(a.branch(), sliced)
+	// The plan's own root shares the most work between slices.
+	whole := a.branch()
+	if err := a.fixAll(whole, sliced, sliced); err != nil {
+		return err
+	}
+	return a.solve(whole)
 }
 
-// solve fixes the labels of a part that shares no free one with the rest, the sliced ones first.
-func (a *assigner) solve(part *branch, sliced []int) error {
+// solve fixes the labels of a part that shares no free one with the rest.
+func (a *assigner) solve(part *branch) error {
 	part = part.centered()
 	free := a.free(part)
 	if len(free) == 0 {
@@ -90,7 +95,18 @@ func (a *assigner) solve(part *branch, sliced []int) error {
 	if part.left != nil && a.Elements(free) > Opening.Few {
 		wanted = intersection(a.free(part.left), a.free(part.right))
 	}
-	for wanted = FirstOfEach(slices.Concat(sliced, wanted)); len(wanted) > 0; {
+	if err := a.fixAll(part, wanted, nil); err != nil || part.left == nil {
+		return err
+	}
+	if err := a.solve(part.left); err != nil {
+		return err
+	}
+	return a.solve(part.right)
+}
+
+// fixAll fixes the wanted labels, a few at a time. All of them are sliced, or none is.
+func (a *assigner) fixAll(part *branch, wanted, sliced []int) error {
+	for len(wanted) > 0 {
 		n := 1
 		for n < len(wanted) && a.Elements(wanted[:n+1]) <= Opening.Most {
 			n++
@@ -100,13 +116,7 @@ func (a *assigner) solve(part *branch, sliced []int) error {
 		}
 		wanted, sliced = wanted[n:], sliced[min(n, len(sliced)):]
 	}
-	if part.left == nil {
-		return nil
-	}
-	if err := a.solve(part.left, nil); err != nil {
-		return err
-	}
-	return a.solve(part.right, nil)
+	return nil
 }
 
 // free returns the labels of a part that are not fixed, as a sorted set.

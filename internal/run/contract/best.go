@@ -55,12 +55,8 @@ func extreme[T int64 | float64](t *tensor.Tensor, dtype tensor.DType, s dotgener
 }
 
 // elementsOf returns those of a tensor on the host as a new slice in column-major order.
-func elementsOf[T any](t *tensor.Tensor, dtype tensor.DType) (_ []T, err error) {
-	if t.DType() == dtype {
-		t, err = t.Clone()
-	} else {
-		t, err = t.Cast(dtype)
-	}
+func elementsOf[T any](t *tensor.Tensor, dtype tensor.DType) ([]T, error) {
+	t, err := t.Cast(dtype)
 	if err != nil {
 		return nil, err
 	}

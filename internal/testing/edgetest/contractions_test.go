@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfx/tfx/device/cpu"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/pathopt"
@@ -52,12 +53,14 @@ func (e edges) addContractions(ctx context.Context, tensors []*tensor.Tensor) {
 	}
 	add(e, einsum.Options{Path: pathopt.Path{{0, 5}}}, einsum.Options{Sliced: []int{-1, huge}}, einsum.Options{Sliced: []int{'j'}},
 		einsum.Options{MaxSize: 1}, einsum.Options{MaxMemory: math.NaN()}, einsum.Options{MaxMemory: 1e-300}, einsum.Options{Saved: new(einsum.SavedPlan)},
-		einsum.Options{Backend: (*cpu.Backend)(nil)}, einsum.Options{Optimizer: pathopt.RandomGreedy{Repeats: -1}})
+		einsum.Options{Backend: (*cpu.Backend)(nil)}, einsum.Options{Optimizer: pathopt.RandomGreedy{Repeats: -1}},
+		einsum.Options{Semiring: dotgeneral.MinPlus}, einsum.Options{Semiring: dotgeneral.Modulo(1)}, einsum.Options{Semiring: math.MinInt64})
 	plan := func(t *tensor.Tensor, opts einsum.Options) *einsum.Plan {
 		return must(einsum.NewPlan(ctx, product, einsum.Specs(t, t), opts))
 	}
 	square := random(f64, 2, 2)
 	add(e, new(einsum.Plan), plan(square, einsum.Options{}), plan(square, einsum.Options{Sliced: []int{'j'}}), plan(random(f64, 0, 0), einsum.Options{}))
+	add(e, plan(square, einsum.Options{Semiring: dotgeneral.MaxTimes, Sliced: []int{'j'}}), plan(random(f64, 0, 0), einsum.Options{Semiring: dotgeneral.MaxPlus}))
 	add(e, einsum.Job{Scaled: true}, einsum.Job{Cotangent: new(tensor.Tensor)}, einsum.Job{Cotangent: square}, einsum.Job{Cotangent: random(f64, 0, 0), Scaled: true},
 		einsum.Job{Shard: -1}, einsum.Job{Shard: math.MaxInt - 1, Shards: math.MaxInt}, einsum.Job{Checkpoint: "missing/file", Interval: -1})
 	add(e, network.Contraction{Expr: product}, network.Contraction{Expr: new(einsum.Expr)}, network.Contraction{Specs: einsum.Specs(square)},
