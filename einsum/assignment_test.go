@@ -26,8 +26,14 @@ func ExamplePlan_Assignment() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	cost, _ := plan.Run(ctx, first, roads, last)
-	way, _ := plan.Assignment(ctx, first, roads, last)
+	cost, err := plan.Run(ctx, first, roads, last)
+	if err != nil {
+		log.Fatal(err)
+	}
+	way, err := plan.Assignment(ctx, first, roads, last) // way[n] is the value of plan.Labels()[n]
+	if err != nil {
+		log.Fatal(err)
+	}
 	fmt.Printf("%v at %c = %v\n", cost, plan.Labels(), way)
 	// Output: 7 at [i j] = [1 0]
 }

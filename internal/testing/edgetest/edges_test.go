@@ -139,6 +139,7 @@ func (e edges) addDevices() {
 	for _, s := range add(e, dotgeneral.MaxPlus, dotgeneral.Modulo(1), dotgeneral.Modulo(math.MaxInt64), math.MinInt64) {
 		only(e, dotgeneral.Problem{Semiring: s, Beta: 1}, dotgeneral.Problem{Summed: axes[1], Semiring: s})
 	}
+	only(e, new(dotgeneral.Semiring))
 	add[int64](e, -1, 2, math.MinInt64, math.MaxInt64)
 	add[device.Kernel](e)
 	only(e, dotgeneral.Problem{Alpha: new(complex(math.NaN(), 0))}, dotgeneral.Problem{Alpha: new(2 + 0i), Beta: 3})
