@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/tensor"
 )
@@ -71,6 +72,20 @@ func TestAccumulateAtItsEdges(t *testing.T) {
 			if err := plan.Accumulate(t.Context(), x, alpha, 1, dst, dst); !errors.Is(err, einsum.ErrOperand) || !equal(x, want) {
 				t.Errorf("alpha %v: error %v, and the destination is %v", alpha, err, x)
 			}
+		}
+	}
+}
+
+func TestAccumulateInASemiring(t *testing.T) {
+	x := matrix(2, 1, 2, 2, 4)
+	for _, sliced := range [][]int{nil, {'j'}} {
+		plan := must(einsum.NewPlan(t.Context(), must(einsum.Parse("ij,jk->ik")), einsum.Specs(x, x), einsum.Options{Semiring: dotgeneral.MaxPlus, Sliced: sliced}))
+		dst := matrix(2, 5, 0, 0, 7) // and the product is 4, 6, 6, 8
+		if err := plan.Accumulate(t.Context(), dst, 1, 1, x, x); err != nil || !equal(dst, matrix(2, 5, 6, 6, 8)) {
+			t.Errorf("got %v, error %v", dst, err)
+		}
+		if err := plan.Accumulate(t.Context(), dst, 2, 1, x, x); !errors.Is(err, einsum.ErrOperand) {
+			t.Errorf("an alpha of 2: error %v", err)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/contract"
@@ -34,6 +35,12 @@ type Options struct {
 	// MaxMemory the most bytes of [Plan.PeakMemory]. They are met by slicing. A
 	// pathopt.Auto or pathopt.Search with no Limit of its own searches within them.
 	MaxSize, MaxMemory float64
+
+	// Semiring gives the sum and the product another meaning, such as dotgeneral.MaxPlus. It must
+	// suit the result's dtype. Its zero fills empty sums, and all but the diagonal of an embedded one.
+	// An integer that stands for an infinity stays one in a wider dtype. Such a plan has no scaled
+	// result and no gradients, and [Plan.Apply] refuses it.
+	Semiring dotgeneral.Semiring
 
 	// Backend runs the steps. The default is cpu.Default().
 	Backend device.Backend
@@ -81,7 +88,7 @@ func Specs(tensors ...*tensor.Tensor) []tensor.Spec { return lists.Map(tensors, 
 // elements, whose very description can fill the memory. The error then matches
 // [ErrTooSlow], and gives the cost.
 func NewPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	b, err := expr.bind(operands)
+	b, err := expr.bindIn(opts.Semiring, operands)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +157,8 @@ func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*ten
 
 // Accumulate is like [Plan.RunInto], but sets dst to alpha times the result plus beta times
 // dst. If beta is 0, dst is not read. Both factors must be finite numbers of the result's
-// dtype. For bool or a user-defined dtype, alpha must be 1, and beta 0 or 1.
+// dtype. For bool, a user-defined dtype or another semiring, alpha must be 1, and a beta of 1
+// adds to dst with the semiring's sum.
 //
 // The last step applies the factors as it writes, and a plan keeps its kernels for the latest
 // eight sets of factors and strides. A sliced plan computes the whole result first.

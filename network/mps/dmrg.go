@@ -15,7 +15,8 @@ import (
 // DMRGOptions configure [DMRG]. Only BondDims must be set.
 type DMRGOptions struct {
 	// BondDims limits the size of a bond. With one entry, DMRG grows the bonds up to it and sweeps until it
-	// converges. With more, it makes a sweep for each, and goes on with the last only if there is a Tolerance.
+	// converges. With more, it makes a sweep for each, and goes on with the last if there is a Tolerance, or if that
+	// was repeated and the energy is still falling fast.
 	BondDims []int
 	// Truncation may keep a bond under that size. Its Absorb is ignored. With no Floor and no
 	// Cutoff, it drops the Schmidt values that are rounding errors.
@@ -141,10 +142,12 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 			return nil, err
 		}
 	}
-	saved, progress, err := d.load(h.sites, 1)
+	saved, progress, err := d.load(h.sites, 5)
 	if saved != nil {
 		start, err = saved, saved.sameSector(start)
-		d.resumed.Number = int(progress[0])
+		// A run that has converged stays as it is, since later states of Lowest are orthogonal to it.
+		isDone := progress[3] == float64(opts.BondDims[len(opts.BondDims)-1]) && progress[4] == opts.Tolerance
+		d.resumed = Sweep{Number: int(progress[0]), Change: progress[1], Discarded: progress[2], Converged: isDone}
 	}
 	if err != nil {
 		return nil, err
@@ -167,7 +170,11 @@ func newSearch(h *MPO, start *MPS, opts DMRGOptions) (*search, error) {
 }
 
 func (d *search) save(ctx context.Context, s Sweep) error {
-	return d.checkpoint.save(ctx, s.State, float64(s.Number))
+	var convergedAt float64
+	if s.Converged {
+		convergedAt = float64(d.top)
+	}
+	return d.checkpoint.save(ctx, s.State, float64(s.Number), s.Change, s.Discarded, convergedAt, d.Tolerance)
 }
 
 // sweep goes right and back.
