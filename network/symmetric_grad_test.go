@@ -1,12 +1,15 @@
 package network_test
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"testing"
 
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/graph/engine"
+	"github.com/tfx/tfx/graph/stablehlo"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/symmetry"
@@ -89,6 +92,15 @@ func TestSymmetricDerivatives(t *testing.T) {
 			s.agree(t, name+" under Vmap", network.New(batch.Index(0, 1)), network.New(f(direction)))
 		}
 	})
+}
+
+func TestSymmetricTensorsAreNotExported(t *testing.T) {
+	i := network.NewSymmetricIndex(must(symmetry.FromCharges(symmetry.Group{symmetry.U1("N")}, nil, symmetry.Charge{1})))
+	a := holding(network.Identity(tensor.Float64, i.Prime(), i), graph.Input(tensor.Float64, 2))
+	program := must(engine.Compile(a.Prime().Mul(a).Stored()))
+	if _, err := stablehlo.Export(t.Context(), program); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("the error is %v", err)
+	}
 }
 
 // At t = 0 the state ↑↓ + t·↓↑ has one sector on its bond, and another is about to appear.

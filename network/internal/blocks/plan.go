@@ -31,9 +31,9 @@ type Plan struct {
 
 // A stage is a program and the registers that it reads. With no program, it is one of them.
 type stage struct {
-	*program
-	reads  []int
-	writes int
+	program *program
+	reads   []int
+	writes  int
 }
 
 func (s stage) run(registers map[int]value) value {
@@ -60,7 +60,7 @@ func NewPlan(operands []Operand, fixed int) (*Plan, error) {
 		return nil, err
 	}
 	b := newPlanner(operands, fixed)
-	b.id = identify(key)
+	b.whole.id = identify(key)
 	for _, pair := range path {
 		b.multiply(b.nodes[pair[0]], b.nodes[pair[1]])
 	}
@@ -106,7 +106,7 @@ type node struct {
 
 // planner turns a path into copies and products.
 type planner struct {
-	program
+	whole   program
 	nodes   []node
 	fixed   int
 	isFixed []bool    // by register
@@ -123,7 +123,7 @@ func newPlanner(operands []Operand, fixed int) *planner {
 		if o.IsOdd() {
 			n.odd = []int{k}
 		}
-		b.nodes, b.inputs, b.isFixed = append(b.nodes, n), append(b.inputs, o.Len), append(b.isFixed, k < fixed)
+		b.nodes, b.whole.inputs, b.isFixed = append(b.nodes, n), append(b.whole.inputs, o.Len), append(b.isFixed, k < fixed)
 		for axis, label := range o.Labels {
 			if label == len(b.widths) {
 				b.widths, b.open = append(b.widths, o.Legs[axis].Width()), append(b.open, true)
@@ -136,7 +136,7 @@ func newPlanner(operands []Operand, fixed int) *planner {
 }
 
 func (b *planner) add(op primitive, s *Structure, in ...int) (register int) {
-	b.instructions = append(b.instructions, instruction{op, in})
+	b.whole.instructions = append(b.whole.instructions, instruction{op, in})
 	b.isFixed = append(b.isFixed, !slices.ContainsFunc(in, func(r int) bool { return !b.isFixed[r] }))
 	b.held += s.sides[0].Held + s.sides[1].Held + 512
 	return len(b.isFixed) - 1
@@ -242,12 +242,12 @@ func (b *planner) finish() *Plan {
 		last.register = b.add(copying{s: s, other: regrouped{Structure: s, axes: last.axes(last.Labels)}, signs: signs{negate: true}}, s, last.register)
 	}
 	p := &Plan{Result: last.Operand, fixed: b.fixed}
-	isInput := func(r int) bool { return r < len(b.inputs) }
-	p.rest.program, p.rest.reads = b.extract(last.register, func(r int) bool { return isInput(r) || b.isFixed[r] })
+	isInput := func(r int) bool { return r < len(b.whole.inputs) }
+	p.rest.program, p.rest.reads = b.whole.extract(last.register, func(r int) bool { return isInput(r) || b.isFixed[r] })
 	for _, r := range p.rest.reads {
 		if b.isFixed[r] {
 			s := stage{writes: r}
-			s.program, s.reads = b.extract(r, isInput)
+			s.program, s.reads = b.whole.extract(r, isInput)
 			p.ahead = append(p.ahead, s)
 		}
 	}

@@ -22,7 +22,7 @@ const (
 // A tiling is those three steps.
 type tiling struct {
 	gather, scatter copying
-	product
+	times           product
 }
 
 // tilingAt returns the tiling that ends with instruction k, and the registers that it reads.
@@ -37,18 +37,18 @@ func (p *program) tilingAt(k int) (t tiling, in []int, ok bool) {
 		return t, nil, false
 	}
 	middle := writer(p.instructions[k].in[0])
-	if t.product, ok = middle.op.(product); !ok {
+	if t.times, ok = middle.op.(product); !ok {
 		return t, nil, false
 	}
 	first := writer(middle.in[0])
-	if t.gather, ok = first.op.(copying); !ok || t.a.side != 0 || t.a.Split == 0 || t.a.Len < tiledFrom || t.a.Group.IsGraded() {
+	if t.gather, ok = first.op.(copying); !ok || t.times.a.side != 0 || t.times.a.Split == 0 || t.times.a.Len < tiledFrom || t.times.a.Group.IsGraded() {
 		return t, nil, false
 	}
 	var rows, blocks float64
-	for _, m := range t.c.matrices {
-		rows, blocks = rows+float64(m.size[0]), blocks+t.c.sides[0].Blocks[m.sector[0]]
+	for _, m := range t.times.c.matrices {
+		rows, blocks = rows+float64(m.size[0]), blocks+t.times.c.sides[0].Blocks[m.sector[0]]
 	}
-	return t, []int{first.in[0], middle.in[1]}, rows >= tiledRowsFrom*blocks && t.b.Len <= tileElements/2
+	return t, []int{first.in[0], middle.in[1]}, rows >= tiledRowsFrom*blocks && t.times.b.Len <= tileElements/2
 }
 
 func (t tiling) emit(parent *lower.Builder, dst lower.Array, in []lower.Array) {
@@ -59,13 +59,13 @@ func (t tiling) emit(parent *lower.Builder, dst lower.Array, in []lower.Array) {
 	}
 	team := parent.NewTeam(parent.Backend.(*cpu.Backend).Serial())
 	dst, x, y := team.Share(dst), team.Share(in[0]), team.Share(in[1])
-	source, _ := t.gather.other.locator(t.a.Structure)
-	target, _ := regrouped{Structure: t.scatter.s, axes: inverse}.locator(t.c.Structure)
-	id, last := t.gather.id()+t.scatter.id(), t.a.Split-1
-	for k, term := range t.terms() {
-		sector, rows := t.c.matrices[k].sector[0], newBlock(t.a.Split)
-		t.c.sides[0].Visit(sector, rows.Sectors, rows.Strides, 1, 0, func(int) {
-			shape := t.c.Shape(rows.Sectors)
+	source, _ := t.gather.other.locator(t.times.a.Structure)
+	target, _ := regrouped{Structure: t.scatter.s, axes: inverse}.locator(t.times.c.Structure)
+	id, last := t.gather.id()+t.scatter.id(), t.times.a.Split-1
+	for k, term := range t.times.terms() {
+		sector, rows := t.times.c.matrices[k].sector[0], newBlock(t.times.a.Split)
+		t.times.c.sides[0].Visit(sector, rows.Sectors, rows.Strides, 1, 0, func(int) {
+			shape := t.times.c.Shape(rows.Sectors)
 			height := 1
 			for _, size := range shape[:last] {
 				height *= size
@@ -76,12 +76,12 @@ func (t tiling) emit(parent *lower.Builder, dst lower.Array, in []lower.Array) {
 				own := tile{team.Builder, rows.Sectors, append(slices.Clone(shape[:last]), end-from), from, height * (end - from)}
 				a, c := team.New(x.DType, []int{own.rows * term.a.cols}), team.New(dst.DType, []int{own.rows * term.c.cols})
 				if term.a.cols > 0 {
-					own.copy(t.a.Structure, sector, source, a, x, false).finish(fmt.Sprint(id, team.Len()))
+					own.copy(t.times.a.Structure, sector, source, a, x, false).finish(fmt.Sprint(id, team.Len()))
 				}
 				part := term
 				part.a, part.c = panel{rows: own.rows, cols: term.a.cols, down: 1, across: own.rows}, panel{rows: own.rows, cols: term.c.cols, down: 1, across: own.rows}
-				t.emitTerm(team.Builder, part, c, a, y)
-				own.copy(t.c.Structure, sector, target, dst, c, true).finish(fmt.Sprint(id, team.Len()))
+				t.times.emitTerm(team.Builder, part, c, a, y)
+				own.copy(t.times.c.Structure, sector, target, dst, c, true).finish(fmt.Sprint(id, team.Len()))
 				team.EndTask()
 			}
 		})

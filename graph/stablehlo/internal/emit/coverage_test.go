@@ -27,6 +27,8 @@ var notExported = map[string]string{
 	"transform.uniform": "it probes a factorization", "transform.taint": "it probes a factorization", "transform.require": "it probes a factorization",
 	"linalg.svd": "a factorization", "linalg.eigh": "a factorization", "linalg.qr": "a factorization", "linalg.solve": "a factorization",
 	"linalg.expm": "it solves", "linalg.frechet": "the derivative of expm", "linalg.offsets": "part of the derivative of qr",
+	"linalg.dormant": "it probes a factorization", "network.conserves": "it makes a symmetric tensor",
+	"blocks.copying": "it is on symmetric tensors", "blocks.product": "it is on symmetric tensors", "blocks.program": "it is on symmetric tensors",
 }
 
 // kind returns the Go type of op, or the name of a row of the elementwise table.
