@@ -9,6 +9,13 @@ import (
 	"github.com/tfx/tfx/internal/run/lower"
 )
 
+// OpenFewLabels makes assignments take many rounds, stretches and parts on small networks.
+func OpenFewLabels(t *testing.T) {
+	before := contract.Opening
+	t.Cleanup(func() { contract.Opening = before })
+	contract.Opening.Most, contract.Opening.Few = 4, 1
+}
+
 // UseTeams makes small contractions run in blocks of the given bytes, and in branches of steps
 // with the given seconds, until the test ends.
 func UseTeams(t *testing.T, block, seconds float64) {
@@ -16,6 +23,13 @@ func UseTeams(t *testing.T, block, seconds float64) {
 	t.Cleanup(func() { contract.Blocking, contract.Branching = blocking, branching })
 	contract.Blocking.Large, contract.Blocking.Block, contract.Blocking.Run = block, block, 0
 	contract.Branching.Small, contract.Branching.Fork = seconds, 0
+}
+
+// UseFreshMemory sets what decides whether default plans are sliced for speed, until the test ends.
+func UseFreshMemory(t *testing.T, least, rate float64) {
+	before := contract.FreshMemory
+	t.Cleanup(func() { contract.FreshMemory = before })
+	contract.FreshMemory.Least, contract.FreshMemory.Rate = least, rate
 }
 
 // Teams returns the number of p's branches, and of its chains with whole blocks only and with

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/run/job"
 	"github.com/tfx/tfx/tensor"
@@ -20,6 +21,8 @@ type Job struct {
 	// Cotangent, if not nil, asks for the gradients of Re<Cotangent, result>. It has the
 	// result's dtype and shape: for the gradients of a scalar, it is 1.
 	Cotangent *tensor.Tensor
+	// Wanted, if not empty, numbers the only operands whose gradients are computed, from 0.
+	Wanted []int
 
 	// Progress, if not nil, is called on Run's goroutine when the slices begin, when
 	// they end, and five times a second in between, except while a checkpoint is written.
@@ -88,7 +91,7 @@ type Progress struct {
 type Outcome struct {
 	// Value is the result. A shard's is the sum of its own slices.
 	Value *tensor.Tensor
-	// Gradients, if they were asked for, has one for each real or complex operand, and
+	// Gradients, if they were asked for, has one for each wanted real or complex operand, and
 	// nil for any other.
 	Gradients []*tensor.Tensor
 	// If Scaled, the value and the gradients are all to be multiplied by 2^Exponent. That
@@ -97,6 +100,8 @@ type Outcome struct {
 	// its Gradients here: its file has them.
 	Scaled   bool
 	Exponent int
+	// Semiring is that of the plan.
+	Semiring dotgeneral.Semiring
 	// Unsaved, if not nil, is why the outcome could not be saved in the checkpoint, which
 	// is as the save before left it.
 	Unsaved error
@@ -112,7 +117,7 @@ func newOutcome(r *job.Result, err error) (*Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent), Unsaved: r.Unsaved}
+	o := &Outcome{Value: value, Gradients: gradients, Scaled: r.Scaled, Exponent: int(exponent), Semiring: r.Semiring, Unsaved: r.Unsaved}
 	if r.Shards > 0 {
 		o.shard = r
 	}
@@ -154,7 +159,7 @@ func (j Job) Run(ctx context.Context, p *Plan, operands ...*tensor.Tensor) (*Out
 // A plan that is not Saved gets more slices if they are predicted to save time: by
 // keeping all ranks busy, or by losing less between checkpoints.
 func (j Job) Plan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	b, err := expr.bind(operands)
+	b, err := expr.bindIn(opts.Semiring, operands)
 	return new(Plan).wrap(j.core().Plan(ctx, b, err, opts.core()))
 }
 
@@ -173,7 +178,7 @@ func GradientLimits(limit float64, operands []tensor.Spec) (maxMemory, heap floa
 }
 
 func (j Job) core() job.Job {
-	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
+	c := job.Job{Scaled: j.Scaled, Cotangent: j.Cotangent, Wanted: j.Wanted, Checkpoint: j.Checkpoint, SaveFailed: j.SaveFailed, Interval: j.Interval,
 		SaveOn: j.SaveOn, Shard: j.Shard, Shards: j.Shards, Ranks: j.Ranks, Differentiate: compileGradients}
 	if j.Progress != nil {
 		c.Progress = func(done, slices int, fraction, rate float64, left time.Duration) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tfx/tfx/internal/base/cache"
 )
 
 // Parse returns the expression written in s. The package comment gives the
@@ -64,4 +66,20 @@ func Parse(s string) (*Expr, error) {
 		return fail(offsets[i], "output label %q is in no input", rune(e.output[i]))
 	}
 	return e, nil
+}
+
+// parsed holds the expressions of recent calls of Apply, by their text.
+var parsed = cache.New[*Expr](4 << 20)
+
+func parseCached(s string) (e *Expr, err error) {
+	var room [64]byte
+	key := append(room[:0], s...)
+	e, found := parsed.Get(key)
+	if !found {
+		const perExpr, perByte = 512, 32
+		if e, err = Parse(s); err == nil {
+			parsed.Put(key, e, perExpr+perByte*len(s))
+		}
+	}
+	return e, err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/atomicfile"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/contract"
@@ -18,7 +19,8 @@ import (
 // Options configure a [Plan]. The zero value gives the defaults. At most one of
 // Optimizer, Path and Saved may be set.
 type Options struct {
-	// Optimizer finds the path, and perhaps slices. The default is pathopt.Auto{}.
+	// Optimizer finds the path, and perhaps slices. The default is pathopt.Auto{}. With a
+	// pathopt.Auto, a plan on the host also gets slices that are predicted to make it faster.
 	Optimizer pathopt.Optimizer
 	// Path, if not nil, is the path to follow.
 	Path pathopt.Path
@@ -33,6 +35,12 @@ type Options struct {
 	// MaxMemory the most bytes of [Plan.PeakMemory]. They are met by slicing. A
 	// pathopt.Auto or pathopt.Search with no Limit of its own searches within them.
 	MaxSize, MaxMemory float64
+
+	// Semiring gives the sum and the product another meaning, such as dotgeneral.MaxPlus. It must
+	// suit the result's dtype. Its zero fills empty sums, and all but the diagonal of an embedded one.
+	// An integer that stands for an infinity stays one in a wider dtype. Such a plan has no scaled
+	// result and no gradients, and [Plan.Apply] refuses it.
+	Semiring dotgeneral.Semiring
 
 	// Backend runs the steps. The default is cpu.Default().
 	Backend device.Backend
@@ -80,7 +88,7 @@ func Specs(tensors ...*tensor.Tensor) []tensor.Spec { return lists.Map(tensors, 
 // elements, whose very description can fill the memory. The error then matches
 // [ErrTooSlow], and gives the cost.
 func NewPlan(ctx context.Context, expr *Expr, operands []tensor.Spec, opts Options) (*Plan, error) {
-	b, err := expr.bind(operands)
+	b, err := expr.bindIn(opts.Semiring, operands)
 	if err != nil {
 		return nil, err
 	}
@@ -145,6 +153,17 @@ func (p *Plan) Run(ctx context.Context, operands ...*tensor.Tensor) (*tensor.Ten
 // result goes through a temporary. After a cancellation, dst is undefined.
 func (p *Plan) RunInto(ctx context.Context, dst *tensor.Tensor, operands ...*tensor.Tensor) error {
 	return p.core().RunInto(ctx, dst, operands...)
+}
+
+// Accumulate is like [Plan.RunInto], but sets dst to alpha times the result plus beta times
+// dst. If beta is 0, dst is not read. Both factors must be finite numbers of the result's
+// dtype. For bool, a user-defined dtype or another semiring, alpha must be 1, and a beta of 1
+// adds to dst with the semiring's sum.
+//
+// The last step applies the factors as it writes, and a plan keeps its kernels for the latest
+// eight sets of factors and strides. A sliced plan computes the whole result first.
+func (p *Plan) Accumulate(ctx context.Context, dst *tensor.Tensor, alpha, beta complex128, operands ...*tensor.Tensor) error {
+	return p.core().Accumulate(ctx, dst, alpha, beta, operands...)
 }
 
 // RunScaled is like [Plan.Run], for results that would overflow or underflow. The

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/ints"
@@ -56,8 +55,16 @@ func (v *Value) dotLabeled(w *Value, vLabels, wLabels, resultLabels []int) *Valu
 			return Fail(dot{}.Name(), errorf(tensor.ErrIndex, "label %d is on only one tensor", label), v, w)
 		}
 	}
-	return Apply(dot{in: [2][]int{slices.Clone(vLabels), slices.Clone(wLabels)}, out: slices.Clone(resultLabels)}, v, w)
+	return Apply(newDot(slices.Clone(vLabels), slices.Clone(wLabels), slices.Clone(resultLabels)), v, w)
 }
+
+// newDot returns the op of dotLabeled. It keeps the labels, and does not check them.
+func newDot(vLabels, wLabels, resultLabels []int) Op {
+	return dot{in: [2][]int{vLabels, wLabels}, out: resultLabels}
+}
+
+// matrixProduct is the commonest dot, made once.
+var matrixProduct = newDot([]int{0, 2}, []int{2, 1}, []int{0, 1})
 
 // MatMul returns the matrix product, as NumPy's matmul does. The last two axes
 // are the matrices, and any before them broadcast. A vector on the left is a row
@@ -65,6 +72,9 @@ func (v *Value) dotLabeled(w *Value, vLabels, wLabels, resultLabels []int) *Valu
 func (v *Value) MatMul(w *Value) *Value {
 	if v.Rank() == 0 || w.Rank() == 0 {
 		return Fail("matmul", errorf(tensor.ErrShape, "a scalar is not a matrix; use Mul"), v, w)
+	}
+	if v.Rank() == 2 && w.Rank() == 2 {
+		return Apply(matrixProduct, v, w)
 	}
 	batch := max(v.Rank(), w.Rank(), 2) - 2
 	row, col, sum := batch, batch+1, batch+2
@@ -118,38 +128,46 @@ func (d dot) AppendKey(key []byte) []byte {
 	for _, label := range d.out {
 		key = lower.AppendInts(key, 1+slices.Index(d.in[0], label), 1+slices.Index(d.in[1], label))
 	}
-	return strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(key, d.conj[0]), d.conj[1]), d.stretches)
+	var flags byte
+	for i, set := range [...]bool{d.conj[0], d.conj[1], d.stretches} {
+		if set {
+			flags |= 1 << i
+		}
+	}
+	return append(key, flags)
 }
 
 func (d dot) Infer(in []Meta) ([]Meta, error) {
 	if len(in) != 2 || in[0].Rank() != len(d.in[0]) || in[1].Rank() != len(d.in[1]) {
 		return nil, errorf(tensor.ErrShape, "it takes inputs of ranks %d and %d", len(d.in[0]), len(d.in[1]))
 	}
-	extents := map[int]Extent{}
-	for t, labels := range d.in {
-		for axis, label := range labels {
-			y := in[t].Extents[axis]
-			x, paired := extents[label]
-			if !paired {
-				extents[label] = y
-				continue
-			}
-			join, role := Extent.Unify, "contracted"
-			if slices.Contains(d.out, label) {
+	out := Meta{Extents: make([]Extent, len(d.out))}
+	for axis, label := range d.in[0] {
+		if to := slices.Index(d.out, label); to >= 0 {
+			out.Extents[to] = in[0].Extents[axis]
+		}
+	}
+	for axis, label := range d.in[1] {
+		y, to := in[1].Extents[axis], slices.Index(d.out, label)
+		if from := slices.Index(d.in[0], label); from >= 0 {
+			x, join, role := in[0].Extents[from], Extent.Unify, "contracted"
+			if to >= 0 {
 				if role = "batch"; d.stretches {
 					join = Extent.Broadcast
 				}
 			}
-			if extents[label], paired = join(x, y); !paired {
+			both, ok := join(x, y)
+			if !ok {
 				return nil, errorf(tensor.ErrShape, "a %s axis has size %v on the left but %v on the right", role, x, y)
 			}
+			y = both
+		}
+		if to >= 0 {
+			out.Extents[to] = y
 		}
 	}
-	dtype, err := promote(in)
-	out := Meta{DType: dtype}
-	for _, label := range d.out {
-		out.Extents = append(out.Extents, extents[label])
-	}
+	var err error
+	out.DType, err = promote(in)
 	return []Meta{out}, err
 }
 
@@ -161,7 +179,8 @@ func (d dot) Lower(b *lower.Builder, in []lower.Array, out []tensor.Spec) []lowe
 		}
 		return 0
 	}
-	p := dotgeneral.Problem{ConjA: d.conj[0], ConjB: d.conj[1]}
+	axes := make([]dotgeneral.Axis, len(d.out)+len(d.in[0]))
+	p := dotgeneral.Problem{Kept: axes[:0:len(d.out)], Summed: axes[len(d.out):][:0], ConjA: d.conj[0], ConjB: d.conj[1]}
 	for axis, label := range d.out {
 		p.Kept = append(p.Kept, dotgeneral.Axis{Size: dst.Shape[axis], A: stride(0, label), B: stride(1, label), C: dst.Strides[axis]})
 	}

@@ -166,6 +166,13 @@ func literal(t *tensor.Tensor, weak bool) *Value {
 	return v
 }
 
+// asLiteral returns a literal that holds t, and has v's context.
+func (v *Value) asLiteral(t *tensor.Tensor, weak bool) *Value {
+	w := literal(t, weak)
+	w.ctx = v.ctx
+	return w
+}
+
 func asConstant(t *tensor.Tensor) *tensor.Tensor {
 	return (*tensor.Tensor)((*strided.Array)(t).Constant())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/base/hostmem"
+	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
 
@@ -25,6 +26,17 @@ func FromRowMajor[T tensor.Element](elements []T, shape ...int) *Value {
 func Item[T tensor.Element](v *Value) (item T, err error) {
 	if v.Rank() != 0 {
 		v = Fail("item", errorf(tensor.ErrShape, "it is not a scalar; use Index or Sum first, or read it with RowMajor"), v)
+	}
+	if v.isEager() && (*strided.Array)(v.data).Buffer() == nil {
+		switch x, _ := v.data.At(); x := x.(type) {
+		case T:
+			return x, nil
+		case float64:
+			if z, ok := any(&item).(*complex128); ok {
+				*z = complex(x, 0)
+				return item, nil
+			}
+		}
 	}
 	t, err := onHost[T](v)
 	if err != nil {

@@ -37,7 +37,7 @@ func record(r hook.Recorder, v *Value, marks ...hook.Recorder) *Value {
 		}
 	}
 	w := newNode(identity{}, []*Value{own}, nil, 1)[0]
-	w.data, w.backend, w.borrowed, w.recorders = own.data, v.backend, own.borrowed, active
+	w.data, w.backend, w.ctx, w.borrowed, w.recorders = own.data, v.backend, v.ctx, own.borrowed, active
 	return w
 }
 
@@ -148,7 +148,7 @@ func attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error)
 		return nil, fail(op.Name(), metas(inputs), tensor.ErrNil).err
 	}
 	if !slices.ContainsFunc(inputs, (*Value).IsTraced) {
-		outputs, err := computed(op, inputs, results, nil)
+		outputs, err := computed(op, inputs, inputs, results, nil)
 		return slices.Clone(outputs), err
 	}
 	out := make([]Meta, len(results))
@@ -162,13 +162,14 @@ func attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error)
 	return slices.Clone(outputs), err
 }
 
-// computed returns the eager outputs of op, with their history if it is wanted.
-func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*Value, error) {
+// computed returns the eager outputs of op, with their history if it is wanted. The results
+// share memory with no input but those in viewed.
+func computed(op Op, inputs, viewed []*Value, results []*tensor.Tensor, where site) ([]*Value, error) {
 	active := recorders(inputs)
 	if active == nil {
 		outputs := resultsOf(inputs, results)
 		for _, v := range outputs {
-			v.borrowed = lender(inputs, v.data)
+			v.borrowed = lender(viewed, v.data)
 		}
 		return outputs, nil
 	}
@@ -180,7 +181,7 @@ func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*
 	outputs, marked := newNode(op, kept, where.orHere(), len(results)), withPauses(active)
 	fill(outputs, inputs, results)
 	for _, v := range outputs {
-		if v.recorders, v.borrowed = marked, lender(inputs, v.data); v.borrowed > after {
+		if v.recorders, v.borrowed = marked, lender(viewed, v.data); v.borrowed > after {
 			if v.data, err = copyOf(v.data); err != nil {
 				return nil, err
 			}
@@ -191,24 +192,34 @@ func computed(op Op, inputs []*Value, results []*tensor.Tensor, where site) ([]*
 }
 
 // resultsOf returns values with no history for the tensors that were computed from inputs.
+// The slice may be a node's own.
 func resultsOf(inputs []*Value, results []*tensor.Tensor) []*Value {
-	outputs := make([]*Value, len(results))
-	for i := range outputs {
-		outputs[i] = newNode(nil, nil, nil, 1)[0]
+	var outputs []*Value
+	for i := range results {
+		if leaf := newNode(nil, nil, nil, 1); i == 0 {
+			outputs = leaf
+		} else {
+			outputs = append(outputs, leaf[0])
+		}
 	}
 	fill(outputs, inputs, results)
 	return outputs
 }
 
+// ownResultsOf is resultsOf with a slice that the caller may change.
+func ownResultsOf(inputs []*Value, results []*tensor.Tensor) []*Value {
+	return slices.Clone(resultsOf(inputs, results))
+}
+
 // fill gives new values the tensors that were computed from inputs.
 func fill(outputs, inputs []*Value, results []*tensor.Tensor) {
-	backend := backendOf(inputs)
+	backend, ctx := backendOf(inputs), contextOf(inputs)
 	constant := backend == nil && !slices.ContainsFunc(inputs, func(v *Value) bool { return !v.isConstant() })
 	for i, t := range results {
 		if constant && device.Of(t) == nil {
 			t = asConstant(t)
 		}
-		outputs[i].data, outputs[i].backend = t, backend
+		outputs[i].data, outputs[i].backend, outputs[i].ctx = t, backend, ctx
 	}
 }
 
@@ -222,7 +233,7 @@ func (v *Value) StopGradient() *Value {
 		return v
 	}
 	stopped := eager(v.backend, v.data)
-	stopped.borrowed = v.borrowed
+	stopped.borrowed, stopped.ctx = v.borrowed, v.ctx
 	return stopped
 }
 

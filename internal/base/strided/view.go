@@ -31,6 +31,12 @@ func (a *Array) checkAxes(axes ...int) error {
 	return nil
 }
 
+// newLayout returns a shape and strides that share one allocation.
+func newLayout(rank int) (shape, strides []int) {
+	both := make([]int, 2*rank)
+	return both[:rank:rank], both[rank:]
+}
+
 func without(s []int, i int) []int { return slices.Concat(s[:i], s[i+1:]) }
 
 // Transpose returns the view whose axis i is a's axis axes[i].
@@ -42,7 +48,8 @@ func (a *Array) Transpose(axes []int) (*Array, error) {
 	if len(axes) != rank {
 		return nil, errorf(ErrIndex, "permutation %v does not name all %d axes once", axes, rank)
 	}
-	shape, strides, seen := make([]int, rank), make([]int, rank), make([]bool, rank)
+	shape, strides := newLayout(rank)
+	seen := make([]bool, rank)
 	for i, axis := range axes {
 		if seen[axis] {
 			return nil, errorf(ErrIndex, "permutation %v repeats axis %d", axes, axis)
@@ -78,7 +85,9 @@ func (a *Array) Slice(axis, start, stop, step, elemSize int) (*Array, error) {
 	if start == stop {
 		count = 0
 	}
-	shape, strides := slices.Clone(a.shape), slices.Clone(a.strides)
+	shape, strides := newLayout(len(a.shape))
+	copy(shape, a.shape)
+	copy(strides, a.strides)
 	shape[axis] = count
 	if count > 1 { // otherwise step may be large enough to overflow
 		strides[axis] *= step
@@ -136,6 +145,28 @@ func (a *Array) Broadcast(shape []int, elemSize int) (*Array, error) {
 	return v, nil
 }
 
+// BroadcastInDim returns the read-only view of the given shape whose axis axes[i] is a's axis i.
+func (a *Array) BroadcastInDim(shape, axes []int, elemSize int) (*Array, error) {
+	if _, err := Count(shape, elemSize); err != nil {
+		return nil, err
+	}
+	sizes, strides := newLayout(len(shape))
+	copy(sizes, shape)
+	fits := len(axes) == len(a.shape)
+	for i := 0; fits && i < len(axes); i++ {
+		to, n := axes[i], a.shape[i]
+		if fits = uint(to) < uint(len(shape)) && !slices.Contains(axes[:i], to) && (n == 1 || n == shape[to]); fits && n != 1 {
+			strides[to] = a.strides[i]
+		}
+	}
+	if !fits {
+		return nil, errorf(ErrShape, "cannot broadcast %v to the axes %v of %v", a.shape, axes, sizes)
+	}
+	v := a.view(sizes, strides, 0)
+	v.readOnly = true
+	return v, nil
+}
+
 // Reshape returns an array of the given shape with the same elements in
 // column-major order. One size may be -1, to be inferred. If no view can do
 // that, it reshapes clone(a), which must be compact and column-major.
@@ -157,9 +188,9 @@ func (a *Array) Reshape(shape []int, elemSize int, clone func(*Array) (*Array, e
 		count *= sizes[free]
 	}
 	if count != a.Len() || free >= 0 && slices.Contains(shape, 0) {
-		return nil, errorf(ErrShape, "cannot reshape %v to %v", a.shape, shape)
+		return nil, errorf(ErrShape, "cannot reshape %v to %v", a.shape, slices.Clone(shape))
 	}
-	if count > 0 {
+	if count > 0 && !a.IsColMajor() {
 		if strides, ok := a.Fused().split(sizes); ok {
 			return a.view(sizes, strides, 0), nil
 		}

@@ -22,6 +22,7 @@ import (
 type Job struct {
 	Scaled        bool
 	Cotangent     *tensor.Tensor
+	Wanted        []int
 	Progress      func(done, slices int, fraction, rate float64, left time.Duration)
 	Checkpoint    string
 	SaveFailed    func(error)
@@ -86,6 +87,8 @@ func (j Job) check() error {
 	switch {
 	case j.Shard < 0 || j.Shard > j.Shards || j.Shards > maxShards:
 		return fmt.Errorf("einsum: there is no shard %d/%d: it must be I/N, with I from 0 to N, and N from 1 to %d", j.Shard, j.Shards, maxShards)
+	case len(j.Wanted) > 0 && j.Cotangent == nil:
+		return errors.New("einsum: the job wants gradients, but has no Cotangent")
 	case j.Interval < 0:
 		return fmt.Errorf("einsum: the interval between checkpoints is %v", j.Interval)
 	}
@@ -116,12 +119,14 @@ func (j *process) prepare(ctx context.Context, p *contract.Plan, operands []*ten
 		if tensors = append(tensors, job.Cotangent); !contract.Fits(job.Cotangent, &p.Result) {
 			err = fmt.Errorf("%w: the cotangent is %v, but the result is %v", contract.ErrOperand, job.Cotangent.Spec(), p.Result)
 		}
+		err = cmp.Or(p.CheckOrdinary("gradients"), err)
 	}
 	if err := cmp.Or(err, p.RefusalAmong(float64(j.Group.Size)*float64(max(job.Shards, 1)))); err != nil {
 		return err
 	}
 	j.Header = Header{Outputs: []Output{newOutput(p.Result, 0)}, Units: int(p.Slices()), Grain: 1, Shard: job.Shard, Shards: job.Shards}
 	j.Scaled, j.Gradients, j.Operands = job.Scaled, job.Cotangent != nil, make([]string, len(operands))
+	j.Semiring = p.Semiring
 	j.UnitCost = p.MultiplyAdds() / p.Slices()
 	switch err = j.upload(p.Backend, tensors); {
 	case err != nil:

@@ -18,6 +18,8 @@ type value = *graph.Value
 var (
 	Attach     = hook.Graph.Attach.(func(op graph.Op, inputs []value, results ...*tensor.Tensor) ([]value, error))
 	Blame      = hook.Graph.Blame.(func(n *graph.Node, in []graph.Meta, cause error) *graph.Error)
+	Context    = hook.Graph.Context.(func([]value) context.Context)
+	Dot        = hook.Graph.Dot.(func(vLabels, wLabels, resultLabels []int) graph.Op)
 	DotLabeled = hook.Graph.DotLabeled.(func(v, w value, vLabels, wLabels, resultLabels []int) value)
 	Evaluate   = hook.Graph.Evaluate.(func(context.Context, graph.Evaluator, device.Backend, []*tensor.Tensor) ([]*tensor.Tensor, error))
 	Expand     = hook.Graph.Expand.(func(context.Context, graph.Expander, []value) ([]value, error))

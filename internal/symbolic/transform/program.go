@@ -94,7 +94,7 @@ func (f *Function) runOn(args []value) ([]value, error) {
 	if lower.MemoryOf(backend) != nil {
 		f.reuseScalars(in)
 	}
-	results, err := f.Run(context.Background(), backend, in)
+	results, err := f.Run(backstage.Context(args), backend, in)
 	return backstage.Results(args, results), err
 }
 
