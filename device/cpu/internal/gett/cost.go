@@ -167,6 +167,13 @@ func (l *tileLoops) cycles(slowLoad float64) float64 {
 	return l.trips[batch] * (l.trips[depth]*step + entries*(store+2*(parts-1)) + tileCall*tiles + columnCall*(across+1))
 }
 
+// manyTiles is the columns of tiles beside which packing A costs next to nothing.
+const manyTiles = 32
+
+// besideStream returns the bytes of A that the first level keeps while C streams. Loads from
+// further away would wait for the same buffers as the stores.
+func besideStream() float64 { return 0.8 * firstLevel }
+
 // cycles returns the expected time of the contraction with the present extents,
 // which is infinite if the boxes are too large.
 func (s *strategy) cycles() float64 {
@@ -184,7 +191,13 @@ func (s *strategy) cycles() float64 {
 	if !s.packed[tA] && across > 1 && s.conflicts(tA) || !s.packed[tB] && down > 1 && s.conflicts(tB) {
 		perBox *= evictedKernel
 	} else if s.form == kernel.AlongRows && !s.packed[tA] && across > 1 {
+		if across >= manyTiles {
+			far = missed(reloaded*float64(s.elemBytes()), firstLevel)
+		}
 		perBox *= 1 + far*(stridedKernel-1)
+	}
+	if s.family.WholeLines && m.trips[depth] <= 2*deepTile && across > 1 && reloaded*float64(s.elemBytes()) > besideStream() && s.streams() {
+		perBox += m.volume[tC] * float64(s.elemBytes()) * streaming.perByte / 2
 	}
 	// A box of B that outgrows the cache is fetched again for each box of A.
 	if b := m.volume[tB] * float64(s.elemBytes()); b > secondLevel/6 && m.boxes[rows] > 1 {

@@ -10,8 +10,9 @@ import (
 	"github.com/tfx/tfx/internal/base/ints"
 )
 
-// maxMatrixWork is the multiply-adds beyond which a search takes too small a share of one run to matter.
-const maxMatrixWork = 1 << 28
+// maxMatrixWork is the multiply-adds beyond which a search finds boxes as good as the closed form's,
+// in too small a share of one run to matter.
+const maxMatrixWork = 1 << 30
 
 // matrix is a strategy that is chosen in closed form, for contractions that would take less time
 // to run than to search for: matrix products, and any that is too small to repay packing.
@@ -257,6 +258,12 @@ func (m *matrix) scansA() bool {
 		m.size[rows]*m.elemBytes >= page && m.size[depth] > maxStreams
 }
 
+// streams reports whether many columns of C are written past the caches.
+func (m *matrix) streams() bool {
+	return m.family.WholeLines && m.writesOnce() && m.size[cols] >= minAlike*m.lanes &&
+		(m.stride[cols][tC]%m.lanes == 0 || staggers(m.family, m.C, m.size[depth]))
+}
+
 // fitBox sets the extents and the threads of a matrix product.
 func (m *matrix) fitBox() {
 	const (
@@ -292,8 +299,11 @@ func (m *matrix) fitBox() {
 		limit(rows, min(m.lanes*trips(shortList, m.extent[cols]*m.extent[depth]), resident/m.extent[depth]))
 		m.packed[tB] = m.stride[depth][tB] != 1 && (m.conflicts(tB) || m.bytes(tB) > secondLevel/2) && m.size[rows] >= max(64, 4*quantum[rows]) && m.size[cols] > nr
 	}
-	if m.writesOnce() && staggers(m.family, m.C, m.size[depth]) && m.stride[cols][tC]%m.lanes != 0 && m.size[cols] >= minAlike*m.lanes {
+	if m.streams() && m.stride[cols][tC]%m.lanes != 0 {
 		limit(rows, maxStaggered*m.lanes)
+	}
+	if most := int(besideStream()) / m.elemBytes / m.extent[depth]; most >= 2*quantum[rows] && m.streams() {
+		limit(rows, most/quantum[rows]*quantum[rows])
 	}
 	if m.scansA() {
 		// A prefetcher follows only so many columns, and C stays in the first level meanwhile.
