@@ -18,7 +18,7 @@ import (
 type relay running
 
 // minRelayWork is the multiply-adds of a box beside which it costs nothing to claim it.
-const minRelayWork = 1 << 19
+const minRelayWork = 1 << 17
 
 // legs returns the tasks for each seat of a relay. A seat with a smaller share has some that are empty.
 func (p *Plan) legs() int { return ints.CeilDiv(p.outputBoxes(), p.threads) * p.boxes[depth] }

@@ -106,7 +106,12 @@ func (s *strategy) trafficCycles(t int, m *measures) float64 {
 	pass := func(l level) float64 {
 		return s.bytes(t) * (l.perByte*slow + l.perRun/run + l.perJump*max(1/stream-1/run, 0))
 	}
-	again := levelOf(t, s.bytes(t))
+	// Between two passes, the caches also see a share of the other tensors.
+	passes, between := s.passes(t, m), s.bytes(t)
+	if between > secondLevel {
+		between += (s.footprint() - between) / passes
+	}
+	again := levelOf(t, between)
 	first := again
 	if s.bytes(t) > secondLevel/8 {
 		first = levelOf(t, s.footprint())
@@ -114,7 +119,7 @@ func (s *strategy) trafficCycles(t int, m *measures) float64 {
 	if t == tC && s.family.WholeLines && s.streams() {
 		return pass(streaming)
 	}
-	return pass(first) + (s.passes(t, m)-1)*pass(again)
+	return pass(first) + (passes-1)*pass(again)
 }
 
 // packCycles returns the time to pack all boxes of tensor t, if it is in cache.
