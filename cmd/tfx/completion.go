@@ -27,7 +27,7 @@ func networks(cmd *cobra.Command, args []string, begun string) ([]string, cobra.
 			return []string{name + ":"}, cobra.ShellCompDirectiveNoSpace
 		}
 	}
-	return files("json", "npz", "npy")(cmd, args, begun)
+	return files("json", "npz", "npy", "qasm", "qsim", "uai", "cnf")(cmd, args, begun)
 }
 
 // completeFlags tells shells what the flags of root's commands take. A flag's name has
@@ -37,6 +37,9 @@ func completeFlags(root *cobra.Command) {
 		"output":     files("npy", "npz", "csv", "tsv", "txt", "json", "tfx", "mlir"),
 		"checkpoint": files("tfx"),
 		"path":       files("json", "txt"),
+		"bits-file":  files("txt"),
+		"evidence":   files("evid"),
+		"task":       words("pr", "mar", "map"),
 		"plan":       files("json"),
 		"save":       files("json"),
 		"save-tree":  files("json"),

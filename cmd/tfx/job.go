@@ -29,11 +29,28 @@ type jobFlags struct {
 }
 
 func (f *jobFlags) register(cmd *cobra.Command) {
+	f.registerCheckpoint(cmd)
+	flags := cmd.Flags()
+	flags.Var(&f.shard, "shard", "compute share `I/N` of the slices of --plan, and write it with -o for tfx merge")
+	flags.BoolVar(&f.mpi, "mpi", false, "share the slices among the ranks that mpirun or srun has started")
+}
+
+func (f *jobFlags) registerCheckpoint(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.checkpoint, "checkpoint", "", "save the finished slices in `FILE`, and go on from it if it exists")
 	flags.DurationVar(&f.every, "checkpoint-every", 0, "save them every `DURATION` (default: 1m, or 100 times what a save takes)")
-	flags.Var(&f.shard, "shard", "compute share `I/N` of the slices of --plan, and write it with -o for tfx merge")
-	flags.BoolVar(&f.mpi, "mpi", false, "share the slices among the ranks that mpirun or srun has started")
+}
+
+func (f *jobFlags) checkCheckpoint(cmd *cobra.Command) error {
+	switch given := cmd.Flags().Changed; {
+	case given("checkpoint") && (f.checkpoint == "" || f.checkpoint == "-"):
+		return usagef("--checkpoint needs a file name")
+	case given("checkpoint-every") && !given("checkpoint"):
+		return usagef("--checkpoint-every needs --checkpoint FILE")
+	case given("checkpoint-every") && f.every <= 0:
+		return usagef("--checkpoint-every must be positive, not %v", f.every)
+	}
+	return nil
 }
 
 // first reports whether this is the process that prints and writes.
@@ -46,15 +63,11 @@ func (f *einsumFlags) job(cmd *cobra.Command, operands []string) (job einsum.Job
 	if f.world != nil {
 		job.Ranks = f.world
 	}
-	switch {
+	switch badCheckpoint := f.checkCheckpoint(cmd); {
 	case given("emit") && (given("checkpoint") || given("shard") || f.mpi || f.grad):
 		err = usagef("--emit does not run the contraction, so it takes no --checkpoint, --shard, --mpi or --grad")
-	case given("checkpoint") && (f.checkpoint == "" || f.checkpoint == "-"):
-		err = usagef("--checkpoint needs a file name")
-	case given("checkpoint-every") && !given("checkpoint"):
-		err = usagef("--checkpoint-every needs --checkpoint FILE")
-	case given("checkpoint-every") && f.every <= 0:
-		err = usagef("--checkpoint-every must be positive, not %v", f.every)
+	case badCheckpoint != nil:
+		err = badCheckpoint
 	case given("checkpoint") && given("output") && atomicfile.Same(f.checkpoint, f.output):
 		err = usagef("--checkpoint and --output must be different files")
 	case f.mpi && slices.Contains(operands, operand.Stdin):

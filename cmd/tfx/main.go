@@ -40,7 +40,7 @@ is wrong, and 130 after a signal.`,
 	}
 	root.Flags().Bool("version", false, "print the release") // with no -v, as cobra's own has
 	root.SetVersionTemplate("tfx {{.Version}}\n")
-	root.AddCommand(einsumCommand(), mergeCommand(), pathCommand(), benchCommand(), versionCommand())
+	root.AddCommand(einsumCommand(), mergeCommand(), pathCommand(), circuitCommand(), inferCommand(), countCommand(), benchCommand(), versionCommand())
 	completeFlags(root)
 	return root
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats/netjson"
 	"github.com/tfx/tfx/network/generate"
+	"github.com/tfx/tfx/network/simplify"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
 )
@@ -32,6 +33,8 @@ type pathFlags struct {
 	size  uint32
 	steps uint
 	json  bool
+
+	noSimplify bool
 }
 
 func pathCommand() *cobra.Command {
@@ -43,7 +46,8 @@ func pathCommand() *cobra.Command {
 search with the best path so far.
 
 NETWORK is JSON in the format of tfx, cotengra, OMEinsum, omeco or the einsum
-benchmark, or a .npz saved by package network. A SHAPE is such as 2x3, or () for a
+benchmark, or a .npz saved by package network. It can also be a .qasm, .qsim, .uai
+or .cnf file, which is simplified first. A SHAPE is such as 2x3, or () for a
 scalar, or a .npy file. A tree from OMEinsum's writejson has no sizes, so it takes
 shapes as an expression does, or --size. The generators, with their default
 settings, are:
@@ -64,6 +68,7 @@ settings, are:
 	}
 	f.planFlags.register(cmd, "search")
 	f.registerThreads(cmd)
+	registerNoSimplify(cmd, &f.noSimplify)
 	cmd.Flags().Var(&f.dtype, "dtype", "reckon memory and time for `TYPE` (default: the file's, or float64)")
 	cmd.Flags().StringVar(&f.save, "save", "", "write the plan to `FILE`, for --plan")
 	cmd.Flags().StringVar(&f.tree, "save-tree", "", "write the tree to `FILE`, for readjson of OMEinsum in Julia")
@@ -134,6 +139,11 @@ func (f *pathFlags) open(cmd *cobra.Command, args []string) (n network.Contracti
 		n, err = openNetwork(args[0])
 	} else {
 		n, err = withShapes(args[0], args[1:])
+	}
+	if err == nil && !f.noSimplify && n.Tensors != nil && extension(args[0]) != ".npz" {
+		var simple simplify.Result
+		simple, err = simplify.Network(context.Background(), n, simplify.Options{})
+		n = simple.Contraction
 	}
 	resize := cmd.Flags().Changed("size")
 	switch {
