@@ -111,16 +111,16 @@ func writeAmplitudeTable(w io.Writer, amplitudes iter.Seq[circuit.Amplitude], qu
 
 // writeAmplitudeJSON writes an object for each amplitude, in a list if there can be several.
 func writeAmplitudeJSON(w io.Writer, amplitudes iter.Seq[circuit.Amplitude], list bool) error {
-	before, end := "", "\n"
+	before, end := fmt.Sprintf(`{"version":%d,`, report.ProblemVersion), "\n"
 	if list {
-		before, end = `{"amplitudes":[`+"\n", "\n]}\n"
+		before, end = before+`"amplitudes":[`+"\n{", "\n]}\n"
 	}
 	for a := range amplitudes {
 		re, im, probability := figures(a, -1)
-		if _, err := fmt.Fprintf(w, `%s{"bits":%q,"amplitude":[%s,%s],"probability":%s}`, before, a.Bits, re, im, probability); err != nil {
+		if _, err := fmt.Fprintf(w, `%s"bits":%q,"amplitude":[%s,%s],"probability":%s}`, before, a.Bits, re, im, probability); err != nil {
 			return err
 		}
-		before = ",\n"
+		before = ",\n{"
 	}
 	_, err := io.WriteString(w, end)
 	return err

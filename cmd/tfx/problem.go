@@ -123,7 +123,7 @@ func (f *problemFlags) writeCosts(ctx context.Context, w io.Writer, before, afte
 	if err != nil {
 		return err
 	}
-	costs := report.Simplification{Before: report.NewCost(before, tree), After: report.NewCost(after, plan.Tree())}
+	costs := report.Simplification{Version: report.ProblemVersion, Before: report.NewCost(before, tree), After: report.NewCost(after, plan.Tree())}
 	if f.json {
 		return writeJSON(w, costs)
 	}
@@ -136,6 +136,7 @@ func writeJSON(w io.Writer, v any) error { return json.NewEncoder(w).Encode(v) }
 func (f *problemFlags) answer(object map[string]any, text string) func(io.Writer) error {
 	return func(w io.Writer) error {
 		if f.json {
+			object["version"] = report.ProblemVersion
 			return writeJSON(w, object)
 		}
 		_, err := io.WriteString(w, text)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfx/tfx/device/cpu"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/network"
@@ -149,7 +150,7 @@ func (c Circuit) ExpectationAt(pauli string, angles *graph.Value) *graph.Value {
 	}
 	operands := make([]*graph.Value, len(n.Tensors))
 	for i, t := range n.Tensors {
-		operands[i] = graph.Data(t)
+		operands[i] = graph.Eager(cpu.Default(), t)
 	}
 	angles, first := angles.Convert(tensor.Complex128), 0
 	for i, g := range c.Gates {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
+	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/dotgeneral"
 	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/network/internal/build"
@@ -66,7 +68,16 @@ func (m Model) MAP(ctx context.Context, e Evidence, opts solve.Options) (assignm
 	if err != nil {
 		return nil, 0, err
 	}
-	best, err := plan.Assignment(ctx, p.Network.Tensors...)
+	operands := slices.Clone(p.Network.Tensors)
+	if memory, ok := p.Options.Einsum.Backend.(device.Memory); ok {
+		for i, t := range operands {
+			if operands[i], err = device.Upload(memory, t); err != nil {
+				return nil, 0, err
+			}
+			defer operands[i].Free() //nolint:errcheck // the answer does not depend on it
+		}
+	}
+	best, err := plan.Assignment(ctx, operands...)
 	if err != nil {
 		return nil, 0, err
 	}

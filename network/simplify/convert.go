@@ -16,7 +16,8 @@ type source struct {
 	output   []int
 	sizes    map[int]int
 	dtype    tensor.DType
-	empty    bool
+	empty    bool // whether an axis is
+	mixed    bool // whether the operands differ in dtype
 	elements float64
 }
 
@@ -31,6 +32,7 @@ func newSource(c network.Contraction) (in *source, err error) {
 	}
 	for k, spec := range c.Specs {
 		in.dtype, in.elements = tensor.Promote(in.dtype, spec.DType), in.elements+float64(c.Tensors[k].Len())
+		in.mixed = in.mixed || spec.DType != c.Specs[0].DType
 		for axis, l := range in.inputs[k] {
 			in.sizes[l], in.empty = max(in.sizes[l], spec.Shape[axis]), in.empty || spec.Shape[axis] == 0
 		}

@@ -139,7 +139,7 @@ func (n *net[T]) reduce(ctx context.Context) error {
 			}
 			inspected++
 		} else {
-			if t := n.nodes[absorbed]; !t.gone && n.mul != nil {
+			if t := n.nodes[absorbed]; !t.gone {
 				_ = n.absorb(t) || n.split(t)
 			}
 			absorbed++

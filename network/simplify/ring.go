@@ -14,7 +14,7 @@ type number interface{ int64 | float64 | complex128 }
 // A ring is the arithmetic of a semiring on one dtype.
 type ring[T number] struct {
 	zero, one T
-	add, mul  func(x, y T) T      // or nil if tensors are not to be contracted
+	add, mul  func(x, y T) T
 	admit     func(x T) (T, bool) // gives an element's normal form, if the rules hold for it
 
 	abs   func(x T) float64 // or nil if no result leaves the range
@@ -72,7 +72,7 @@ func logAddExp(x, y float64) float64 {
 	return max(x, y) + math.Log1p(math.Exp(-math.Abs(x-y)))
 }
 
-func integerRing(d tensor.DType, s dotgeneral.Semiring) ring[int64] {
+func integerRing(d tensor.DType, s dotgeneral.Semiring, tensors int) ring[int64] {
 	r := ring[int64]{one: 1, add: plus[int64], mul: times[int64], admit: func(x int64) (int64, bool) { return x, true }}
 	width := 8 * d.Size()
 	switch p := s.Modulus(); {
@@ -88,11 +88,19 @@ func integerRing(d tensor.DType, s dotgeneral.Semiring) ring[int64] {
 	case s == dotgeneral.Ordinary:
 		r.abs, r.room = func(x int64) float64 { return math.Abs(float64(x)) }, width-2
 	default:
-		// Products that saturate depend on their order, so it is left to the plan.
-		r.zero, r.one, r.add, r.mul = -1<<(width-1), 0, nil, nil
+		r.zero, r.one, r.add = -1<<(width-1), 0, func(x, y int64) int64 { return max(x, y) }
 		if s == dotgeneral.MinPlus {
-			r.zero = ^r.zero
+			r.zero, r.add = ^r.zero, func(x, y int64) int64 { return min(x, y) }
 		}
+		r.mul = func(x, y int64) int64 {
+			if x == r.zero || y == r.zero {
+				return r.zero
+			}
+			return x + y
+		}
+		// A product that saturates would depend on its order.
+		bound := int64(1) << (width - 2) / int64(tensors)
+		r.admit = func(x int64) (int64, bool) { return x, x == r.zero || -bound <= x && x <= bound }
 	}
 	return r
 }

@@ -61,7 +61,8 @@ func (r Result) Trace(label int) (now int, values []int) {
 // for the ordinary semiring also holds modulo any number.
 //
 // A network is returned as it is if it has an empty axis, a registered dtype, a NaN, or an
-// infinity other than the semiring's zero.
+// infinity other than the semiring's zero. In a semiring other than the ordinary one, so is a
+// network of several dtypes, or of integers whose product might saturate.
 func Network(ctx context.Context, c network.Contraction, opts Options) (Result, error) {
 	if ctx == nil || c.Expr == nil || len(c.Tensors) == 0 {
 		return Result{}, fmt.Errorf("simplify: %w: a context, and a contraction with its tensors, are needed", tensor.ErrNil)
@@ -74,13 +75,13 @@ func Network(ctx context.Context, c network.Contraction, opts Options) (Result, 
 		return Result{}, err
 	}
 	switch d := in.dtype; {
-	case in.empty:
+	case in.empty || in.mixed && opts.Semiring != dotgeneral.Ordinary:
 	case d.IsComplex():
 		return run(ctx, in, opts, complexRing(d))
 	case d.IsFloat():
 		return run(ctx, in, opts, realRing(d, opts.Semiring))
 	case d.IsInteger() || d == tensor.Bool:
-		return run(ctx, in, opts, integerRing(d, opts.Semiring))
+		return run(ctx, in, opts, integerRing(d, opts.Semiring, len(in.Specs)))
 	}
 	return in.unchanged(), nil
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -77,6 +78,9 @@ func (r *Result) valueExponent() (exponent int64, err error) {
 	return value.Exponent, err
 }
 
+// ErrFarApart matches the error for a scaled value and gradients that differ by more than their range.
+var ErrFarApart = errors.New("they cannot share an exponent")
+
 func (r *Result) tooFarApart(high, low int) error {
 	name := func(i int) string {
 		if i == 0 {
@@ -89,7 +93,7 @@ func (r *Result) tooFarApart(high, low int) error {
 	if r.Outputs[high].dtype.Real() == tensor.Float32 || r.Outputs[low].dtype.Real() == tensor.Float32 {
 		advice = "use double precision, or " + advice
 	}
-	return fmt.Errorf("einsum: %s is 2^%d times %s, so they cannot share an exponent; %s", name(high), ratio, name(low), advice)
+	return fmt.Errorf("einsum: %s is 2^%d times %s, so %w; %s", name(high), ratio, name(low), ErrFarApart, advice)
 }
 
 // Tensors returns the value, and the gradient for each operand that has one. If they

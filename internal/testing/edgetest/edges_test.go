@@ -77,6 +77,7 @@ func newEdges(t *testing.T) edges {
 	e.addContractions(t.Context(), tensors)
 	e.addNamedTensors()
 	e.addChains()
+	e.addProblems(t.Context())
 	e.addFiles(t.Context(), tensors)
 	return e
 }

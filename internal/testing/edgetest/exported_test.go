@@ -28,9 +28,15 @@ import (
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/formats"
+	"github.com/tfx/tfx/network/formats/cnf"
 	"github.com/tfx/tfx/network/formats/netjson"
+	"github.com/tfx/tfx/network/formats/qasm"
+	"github.com/tfx/tfx/network/formats/qsim"
+	"github.com/tfx/tfx/network/formats/uai"
 	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/network/simplify"
+	"github.com/tfx/tfx/network/solve"
 	"github.com/tfx/tfx/network/symmetry"
 	"github.com/tfx/tfx/pathopt"
 	"github.com/tfx/tfx/tensor"
@@ -38,7 +44,9 @@ import (
 )
 
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
-	"einsum", "pathopt", "tensor/npy", "network/symmetry", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps"}
+	"einsum", "pathopt", "tensor/npy", "network/symmetry", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps",
+	"network/simplify", "network/solve", "network/circuit", "network/infer", "network/count",
+	"network/formats/qasm", "network/formats/qsim", "network/formats/uai", "network/formats/cnf"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
@@ -73,6 +81,8 @@ var functions = []any{
 	npy.Load, npy.OpenArchive, npy.Read, npy.Save, npy.SaveArchive, npy.Stat, npy.Write,
 
 	formats.Load, netjson.CheckTree, netjson.ParsePath, netjson.Read, netjson.ReadPath, netjson.WritePath, netjson.WriteTree,
+	formats.LoadCircuit, formats.ReadBitstrings, qasm.Read, qsim.Read, cnf.Read, uai.Read, uai.ReadEvidence, uai.WriteMAP, uai.WriteMAR, uai.WritePR,
+	simplify.Network, solve.Contract, solve.New,
 	generate.Bonds, generate.Circuit, generate.Lattice, generate.MERA, generate.Names, generate.Overlap, generate.Parse,
 	generate.PeriodicBonds, generate.Regular, generate.Usage,
 

@@ -15,6 +15,9 @@ import (
 	"github.com/tfx/tfx/pathopt"
 )
 
+// ProblemVersion is that of the JSON of tfx circuit, tfx infer and tfx count.
+const ProblemVersion = 1
+
 // Decimal spells a finite number to so many digits, or with -1 to all those of a float64. Its
 // exponent may be of any size.
 func Decimal(x *big.Float, digits int) string {
@@ -57,8 +60,9 @@ func NewCost(c network.Contraction, tree *pathopt.Tree) Cost {
 
 // Simplification is what it has done to a cost.
 type Simplification struct {
-	Before Cost `json:"before"`
-	After  Cost `json:"after"`
+	Version int  `json:"version"`
+	Before  Cost `json:"before"`
+	After   Cost `json:"after"`
 }
 
 // WriteText writes a table, and the time and memory of the plan for the simplified network.
