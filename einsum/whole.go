@@ -16,6 +16,7 @@ import (
 	"github.com/tfx/tfx/internal/run/contract"
 	"github.com/tfx/tfx/internal/run/job"
 	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
@@ -28,7 +29,7 @@ func (p *Plan) Apply(operands ...*graph.Value) *graph.Value {
 	if err != nil {
 		return graph.Fail(naryEinsum{}.Name(), err, operands...)
 	}
-	return applyPlan(context.Background(), p.plan, operands)
+	return applyPlan(backstage.Context(operands), p.plan, operands)
 }
 
 // ApplyScaled is [Plan.RunScaled] for eager or traced values. The exponent is an int64
@@ -75,6 +76,11 @@ func applyPlan(ctx context.Context, p *contract.Plan, operands []*graph.Value) *
 		}
 		return graph.Apply(wholePlan{plan: p}, operands...)
 	}
+	return applySteps(p, operands)
+}
+
+// applySteps returns the plan's steps as ops, with nothing sliced.
+func applySteps(p *contract.Plan, operands []*graph.Value) *graph.Value {
 	return tracer{Slicing: &contract.Slicing{One: p.Schedule}, budget: math.Inf(1)}.trace(p.Binding, operands)
 }
 
@@ -152,7 +158,7 @@ func (w wholePlan) VJP(in, out, cotangents []*graph.Value, wanted []bool) ([]*gr
 
 // differentiate transforms the plan's steps, as loops over its slices.
 func (w wholePlan) differentiate(d transform.Derivation, in, seeds []*graph.Value) ([]*graph.Value, error) {
-	ctx := context.Background()
+	ctx := backstage.Context(in)
 	p, err := w.plan.Within(ctx, backendFor(ctx, w.plan, in))
 	if err == nil {
 		p, err = p.WithRoomToDifferentiate()

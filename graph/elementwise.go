@@ -270,11 +270,11 @@ func (op *elementwise) apply(inputs ...*Value) *Value {
 		if err != nil {
 			return fail(op.name, metas(inputs), err)
 		}
-		args[i] = literal(t, false)
+		args[i] = v.asLiteral(t, false)
 	}
 	result := Apply(op, inputs...)
 	if result.err == nil && allWeak {
-		return literal(result.data, true)
+		return result.asLiteral(result.data, true)
 	}
 	return result
 }

@@ -4,10 +4,10 @@ import "github.com/tfx/tfx/internal/base/hook"
 
 func init() {
 	g := &hook.Graph
-	g.Attach, g.Record, g.Keep, g.Results = attach, record, (*Value).keep, resultsOf
+	g.Attach, g.Record, g.Keep, g.Results = attach, record, (*Value).keep, ownResultsOf
 	g.Blame, g.Reapply = (*Node).blame, (*Node).reapply
 	g.DotLabeled, g.MetaText, g.Parameter = (*Value).dotLabeled, Meta.text, parameter
-	g.Evaluate, g.Expand = evaluateOp, expand
+	g.Evaluate, g.Expand, g.Dot, g.Context = evaluateOp, expand, newDot, contextFor
 	g.Argument, g.Placeholder, g.Now, g.Superseded = argument, placeholder, now, superseded
 	g.Edges, g.SharedMeta = (*Node).edges, (*Value).sharedMeta
 	g.Data, g.IsWeak, g.JitOf, g.Recorders = dataOf, isWeak, jitOf, recordersOf

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync/atomic"
 	"weak"
@@ -18,9 +19,10 @@ type Value struct {
 	node  *Node
 	index int // among the node's outputs
 
-	meta       Meta           // of a traced value
-	data       *tensor.Tensor // of an eager value or a leaf with data
-	backend    device.Backend // of an eager value, or nil for the default
+	meta       Meta            // of a traced value
+	data       *tensor.Tensor  // of an eager value or a leaf with data
+	backend    device.Backend  // of an eager value, or nil for the default
+	ctx        context.Context // of an eager value, or nil if nothing cancels its operations
 	traced     bool
 	weak       bool        // whether it takes its precision from what it is combined with
 	superseded atomic.Bool // whether a transform has gone on from a copy of it
@@ -160,6 +162,8 @@ func (v *Value) Node() *Node {
 // IsTraced reports whether operations on v are recorded in place of being computed.
 func (v *Value) IsTraced() bool { return v != nil && v.traced }
 
+func (v *Value) isEager() bool { return v != nil && v.data != nil && !v.traced }
+
 // Key identifies an input of a program.
 type Key uint64
 
@@ -188,7 +192,7 @@ func (v *Value) sharedMeta() Meta {
 	case v.traced:
 		return v.meta
 	}
-	return MetaOf(tensor.Spec{DType: v.data.DType(), Shape: (*strided.Array)(v.data).Shape()})
+	return metaOf(v.data)
 }
 
 // DType returns the element type.
@@ -211,6 +215,9 @@ func (v *Value) Rank() int {
 
 // Shape returns the size of each axis, or false if the shape is not concrete.
 func (v *Value) Shape() ([]int, bool) {
+	if v.isEager() {
+		return append([]int{}, sharedSpec(v.data).Shape...), true
+	}
 	shape, ok := every(v.sharedMeta().Extents, Extent.Int)
 	return shape, ok && v.Err() == nil
 }
@@ -218,6 +225,9 @@ func (v *Value) Shape() ([]int, bool) {
 // Dim returns the size that an axis will have when v is computed, even if that
 // depends on data.
 func (v *Value) Dim(axis int) Dim {
+	if v.isEager() && 0 <= axis && axis < v.data.Rank() {
+		return Size(v.data.Dim(axis))
+	}
 	m := v.sharedMeta()
 	if err := v.Err(); err != nil {
 		return badDim(err)

@@ -24,6 +24,7 @@ type Identity struct {
 	Gradients   bool                `json:"gradients,omitzero"`
 	Scaled      bool                `json:"scaled,omitzero"`
 	Semiring    dotgeneral.Semiring `json:"semiring,omitzero"`
+	Constant    []int               `json:"constant,omitzero"` // the real or complex operands that get no gradient
 }
 
 // differs says how a job of this identity differs from another, or returns "".
@@ -41,6 +42,8 @@ func (id *Identity) differs(other *Identity) string {
 		return "gradients too"
 	case id.Gradients != other.Gradients:
 		return "no gradients"
+	case !slices.Equal(id.Constant, other.Constant):
+		return "the gradients of other operands"
 	case id.Cotangent != other.Cotangent:
 		return "another cotangent"
 	case id.Slicing != other.Slicing:

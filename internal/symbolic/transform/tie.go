@@ -30,7 +30,7 @@ var barrierOp = tie{name: "barrier"}
 // Expect returns v, which what names, if it has the given shape. If not, op fails
 // as soon as that is known.
 func Expect(op, what string, v value, shape []graph.Dim) value {
-	if v.Err() == nil && slices.EqualFunc(v.Dims(), shape, graph.Dim.Equal) {
+	if hasShape(v, shape) {
 		return v
 	}
 	t, want := tie{op, what, len(shape)}, opkit.Zeros(tensor.Bool, shape)
@@ -38,6 +38,14 @@ func Expect(op, what string, v value, shape []graph.Dim) value {
 		return graph.Fail(op, t.mismatch(v.Meta(), want.Meta()), v)
 	}
 	return graph.Apply(t, v, want)
+}
+
+func hasShape(v value, shape []graph.Dim) bool {
+	same := v.Err() == nil && v.Rank() == len(shape)
+	for axis := 0; same && axis < len(shape); axis++ {
+		same = v.Dim(axis).Equal(shape[axis])
+	}
+	return same
 }
 
 func (t tie) mismatch(got, want graph.Meta) error {
