@@ -90,7 +90,14 @@ func Contract(ctx context.Context, c network.Contraction, opts Options) (mantiss
 	if err != nil {
 		return nil, 0, err
 	}
-	outcome, err := p.Run(ctx)
+	plan, err := p.Plan(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	if mantissa, exponent, err = p.unscaled(ctx, plan); mantissa != nil || err != nil {
+		return mantissa, exponent, err
+	}
+	outcome, err := p.Options.Job.Run(ctx, plan, p.Network.Tensors...)
 	if err != nil {
 		return nil, 0, err
 	}
