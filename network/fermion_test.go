@@ -141,7 +141,7 @@ func TestFermionicNetworksAgainstFockSpace(t *testing.T) {
 		}
 		s.agree(t, "the adjoint", adjoint.Contract(), whole.Conj())
 		one := tensors[s.IntN(len(tensors))]
-		s.agree(t, "a tensor times its environment", one.Mul(n.Environment(one)), whole)
+		s.sameState(t, "a tensor times its environment", m.contract(one.Mul(n.Environment(one))), want)
 
 		// Merging random pairs follows a random path.
 		for left := &n; len(left.Tensors()) > 1; {
