@@ -8,7 +8,7 @@ import (
 )
 
 // BenchmarkChains times DMRG on 100 Heisenberg spins, and TEBD on 32 under the XX
-// Hamiltonian. chains_peer.py has the same in NumPy.
+// Hamiltonian.
 func BenchmarkChains(b *testing.B) {
 	s := mps.Spin(2)
 	chain := func(n int, ops ...mps.Operator) (sum *mps.Sum, neel *mps.MPS) {
