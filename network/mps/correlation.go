@@ -2,6 +2,8 @@ package mps
 
 import (
 	"fmt"
+	"math/cmplx"
+	"slices"
 
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/network"
@@ -37,9 +39,17 @@ func (m *MPS) Correlations(a, b Operator) ([][]complex128, error) {
 	for k := range len(parities) {
 		c.open = append(c.open, opening{branch: branch{env: meter.edge(0, true)}, operator: neither, strung: k == 1})
 	}
+	// If b is the adjoint of a, the matrix is Hermitian, and half of it is enough.
+	isHermitian := slices.EqualFunc(a.Adjoint(), b, slices.Equal)
 	for j := range n {
 		if err := c.close(j, parts[j]); err != nil {
 			return nil, err
+		}
+		for i := 0; i < j && isHermitian; i++ {
+			c.matrix[j][i] = cmplx.Conj(c.matrix[i][j])
+		}
+		if isHermitian {
+			parts[j][1] = nil
 		}
 		c.advance(j, parts[j])
 	}
@@ -93,6 +103,7 @@ func (c *correlator) close(j int, parts [2][]factor) error {
 // advance carries the openings through site j, and adds those that begin there.
 func (c *correlator) advance(j int, parts [2][]factor) {
 	bra, kets := c.transferBra(j), map[bool]*network.Tensor{false: c.cores[j], true: c.passing(j, true)}
+	carried := sideBySide(bra, len(c.open), func(i int) *network.Tensor { return network.Contract(c.open[i].env, kets[c.open[i].strung], bra) })
 	for i, o := range c.open {
 		for k := 0; k < len(parts) && o.operator == neither; k++ {
 			for _, f := range parts[k] {
@@ -103,6 +114,6 @@ func (c *correlator) advance(j int, parts [2][]factor) {
 				c.open = append(c.open, opening{branch{f.charge, network.Contract(o.env, c.applied(f), bra)}, j, k, f.odd, strung})
 			}
 		}
-		c.open[i].env = network.Contract(o.env, kets[o.strung], bra)
+		c.open[i].env = carried[i]
 	}
 }
