@@ -82,7 +82,7 @@ func (j job) solve(ctx context.Context, site mps.Site, progress func(energy floa
 				progress(s.Energy)
 			}
 		}})
-		if err != nil && !(errors.Is(err, linalg.ErrNotConverged) && len(states) > 0) {
+		if err != nil && (!errors.Is(err, linalg.ErrNotConverged) || len(states) == 0) {
 			return r, nil, err
 		}
 		for _, s := range states {

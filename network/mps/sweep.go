@@ -191,7 +191,7 @@ func (s *Sweeper) updatePair(j int, p Pass, last bool) (discarded float64, err e
 	if err != nil {
 		return 0, err
 	}
-	if p.Noise > 0 && !(p.spareOnly && s.state.bonds[j+1].Dim() == p.Truncation.MaxRank) {
+	if p.Noise > 0 && (!p.spareOnly || s.state.bonds[j+1].Dim() != p.Truncation.MaxRank) {
 		discarded, err = s.enrichedPair(j, theta, p)
 	} else {
 		discarded, err = s.state.setPair(j, theta, p.Truncation, !p.Leftwards)
