@@ -32,6 +32,7 @@ type Spec struct {
 type Mover struct {
 	runs      kernel.Runs
 	tiles     kernel.Transpose
+	repeats   []kernel.Hop // where each piece starts, if one table would be too long
 	terms     []int
 	copyRuns  func(r *kernel.Runs, dst, src unsafe.Pointer)
 	transpose kernel.TransposeFunc
@@ -40,6 +41,16 @@ type Mover struct {
 
 // Run performs the copy.
 func (m *Mover) Run(dst, src unsafe.Pointer) {
+	if m.repeats == nil {
+		m.runPiece(dst, src)
+		return
+	}
+	for _, at := range m.repeats {
+		m.runPiece(unsafe.Add(dst, at.Dst), unsafe.Add(src, at.Src))
+	}
+}
+
+func (m *Mover) runPiece(dst, src unsafe.Pointer) {
 	switch {
 	case m.transpose != nil:
 		m.transpose(&m.tiles, dst, src)
@@ -52,7 +63,7 @@ func (m *Mover) Run(dst, src unsafe.Pointer) {
 
 // Held returns the size of the mover's tables in bytes.
 func (m *Mover) Held() int {
-	hops := len(m.runs.Outer) + len(m.runs.Inner) + len(m.tiles.Outer)
+	hops := len(m.runs.Outer) + len(m.runs.Inner) + len(m.tiles.Outer) + len(m.repeats)
 	strips := len(m.tiles.Src) + len(m.tiles.Dst)
 	return int(unsafe.Sizeof(*m)) + 8*len(m.terms) + hops*int(unsafe.Sizeof(kernel.Hop{})) + strips*int(unsafe.Sizeof(kernel.Strip{}))
 }
@@ -62,10 +73,12 @@ func NewMover(set *kernel.Set, s Spec) *Mover {
 	var room workroom
 	how := choose(set, s, &room)
 	if how.src != nil {
+		outer, repeats := outerHops(how.rest)
 		return &Mover{
+			repeats:   repeats,
 			transpose: set.Transposer(how.runBytes, s.Order),
 			tiles: kernel.Transpose{
-				Outer: hops(how.rest),
+				Outer: outer,
 				Src:   strips(set, how.runBytes, how.src, false),
 				Dst:   strips(set, how.runBytes, how.dst, true),
 			},
@@ -76,8 +89,10 @@ func NewMover(set *kernel.Set, s Spec) *Mover {
 	for n := 1; inner < len(how.rest) && (n < 4 || n*how.rest[inner].Size <= 256); inner++ {
 		n *= how.rest[inner].Size
 	}
+	outer, repeats := outerHops(how.rest[inner:])
 	m := &Mover{
-		runs:     kernel.Runs{Inner: hops(how.rest[:inner]), Outer: hops(how.rest[inner:]), Bytes: how.runBytes},
+		repeats:  repeats,
+		runs:     kernel.Runs{Inner: hops(how.rest[:inner]), Outer: outer, Bytes: how.runBytes},
 		copyRuns: set.CopyRuns,
 	}
 	if s.converts() {
@@ -186,6 +201,23 @@ func hops(axes []Axis) []kernel.Hop {
 		}
 	}
 	return all
+}
+
+// maxOuter is the length past which a table of hops is factored in two, and
+// minOuter is the least that the first factor needs to hide the cost of a call.
+const minOuter, maxOuter = 16, 1 << 14
+
+// outerHops lists the positions of axes. If they are many, it lists those of the
+// leading axes, and the positions at which these repeat.
+func outerHops(axes []Axis) (outer, repeats []kernel.Hop) {
+	n := 1
+	for i, x := range axes {
+		if n >= minOuter && n*x.Size > maxOuter {
+			return hops(axes[:i]), hops(axes[i:])
+		}
+		n *= x.Size
+	}
+	return hops(axes), nil
 }
 
 // offsets lists in room where every position of axes is, in the source or else in the destination.
