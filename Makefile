@@ -68,6 +68,7 @@ gpu-check:
 	CGO_ENABLED=0 go test -c $(STRIPPED) -o $(BUNDLE)/cuda.test ./device/cuda
 	CGO_ENABLED=1 .ci/standin go test -c $(STRIPPED) -tags gorgonia -o $(BUNDLE)/gorgonia.test ./device/cuda
 	CGO_ENABLED=1 go test -c $(STRIPPED) -tags pjrt -o $(BUNDLE)/pjrt.test ./graph/stablehlo/pjrt
+	tar -czf $(BUNDLE)/binaries.tar.gz --remove-files -C $(BUNDLE) tfx cuda.test gorgonia.test pjrt.test
 	cp bench/gpu_race.py bench/compare.py bench/stepwise.py bench/suites.py $(BUNDLE)
 	cp bench/gpu_check.sh $(BUNDLE)/run
 	du -sh $(BUNDLE)

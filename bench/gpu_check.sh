@@ -8,6 +8,8 @@ set -u
 here=$(cd "$(dirname "$0")" && pwd)
 out=${OUT:-$(mktemp -d)}
 logs=$(mktemp -d)
+bin=$(mktemp -d)
+tar -xzf "$here/binaries.tar.gz" -C "$bin" || exit
 export TFX_TEST_CUDA=${TFX_TEST_CUDA:-gpu} GOPJRT_CUDA_CHECKS=0 PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1
 
 # in_package prints the files that match a pattern within a Python package.
@@ -23,8 +25,8 @@ LD_LIBRARY_PATH=$(printf '%s\n' "$(in_package nvidia '*/lib')" "$conda" "${LD_LI
 export LD_LIBRARY_PATH PATH=$PATH:/usr/local/cuda/bin
 # NVIDIA's containers set this, and PyTorch would then round float32 to TF32.
 unset TORCH_ALLOW_TF32_CUBLAS_OVERRIDE
-"$here/tfx" version
-"$here/tfx" einsum --device cuda 'i,i->' '[1,2]' '[3,4]' || exit
+"$bin/tfx" version
+"$bin/tfx" einsum --device cuda 'i,i->' '[1,2]' '[3,4]' || exit
 
 # check NAME SECONDS COMMAND... runs a command, and notes how it went.
 check() {
@@ -40,17 +42,17 @@ check() {
 not_run() { printf '%-12s not run: %s\n' "$1" "$2" >>"$logs/.summary"; }
 
 # These spend most of their time compiling kernels on the host, so they go side by side.
-tests=("$here/cuda.test" -test.v)
+tests=("$bin/cuda.test" -test.v)
 for route in fastest blas tiled; do
   check $route 240 "${tests[@]}" -test.run "TestConformance/$route" &
 done
 check functions 240 "${tests[@]}" -test.run 'TestFunctions|TestCasts' &
 check others 240 "${tests[@]}" -test.skip 'TestConformance|TestFunctions|TestCasts' &
-check gorgonia 240 "$here/gorgonia.test" -test.v -test.short -test.run Gorgonia &
+check gorgonia 240 "$bin/gorgonia.test" -test.v -test.short -test.run Gorgonia &
 
 plugin=${TFX_PJRT_PLUGIN:-$(in_package jax_plugins '*/xla_cuda_plugin.so' | head -n 1)}
 if [ -n "$plugin" ]; then
-  TFX_PJRT_PLUGIN=$plugin check pjrt 240 "$here/pjrt.test" -test.v -test.short -test.run '^TestPlugin$' &
+  TFX_PJRT_PLUGIN=$plugin check pjrt 240 "$bin/pjrt.test" -test.v -test.short -test.run '^TestPlugin$' &
 else
   not_run pjrt 'JAX has no CUDA plugin here, and TFX_PJRT_PLUGIN is not set'
 fi
@@ -73,8 +75,8 @@ if grep -q 'the GPU has only' "$logs/others"; then
   not_run huge 'indices past 2^31 need 10 GiB of free memory'
 fi
 
-check race 170 python3 "$here/gpu_race.py" --tfx "$here/tfx" "$@"
-check routes 40 "$here/cuda.test" -test.run '^$' -test.bench Routes -test.benchtime 20ms
+check race 170 python3 "$here/gpu_race.py" --tfx "$bin/tfx" "$@"
+check routes 40 "$bin/cuda.test" -test.run '^$' -test.bench Routes -test.benchtime 20ms
 
 tail -n +1 "$logs"/* >"$out/gpu-check.log"
 cat "$logs/race"
