@@ -77,14 +77,6 @@ func expmMultiply(ctx context.Context, a Operator, t complex128, v value, opts E
 	return e.result()
 }
 
-// allowance returns the relative error that rounding may always cause.
-func (e *evolution) allowance() float64 {
-	if e.spec.DType.Real() == tensor.Float32 {
-		return 1e-3
-	}
-	return 1e-9
-}
-
 // inherent returns the relative error that comes with rounding t, if the operator is
 // Hermitian and that error is tolerable.
 func (e *evolution) inherent() float64 {

@@ -108,9 +108,8 @@ func constant(v value) (*tensor.Tensor, error) {
 	return compact(t)
 }
 
-// extend adds the part of v that is orthogonal to the basis, and returns v's coefficients
-// in the result. If there is no such part, it adds nothing, and the last is zero.
-func (k *krylov) extend(ctx context.Context, v value) ([]complex128, error) {
+// conform returns the elements of a product, in the dtype of the basis.
+func (k *krylov) conform(v value) (*tensor.Tensor, error) {
 	w, err := constant(v)
 	if err == nil {
 		err = (*strided.Array)(w).On(nil)
@@ -125,9 +124,17 @@ func (k *krylov) extend(ctx context.Context, v value) ([]complex128, error) {
 		if tensor.Promote(w.DType(), k.spec.DType) != k.spec.DType {
 			return nil, fmt.Errorf("%w: the operator took %v and gave %v; convert the first vector", tensor.ErrDType, k.spec, w.Spec())
 		}
-		if w, err = w.Cast(k.spec.DType); err != nil {
-			return nil, err
-		}
+		return w.Cast(k.spec.DType)
+	}
+	return w, nil
+}
+
+// extend adds the part of v that is orthogonal to the basis, and returns v's coefficients
+// in the result. If there is no such part, it adds nothing, and the last is zero.
+func (k *krylov) extend(ctx context.Context, v value) ([]complex128, error) {
+	w, err := k.conform(v)
+	if err != nil {
+		return nil, err
 	}
 	// The operator may keep its argument, so it gets memory that is not borrowed.
 	q, err := lower.Empty(nil, k.spec.DType, k.spec.Shape)
@@ -200,6 +207,14 @@ func (k *krylov) tolerance(given float64) float64 {
 	return 1e-12
 }
 
+// allowance returns the relative error that rounding may always cause.
+func (k *krylov) allowance() float64 {
+	if k.spec.DType.Real() == tensor.Float32 {
+		return 1e-3
+	}
+	return 1e-9
+}
+
 // offRounding is a factor that changes how every product with it is rounded.
 const offRounding = 0.8191725133961645
 
@@ -231,6 +246,11 @@ func small[T float64 | complex128](columns [][]T, n int) value {
 	for j, column := range columns[:n] {
 		copy(data[j*n:(j+1)*n], column)
 	}
-	t, _ := tensor.FromColMajor(data, n, n) // The length is right.
+	return columnsOf(data, n)
+}
+
+// columnsOf returns the matrix of n columns that has the given elements.
+func columnsOf[T float64 | complex128](data []T, n int) value {
+	t, _ := tensor.FromColMajor(data, len(data)/max(n, 1), n) // The length is right.
 	return graph.Eager(nil, t)
 }

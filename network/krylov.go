@@ -50,3 +50,17 @@ func ExpmMultiply(ctx context.Context, a Operator, t complex128, v *Tensor, opts
 	}
 	return v.with(result), nil
 }
+
+// GMRES returns x with Ax = b, as [linalg.GMRES] does. It starts from guess, which may be nil,
+// and which takes the place of the option Start.
+func GMRES(ctx context.Context, a Operator, b, guess *Tensor, opts linalg.GMRESOptions) (*Tensor, error) {
+	b = b.orFailed()
+	if guess != nil {
+		opts.Start = guess.storedAs("guess", b)
+	}
+	x, err := linalg.GMRES(ctx, a.on(b), b.value, opts)
+	if err != nil {
+		return nil, err
+	}
+	return b.with(x), nil
+}

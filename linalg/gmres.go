@@ -1,0 +1,210 @@
+package linalg
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/tensor"
+)
+
+// GMRESOptions configure [GMRES]. The zero value gives the defaults.
+type GMRESOptions struct {
+	// Start is an eager guess at the solution, with the shape of the right-hand side. The default is zero.
+	Start *graph.Value
+	// Vectors is the size to which the Krylov space grows before a restart, from 2 to 4096.
+	// By default it is 30, and doubles up to 480 whenever a cycle fails to halve the residual.
+	Vectors int
+	// MaxProducts is the most times that the operator is applied. The default is 10,000.
+	MaxProducts int
+	// Tolerance bounds the residual ‖b − Ax‖, relative to ‖b‖. The default is 1e-12, or 1e-5 in
+	// single precision. Rounding may keep the residual from it. That is an error if it stays
+	// over both Tolerance and 1e-9, or 1e-3 in single precision.
+	Tolerance float64
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// GMRES returns x with Ax = b, for any operator and a value b of any shape, by the restarted
+// method of Saad and Schultz. It measures the residual of what it returns, and fails with
+// [ErrNotConverged] if that does not meet the tolerance.
+func GMRES(ctx context.Context, a Operator, b *graph.Value, opts GMRESOptions) (*graph.Value, error) {
+	x, err := gmres(ctx, a, b, opts)
+	if err != nil {
+		return nil, fmt.Errorf("linalg: GMRES: %w", err)
+	}
+	return x, nil
+}
+
+// linearSearch is the state of a call of GMRES.
+type linearSearch struct {
+	*krylov
+	GMRESOptions
+	b       value
+	largest int // the most that Vectors may become
+}
+
+func gmres(ctx context.Context, a Operator, b value, opts GMRESOptions) (value, error) {
+	if err := checkKrylovOptions(opts.Vectors, opts.MaxProducts, opts.Tolerance); err != nil {
+		return nil, err
+	}
+	s := &linearSearch{GMRESOptions: opts, b: b, largest: cmp.Or(opts.Vectors, 480)}
+	s.Vectors, s.MaxProducts = cmp.Or(opts.Vectors, 30), cmp.Or(opts.MaxProducts, 10_000)
+	var err error
+	if s.krylov, err = newKrylov(a, b, s.Vectors+1); err != nil {
+		return nil, err
+	}
+	defer s.free()
+	s.Tolerance = s.tolerance(s.Tolerance)
+	size, err := normOf(b)
+	switch {
+	case err != nil:
+		return nil, err
+	case !(size <= math.MaxFloat64):
+		return nil, fmt.Errorf("the right-hand side: %w", ErrNotFinite)
+	case size == 0:
+		return b, nil
+	}
+	return s.solve(ctx, size)
+}
+
+// begin returns the guess and its residual, or zero and b if that is the better start.
+func (s *linearSearch) begin(size float64) (x, rest value, residual float64, err error) {
+	if s.Start != nil {
+		t, err := constant(s.Start.StopGradient())
+		if err != nil {
+			return nil, nil, 0, fmt.Errorf("the start: %w", err)
+		}
+		if !slices.Equal(t.Shape(), s.spec.Shape) {
+			return nil, nil, 0, fmt.Errorf("%w: the start is %v, and the right-hand side %v", tensor.ErrShape, t.Spec(), s.spec)
+		}
+		x = graph.Eager(s.backend, t).Convert(s.spec.DType)
+		if rest, residual, err = s.residual(x); err != nil || residual < size {
+			return x, rest, residual, err
+		}
+	}
+	return opkit.ZerosLike(s.b), s.b, size, nil
+}
+
+func (s *linearSearch) residual(x value) (rest value, norm float64, err error) {
+	if err := x.Err(); err != nil {
+		return nil, 0, err
+	}
+	s.products++
+	image, err := s.conform(s.operator(x))
+	if err != nil {
+		return nil, 0, err
+	}
+	rest = s.b.Sub(graph.Eager(s.backend, image))
+	if norm, err = normOf(rest); err == nil && !(norm <= math.MaxFloat64) {
+		err = ErrNotFinite
+	}
+	return rest, norm, err
+}
+
+// solve runs cycles until the true residual is small beside size, which is the norm of b.
+func (s *linearSearch) solve(ctx context.Context, size float64) (value, error) {
+	x, rest, residual, err := s.begin(size)
+	for target := s.Tolerance * size; err == nil && residual > target; {
+		if s.products+1 >= s.MaxProducts {
+			return nil, fmt.Errorf("%w: after %d products the residual is %.2g of the right-hand side; raise MaxProducts, Vectors or Tolerance",
+				ErrNotConverged, s.products, residual/size)
+		}
+		step, estimate, failure := s.cycle(ctx, rest, target)
+		if failure != nil {
+			return nil, failure
+		}
+		best, before := x, residual
+		x = x.Add(step)
+		if rest, residual, err = s.residual(x); err != nil || residual <= max(target, before/2) {
+			continue
+		}
+		// Without rounding errors, the estimate would be the residual.
+		noisy, complete := estimate < residual/2, s.newest == nil
+		switch {
+		case noisy && min(residual, before) <= s.allowance()*size:
+			if residual < before {
+				best = x
+			}
+			return best, nil
+		case !noisy && !complete && s.Vectors < s.largest:
+			s.Vectors *= 2
+			err = s.reserve(s.Vectors + 1)
+		case noisy || residual > before*(1-1e-6):
+			return nil, fmt.Errorf("%w: the residual stays at %.2g of the right-hand side, so the operator is singular, "+
+				"badly conditioned or not linear, or needs more Vectors", ErrNotConverged, min(residual, before)/size)
+		}
+	}
+	return x, err
+}
+
+// cycle returns the step within one Krylov space of rest that leaves the least of it, and
+// the norm of what should be left.
+func (s *linearSearch) cycle(ctx context.Context, rest value, target float64) (step value, left float64, err error) {
+	s.size = 0
+	norm, err := s.extend(ctx, rest)
+	if err != nil {
+		return nil, 0, err
+	}
+	fit := hessenbergFit{rhs: norm}
+	for s.newest != nil && len(fit.columns) < s.Vectors && s.products+1 < s.MaxProducts && fit.residual() > target {
+		column, err := s.grow(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		if !fit.add(column) {
+			break
+		}
+	}
+	if len(fit.columns) == 0 {
+		return opkit.ZerosLike(rest), fit.residual(), nil
+	}
+	step, err = s.vector(0, columnsOf(fit.solution(), 1))
+	return step, fit.residual(), err
+}
+
+// hessenbergFit is a least-squares problem with a Hessenberg matrix, which rotations keep
+// triangular as it grows.
+type hessenbergFit struct {
+	columns   [][]complex128
+	rhs       []complex128
+	rotations [][2]complex128
+}
+
+// add adds a column, unless it depends on the others.
+func (f *hessenbergFit) add(column []complex128) bool {
+	rotate := func(g [2]complex128, x []complex128) {
+		x[0], x[1] = cmplx.Conj(g[0])*x[0]+cmplx.Conj(g[1])*x[1], g[0]*x[1]-g[1]*x[0]
+	}
+	for i, g := range f.rotations {
+		rotate(g, column[i:])
+	}
+	j := len(f.columns)
+	pivot := complex(math.Hypot(cmplx.Abs(column[j]), cmplx.Abs(column[j+1])), 0)
+	if pivot == 0 {
+		return false
+	}
+	g := [2]complex128{column[j] / pivot, column[j+1] / pivot}
+	column[j] = pivot
+	f.columns, f.rotations, f.rhs = append(f.columns, column), append(f.rotations, g), append(f.rhs, 0)
+	rotate(g, f.rhs[j:])
+	return true
+}
+
+func (f *hessenbergFit) residual() float64 { return cmplx.Abs(f.rhs[len(f.columns)]) }
+
+func (f *hessenbergFit) solution() []complex128 {
+	y := slices.Clone(f.rhs[:len(f.columns)])
+	for j, column := range slices.Backward(f.columns) {
+		y[j] /= column[j]
+		for i, x := range column[:j] {
+			y[i] -= x * y[j]
+		}
+	}
+	return y
+}
