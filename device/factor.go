@@ -58,6 +58,10 @@ const (
 	// and r (N+1) such that w = [Q q]r, where q is a unit vector orthogonal to Q. If w
 	// lies in the span of Q, then q and the last of r are zero.
 	ExtendQR
+	// Eig takes A (M×M) and gives its right eigenvectors (M×M) and its eigenvalues (M, by descending
+	// magnitude), both complex. Each vector has the norm 1, and its largest element is real and
+	// positive. If A is real, each value above the real axis is followed by its conjugate.
+	Eig
 )
 
 // Errors of a [Factorizer].

@@ -50,9 +50,10 @@ func losses(square bool) map[string]loss {
 			u, s, vh := linalg.SVD(a)
 			return probe(u.Mul(s.Cos()).MatMul(vh)).Add(probe(u.Abs())).Add(probe(vh.Abs()))
 		},
-		"qr":   func(a value) value { q, r := linalg.QR(a); return probe(q).Add(probe(r)) },
-		"lq":   func(a value) value { l, q := linalg.LQ(a); return probe(q).Add(probe(l)) },
-		"norm": func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
+		"qr":    func(a value) value { q, r := linalg.QR(a); return probe(q).Add(probe(r)) },
+		"lq":    func(a value) value { l, q := linalg.LQ(a); return probe(q).Add(probe(l)) },
+		"polar": func(a value) value { u, p := linalg.Polar(a); return probe(u).Add(probe(p)) },
+		"norm":  func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
 	}
 	for how := linalg.AbsorbNone; how <= linalg.AbsorbEvenly; how++ {
 		all[fmt.Sprint("truncated svd ", how)] = splitLoss(linalg.TruncatedSVD, linalg.Truncation{MaxRank: 2, Absorb: how})
@@ -64,6 +65,10 @@ func losses(square bool) map[string]loss {
 		all["eigh"] = func(a value) value { w, v := linalg.Eigh(a); return probe(v.Mul(w.Cos()).MatMul(adjoint(v))) }
 		all["function"] = func(a value) value {
 			return probe(linalg.HermitianFunc(a, func(x value) value { return x.Mul(a.Sum().Real().Cos()).ScaleComplex(1i).Exp() }))
+		}
+		all["eig"] = func(a value) value {
+			w, v := linalg.Eig(a)
+			return probe(w).Add(probe(v.Mul(w))).Add(probe(w.Slice(0, 0, 1, 1)))
 		}
 		all["expm"] = func(a value) value { return probe(linalg.Expm(a.Scale(0.5))) }
 		all["solve"] = func(a value) value {

@@ -121,14 +121,28 @@ func (t *Tensor) LQ(left ...Index) (l, q *Tensor) {
 	return l, q
 }
 
+// Polar returns the isometry that is nearest to t as a matrix from the other indices to the
+// given ones, as linalg.Polar finds it. It has the indices of t. A symmetric tensor has one for each charge.
+func (t *Tensor) Polar(left ...Index) *Tensor {
+	isometry := func(a *graph.Value) *graph.Value { u, _ := linalg.Polar(a); return u }
+	if t.IsSymmetric() {
+		return t.blockMatrix("polar", left).mapped(isometry)
+	}
+	return t.matrix("polar", left, except(t.Indices(), left)).mapped(isometry)
+}
+
+// mapped returns the tensor that has f of the matrix, which must keep its shape.
+func (m matrix) mapped(f func(*graph.Value) *graph.Value) *Tensor {
+	return named(m.op, f(m.value).ReshapeSym(m.shape...), slices.Concat(m.rows, m.cols))
+}
+
 // Expm returns the exponential of t as a matrix from the indices in right to their
 // partners in left, which for a symmetric tensor are as in [Tensor.Eigh].
 func (t *Tensor) Expm(left, right []Index) *Tensor {
 	if t.IsSymmetric() {
-		return t.blockOperator("expm", left, right, true).exponential()
+		return t.blockOperator("expm", left, right, true).mapped(linalg.Expm).twistColumnKets()
 	}
-	m := t.square("expm", left, right)
-	return named(m.op, linalg.Expm(m.value).ReshapeSym(m.shape...), slices.Concat(left, right))
+	return t.square("expm", left, right).mapped(linalg.Expm)
 }
 
 // Norm returns the Frobenius norm, a real scalar.

@@ -62,11 +62,11 @@ func (t *Tensor) twistColumnKets() *Tensor {
 	return t.Twist(indicesOf(slices.DeleteFunc(t.Legs()[t.structure.Split:], func(l Leg) bool { return l.In }))...)
 }
 
-func (m blockMatrix) exponential() *Tensor {
+func (m blockMatrix) mapped(f func(*graph.Value) *graph.Value) *Tensor {
 	if m.Err() != nil {
 		return m.Tensor
 	}
-	return ofBlocks(m.blocks().MapMatrices(linalg.Expm), m.indices).twistColumnKets()
+	return ofBlocks(m.blocks().MapMatrices(f), m.indices)
 }
 
 func (m blockMatrix) truncated(factorize func([]*graph.Value, linalg.Truncation) ([]linalg.Factors, *graph.Value), t linalg.Truncation) Factors {

@@ -29,6 +29,7 @@ func TestFactorizations(t *testing.T) {
 			bond := q.Indices("bond")[0]
 			same(t, "a QR", q.Mul(r), a)
 			same(t, "its isometry", q.Conj().Prime(bond).Mul(q), network.Delta(tensor.Float64, bond, bond.Prime()))
+			same(t, "a polar factor", a.Polar(left...), f.Left.Mul(f.Right))
 
 			f = a.SVD(linalg.Truncation{Cutoff: 0.2, Absorb: linalg.AbsorbEvenly}, left...)
 			if miss := number(f.Left.Mul(f.Right).Sub(a).Norm().Div(a.Norm())); !(math.Abs(miss*miss-number(f.Discarded)) < 1e-12) {

@@ -24,6 +24,7 @@ import (
 var counts = map[device.FactorKind][2]int{
 	device.SVD: {3, 1}, device.QR: {2, 1}, device.Eigh: {2, 1}, device.EighByMagnitude: {2, 1},
 	device.Solve: {1, 2}, device.MatrixExp: {1, 1}, device.Norm: {1, 1}, device.ExtendQR: {2, 2},
+	device.Eig: {2, 1},
 }
 
 // Run is device.Factorizer's Factorize.
@@ -86,6 +87,10 @@ func (s *solver[T, R]) run(f device.Factorization, results, operands []unsafe.Po
 	case device.MatrixExp:
 		if m > 0 {
 			s.exp(compact[T](results[0], m, m), compact[T](operands[0], m, m))
+		}
+	case device.Eig:
+		if m > 0 {
+			s.eig(results[0], results[1], compact[T](operands[0], m, m))
 		}
 	case device.Norm:
 		*(*R)(results[0]) = R(s.norm(unsafe.Slice((*T)(operands[0]), m*n)))

@@ -87,9 +87,12 @@ func blockWidth[T scalar](count int) int {
 
 // apply multiplies c by all the reflections. If c is diagonal, saying so saves work.
 func (s *solver[T, R]) apply(h reflectors[T], c matrix[T], diagonal bool) {
-	count := len(h.tau)
-	b := newReflectorBlock[T](s.work, blockWidth[T](count), c.rows, c.cols)
-	for j1 := count; j1 > 0; {
+	s.applyWith(newReflectorBlock[T](s.work, blockWidth[T](len(h.tau)), c.rows, c.cols), h, c, diagonal)
+}
+
+// applyWith is apply in the given memory.
+func (s *solver[T, R]) applyWith(b *reflectorBlock[T], h reflectors[T], c matrix[T], diagonal bool) {
+	for j1 := len(h.tau); j1 > 0; {
 		j0, first := (j1-1)/b.width*b.width, 0
 		if diagonal {
 			first = j0
