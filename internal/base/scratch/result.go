@@ -39,6 +39,9 @@ var churn atomic.Int64
 // get new pages, which the system must clear, while dead ones wait to be
 // collected. So these are collected first, if there is little to scan.
 func Result(n int) unsafe.Pointer {
+	if guest.Load() {
+		return hostmem.Uninit(n)
+	}
 	if n >= collectFrom || n >= slowFrom && gap() > slowGap {
 		if heap("/gc/scan/total:bytes") < max(n/32, 1<<20) {
 			runtime.GC()

@@ -93,7 +93,7 @@ func RoundUp(n int) int { return (n + Align - 1) &^ (Align - 1) }
 func sweep() {
 	mu.Lock()
 	defer mu.Unlock()
-	idle = slices.DeleteFunc(idle, func(b Buffer) bool { return b.stale })
+	idle = slices.DeleteFunc(idle, drop)
 	for i := range idle {
 		idle[i].stale = true
 	}

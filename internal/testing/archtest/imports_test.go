@@ -39,7 +39,7 @@ func TestImportsPointDownwards(t *testing.T) {
 			t.Errorf("%s is in no layer", pkg)
 		}
 		for _, imported := range fields[1:] {
-			if imported == "C" {
+			if imported == "C" && pkg != module+"cmd/libtfx" {
 				t.Errorf("%s needs cgo", pkg)
 			} else if above := layer(imported); above > layer(pkg) {
 				t.Errorf("%s imports %s, from the layer of %s", pkg, imported, layers[above].name)

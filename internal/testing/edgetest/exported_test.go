@@ -54,7 +54,7 @@ var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "netw
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
-	tensor.FromCMatrix, tensor.FromColMajor[float64], tensor.FromMatrix, tensor.FromRowMajor[float64], tensor.FromVector,
+	tensor.FromCMatrix, tensor.FromColMajor[float64], tensor.FromMatrix, tensor.FromRowMajor[float64], tensor.FromStrided[float64], tensor.FromVector,
 	tensor.Identity, tensor.ParseDType, tensor.Promote, tensor.Random, tensor.Scalar[float64], tensor.Zeros,
 	dotgeneral.Count, dotgeneral.Modulo, dotgeneral.ParseSemiring, device.Attest, device.Dot,
 	device.Download, device.Of, device.Upload, cpu.Default, cpu.New, cpu.SupportedKernels,
