@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/internal/base/hook"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/tensor"
 )
@@ -114,6 +115,15 @@ func (n *Node) reapply(inputs ...*Value) ([]*Value, error) {
 		return nil, failed.err
 	}
 	return slices.Clone(outputs), nil
+}
+
+// recall is reapply for an eager node, on inputs that equal its own. It computes nothing.
+func (n *Node) recall(inputs ...*Value) ([]*Value, error) {
+	if failed := firstFailure(n.op.Name(), inputs); failed != nil {
+		return nil, failed.err
+	}
+	outputs, err := computed(n.op, inputs, nil, lists.Map(n.outputs, dataOf), n.site)
+	return slices.Clone(outputs), err
 }
 
 // Position returns the line, outside tfx, that made a traced or recorded node. One

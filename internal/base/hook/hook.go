@@ -7,7 +7,7 @@ import "sync/atomic"
 
 // Graph holds the functions, which package backstage describes.
 var Graph struct {
-	Attach, Blame, Context, Dot, DotLabeled, Evaluate, Expand, MetaText, Parameter, Reapply, Record any
+	Attach, Blame, Context, Dot, DotLabeled, Evaluate, Expand, MetaText, Parameter, Reapply, Recall, Record any
 
 	Argument, Data, Edges, IsWeak, JitOf, Keep, Now, Recorders, Results, SharedMeta, Placeholder, Superseded any
 }

@@ -26,6 +26,7 @@ var (
 	MetaText   = hook.Graph.MetaText.(func(m graph.Meta, name func(value) string) string)
 	Parameter  = hook.Graph.Parameter.(func(graph.Meta) value)
 	Reapply    = hook.Graph.Reapply.(func(n *graph.Node, inputs ...value) ([]value, error))
+	Recall     = hook.Graph.Recall.(func(n *graph.Node, inputs ...value) ([]value, error))
 	Record     = hook.Graph.Record.(func(r hook.Recorder, v value, marks ...hook.Recorder) value)
 
 	Argument    = hook.Graph.Argument.(func(like value, in *hook.Jit) value)

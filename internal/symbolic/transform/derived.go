@@ -81,6 +81,11 @@ type derived struct {
 	serial uint64 // if it will call the user's rules, a number that no other op has
 }
 
+// transformed is an op that is made from another.
+type transformed interface{ original() graph.Op }
+
+func (d derived) original() graph.Op { return d.base }
+
 var lastSerial atomic.Uint64
 
 // derive is like Nested.Derive, on any shapes.

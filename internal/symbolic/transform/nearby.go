@@ -54,7 +54,7 @@ func (l locator) sample(path Path, err error) (x sample, ok bool) {
 	if err != nil {
 		return x, false
 	}
-	tangents, _, err := probe(path.Sources, l.direction, path.Outputs, l.Constant)
+	tangents, _, err := probe(path.Sources, l.direction, path.Outputs, l.Constant, false)
 	return sample{Path: path, weight: 1, tangents: tangents}, err == nil && isFinite(tangents)
 }
 

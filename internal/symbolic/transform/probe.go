@@ -35,13 +35,16 @@ type Fragile interface {
 // fragile reports whether a probe of the step may find NaN of a rule's making.
 func (s *step) fragile() bool {
 	base := s.Op()
-	for d, ok := base.(derived); ok; d, ok = base.(derived) {
-		base = d.base
+	for d, ok := base.(transformed); ok; d, ok = base.(transformed) {
+		base = d.original()
+	}
+	if op, ok := base.(implicit); ok {
+		return op.mayBeWrong(s.in, s.out)
 	}
 	rules := RulesOf(base)
 	if op, ok := base.(Fragile); ok {
-		_, transformed := s.Op().(derived)
-		return rules.Probe != nil && !rules.Zero && (transformed || s.out[0].IsTraced() || !op.Regular(s.in, s.out))
+		_, isDerived := s.Op().(derived)
+		return rules.Probe != nil && !rules.Zero && (isDerived || s.out[0].IsTraced() || !op.Regular(s.in, s.out))
 	}
 	if bodies := bodiesOf(base); bodies != nil {
 		return slices.ContainsFunc(bodies, func(f *Function) bool { return f.fragile() })
@@ -57,6 +60,17 @@ func (s *step) fragile() bool {
 	outputs, err := backstage.Expand(context.Background(), s.Op().(graph.Expander), params)
 	steps, _ := between(params, outputs, Derivatives)
 	return err == nil && slices.ContainsFunc(steps, (*step).fragile)
+}
+
+// factorizes reports whether the step may be fragile at other inputs, or in a higher derivative.
+func (s *step) factorizes() bool {
+	switch op := s.Op().(type) {
+	case implicit:
+		return op.mayBeWrong(nil, nil)
+	case Fragile:
+		return !RulesOf(s.Op()).Zero
+	}
+	return s.fragile()
 }
 
 // isCore reports whether op is a contraction or one of package graph.
@@ -85,12 +99,15 @@ func bodiesOf(op graph.Op) (bodies []*Function) {
 }
 
 // probe returns the tangents of outputs that are not zero. If the graph is eager, it also
-// returns the first fragile step to give NaN, if there is one.
-func probe(sources, direction, outputs []value, detached bool) (tangents []value, culprit *step, err error) {
+// returns the first fragile step to give NaN, if there is one. If it is rough, the tangents need not be accurate.
+func probe(sources, direction, outputs []value, detached, rough bool) (tangents []value, culprit *step, err error) {
 	tangents, err = push(sources, direction, outputs, func(s *step, tangents []value) ([]value, error) {
 		seen := *s
 		if detached {
 			seen.in, seen.out = lists.Map(s.in, value.StopGradient), lists.Map(s.out, value.StopGradient)
+		}
+		if op, ok := s.Op().(implicit); ok && rough {
+			seen.rules.Probe = op.roughly().Probe
 		}
 		results, err := seen.push(Probing, tangents)
 		if err == nil && culprit == nil && !s.out[0].IsTraced() && s.fragile() && isFinite(tangents) && !isFinite(results) {

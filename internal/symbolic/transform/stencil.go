@@ -59,10 +59,7 @@ func Locate(p Problem) (Stencil, error) {
 	}
 	p.Constant = p.Constant || !slices.ContainsFunc(p.Outputs, opkit.IsTracked)
 	// Higher derivatives fail at gaps that are wide enough for the first.
-	if !slices.ContainsFunc(steps, func(s *step) bool {
-		_, fragile := s.Op().(Fragile)
-		return fragile && !p.Constant && !s.rules.Zero || s.fragile()
-	}) {
+	if !slices.ContainsFunc(steps, func(s *step) bool { return !p.Constant && s.factorizes() || s.fragile() }) {
 		return own, nil
 	}
 	traced := slices.ContainsFunc(p.Outputs, value.IsTraced)
@@ -73,7 +70,7 @@ func Locate(p Problem) (Stencil, error) {
 	l.gain = gainOf(steps, p.Sources, l.heading, l.epsilon)
 	l.direction = lists.Map(l.heading, func(v value) value { return orNil(v, l.amplified) })
 	l.higher = !p.Constant || slices.ContainsFunc(steps, func(s *step) bool { _, ok := s.Op().(taint); return ok })
-	tangents, culprit, err := probe(p.Sources, l.direction, p.Outputs, p.Constant)
+	tangents, culprit, err := probe(p.Sources, l.direction, p.Outputs, p.Constant, true)
 	switch {
 	case err != nil:
 		return own, err
@@ -187,7 +184,7 @@ func gainOf(steps []*step, sources, direction []value, epsilon float64) value {
 	if matrices == nil {
 		return nil
 	}
-	tangents, _, err := probe(sources, direction, matrices, true)
+	tangents, _, err := probe(sources, direction, matrices, true, true)
 	if err != nil || !slices.Contains(opkit.Present(tangents), true) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/internal/base/hostmem"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/run/lower"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 )
 
@@ -60,13 +61,16 @@ func (s *step) carries(i int, flow Flow) bool {
 const stepBytes = 256
 
 // A walker follows a graph, and asks for the memory of each step.
-type walker struct{ ask func(bytes float64) error }
+type walker struct {
+	ask    func(bytes float64) error
+	strict bool // whether it refuses to differentiate what has leaked from a recording
+}
 
 var (
 	// careful is for the history of an eager derivative, which may be most of the memory.
-	careful = walker{hostmem.Check}
+	careful = walker{hostmem.Check, true}
 	// certain never fails.
-	certain = walker{func(float64) error { return nil }}
+	certain = walker{func(float64) error { return nil }, false}
 )
 
 func history(outputs []value, after uint64, flow Flow) []*step {
@@ -99,6 +103,9 @@ func (w walker) history(outputs []value, after uint64, flow Flow) ([]*step, erro
 		}
 		if flow == Derivatives {
 			steps[i].rules = RulesOf(steps[i].Op())
+			if w.strict && steps[i].isSealed() {
+				return nil, backstage.Blame(steps[i].Node, opkit.Metas(steps[i].in), errLeaked)
+			}
 		}
 		for k, v := range steps[i].in {
 			if steps[i].carries(k, flow) {

@@ -1,0 +1,269 @@
+package transform
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/cache"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
+	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/tensor"
+)
+
+// If x solves g(x, p) = 0, its tangent solves ∂g/∂x·dx + ∂g/∂p·dp = 0, and a cotangent passes
+// through the transpose of that equation. Either is an equation of the same kind, with a linear
+// g, so one op serves for derivatives of every order.
+
+// implicit is the op that gives the solution of an equation. It takes a guess at each of its
+// unknowns, and then the parameters.
+type implicit struct {
+	name     string
+	unknowns int
+	// body takes the unknowns and the parameters. It is a *recording, a *Function or an affine.
+	body interface {
+		Call(args ...value) ([]value, error)
+		fmt.Stringer
+		UserRuled
+	}
+	// fixed says that the body gives x back at the solution, and not zero.
+	fixed bool
+	opts  FixedPointOptions
+	// lenient asks for the best solution that can be found, and never an error.
+	lenient bool
+}
+
+// Root returns eager values x, at which residual vanishes, with the derivatives that follow from
+// that with respect to what residual captures. It calls residual once, which must give a value like each of x.
+func Root(name string, residual Func, x []value, opts SolveOptions) ([]value, error) {
+	x = constants(x)
+	if err := opkit.Check(name, x...); err != nil {
+		return nil, err
+	}
+	r, outputs, err := record(residual, x)
+	if err = cmp.Or(err, opkit.Check(name, outputs...)); err != nil {
+		return nil, err
+	}
+	if !alike(x, outputs) {
+		return nil, graph.Fail(name, fmt.Errorf("%w: the residual is %v, which must be eager and like the solution", tensor.ErrShape, opkit.Metas(outputs)), x...).Err()
+	}
+	return implicit{name: name, opts: FixedPointOptions{DerivativeTolerance: opts.Tolerance, MaxProducts: opts.MaxProducts}}.solvedBy(x, r)
+}
+
+// solvedBy returns x as the solution of the equation that was recorded at it, if one was.
+func (op implicit) solvedBy(x []value, r *recording) ([]value, error) {
+	if r == nil {
+		return x, nil
+	}
+	op.unknowns, op.body = len(x), r
+	return backstage.Attach(op, slices.Concat(x, r.params[len(x):]), lists.Map(x, backstage.Data)...)
+}
+
+// alike reports whether two lists are eager, and have the same dtypes and shapes.
+func alike(x, y []value) bool {
+	return slices.EqualFunc(x, y, func(v, w value) bool {
+		return !v.IsTraced() && !w.IsTraced() && v.DType() == w.DType() && hasShape(v, w.Dims())
+	})
+}
+
+func (op implicit) Name() string { return op.name }
+
+func (op implicit) Attrs() []graph.Attr {
+	return []graph.Attr{
+		{Name: "body", Value: op.body}, {Name: "unknowns", Value: op.unknowns}, {Name: "fixed", Value: op.fixed}, {Name: "lenient", Value: op.lenient},
+		{Name: "tolerances", Value: []float64{op.opts.Tolerance, op.opts.DerivativeTolerance}},
+		{Name: "limits", Value: []int{op.opts.MaxIterations, op.opts.MaxProducts}},
+	}
+}
+
+func (op implicit) Infer(in []graph.Meta) ([]graph.Meta, error) {
+	if len(in) < op.unknowns {
+		return nil, opkit.ErrInputs
+	}
+	return in[:op.unknowns], nil
+}
+
+// HasUserRules implements [UserRuled].
+func (op implicit) HasUserRules() bool { return op.body.HasUserRules() }
+
+// mayBeWrong reports whether the rules of the body may be wrong at the given inputs and outputs.
+func (op implicit) mayBeWrong(in, out []value) bool {
+	switch body := op.body.(type) {
+	case *recording:
+		if len(in) == len(body.params) && len(out) == op.unknowns && body.isAt(slices.Concat(out, in[op.unknowns:])) {
+			return body.fragile()
+		}
+		return body.factorizes
+	case *Function:
+		return body.fragile()
+	}
+	return false
+}
+
+// linearization is a call of the body at the solution.
+type linearization struct {
+	implicit
+	x, params, outputs []value
+	traced             bool
+}
+
+// linearize keeps the history from the unknowns and from the marked parameters.
+func (op implicit) linearize(in, out []value, marked []bool) (linearization, error) {
+	n := op.unknowns
+	args := slices.Concat(out, in[n:])
+	sources, outputs, err := Track(op.body.Call, args, slices.Concat(all(n), marked[n:]))
+	return linearization{op, sources[:n], sources[n:], outputs, slices.ContainsFunc(args, value.IsTraced)}, err
+}
+
+// linearParts has the linear functions of recent eager derivatives. An optimizer asks for the
+// same one at every step, and so compiles it once.
+var linearParts = cache.New[*Function](memoBytes)
+
+// solve returns the solution of the tangent equation, or of its transpose, whose constant term is b.
+func (l linearization) solve(mode Mode, b []value) (solution []value, err error) {
+	if !slices.Contains(opkit.Present(b), true) {
+		return b, nil
+	}
+	seeds := opkit.Parameters(l.x)
+	if !l.traced {
+		// On these, unlike parameters, each rule is expanded now, and computes its coefficients once.
+		seeds = lists.Map(l.x, func(v value) value { shape, _ := v.Shape(); return graph.Input(v.DType(), shape...) })
+	}
+	var images []value
+	if mode == Reverse {
+		images, err = Pull(l.x, l.outputs, seeds)
+	} else {
+		images, err = Push(Linearized, l.x, seeds, l.outputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o := dependents(seeds, opkit.OrZeros(images, l.x))
+	var linear *Function
+	if l.traced || o.hasUserRules() {
+		linear, o.captured, err = o.close()
+	} else {
+		linear, err = o.remembered(linearParts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	op := l.implicit
+	op.body = affine{linear, op.unknowns}
+	return graph.ApplyAll(op, slices.Concat(lists.Map(l.x, opkit.ZerosLike), opkit.OrZeros(b, l.x), o.captured)...)
+}
+
+// affine is the function L·v + b. It takes v, b and then the coefficients of L.
+type affine struct {
+	linear   *Function
+	unknowns int
+}
+
+func (a affine) Call(args ...value) ([]value, error) {
+	n := a.unknowns
+	images, err := a.linear.Call(slices.Concat(args[:n], args[2*n:])...)
+	if err != nil {
+		return nil, err
+	}
+	return addScaled(images, args[n:2*n], 1), nil
+}
+
+func (a affine) String() string { return "affine " + a.linear.String() }
+
+func (a affine) HasUserRules() bool { return a.linear.HasUserRules() }
+
+func (op implicit) JVP(in, out, tangents []value) ([]value, error) {
+	l, err := op.linearize(in, out, opkit.Present(tangents))
+	if err != nil {
+		return nil, err
+	}
+	b, err := Push(Linearized, l.params, tangents[op.unknowns:], l.outputs)
+	if err != nil {
+		return nil, err
+	}
+	return l.solve(Forward, b)
+}
+
+func (op implicit) VJP(in, out, cotangents []value, wanted []bool) ([]value, error) {
+	l, err := op.linearize(in, out, wanted)
+	if err != nil {
+		return nil, err
+	}
+	adjoint, err := l.solve(Reverse, cotangents)
+	if err != nil {
+		return nil, err
+	}
+	found, err := Pull(l.params, l.outputs, adjoint)
+	return append(make([]value, op.unknowns), found...), err
+}
+
+// Probe implements Prober. Only the true tangent of the solution shows which multiplets are split,
+// so it is found first, and then probed. Whatever is in doubt feeds back into all of it.
+func (op implicit) Probe(in, out, tangents []value) ([]value, error) {
+	// If there is no solution, it is for the derivative itself to say so.
+	op.lenient = true
+	found, err := op.JVP(in, out, tangents)
+	if err != nil || !op.mayBeWrong(in, out) && !op.isDifferentiated(in) {
+		return found, err
+	}
+	l, err := op.linearize(in, out, opkit.Present(tangents))
+	if err != nil {
+		return nil, err
+	}
+	probed, err := Push(Probing, slices.Concat(l.x, l.params), slices.Concat(found, tangents[op.unknowns:]), l.outputs)
+	if err != nil {
+		return nil, err
+	}
+	doubt := doubtOf(probed)
+	return lists.Map(found, func(v value) value { return orNil(v, func(v value) value { return graph.Apply(taint{}, v, doubt) }) }), nil
+}
+
+// isDifferentiated reports whether a probe on these inputs will be probed in turn, through factorizations.
+func (op implicit) isDifferentiated(in []value) bool {
+	return op.mayBeWrong(nil, nil) && slices.ContainsFunc(in, opkit.IsTracked)
+}
+
+// roughly returns the op for a probe that only asks whether the tangent is in doubt.
+func (op implicit) roughly() implicit {
+	op.opts.DerivativeTolerance = max(op.opts.DerivativeTolerance, 1e-3)
+	return op
+}
+
+func (op implicit) Batch(in []value, batched []bool) ([]value, error) {
+	return graph.ApplyAll(oneByOne{derived{base: op, Derivation: Derivation{Batched, batched, all(op.unknowns)}}}, in...)
+}
+
+// oneByOne is a batch of an op that is applied to each member in turn, so that each meets the tolerance.
+type oneByOne struct{ derived }
+
+func (m oneByOne) Expand(_ context.Context, in []value) ([]value, error) {
+	n, _ := BatchSize(in, m.In).Int()
+	members := make([][]value, len(m.Out))
+	for k := range n {
+		args := slices.Clone(in)
+		for i, v := range in {
+			if m.In[i] {
+				args[i] = v.Index(v.Rank()-1, k)
+			}
+		}
+		out, err := graph.ApplyAll(m.base, args...)
+		if err != nil {
+			return nil, err
+		}
+		for i, v := range out {
+			members[i] = append(members[i], Repeat(v, graph.Size(1)))
+		}
+	}
+	out := slices.Clone(in[:len(members)])
+	for i, list := range members {
+		if n > 0 {
+			out[i] = graph.Concatenate(list[0].Rank()-1, list...)
+		} else if !m.In[i] {
+			out[i] = Repeat(out[i], graph.Size(0))
+		}
+	}
+	return out, nil
+}
