@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
 )
@@ -33,12 +34,41 @@ type GMRESOptions struct {
 // GMRES returns x with Ax = b, for any operator and a value b of any shape, by the restarted
 // method of Saad and Schultz. It measures the residual of what it returns, and fails with
 // [ErrNotConverged] if that does not meet the tolerance.
+//
+// It can be differentiated, with respect to b and to whatever the operator captures, by solving
+// another system. If b or a product is traced, it is an op of that graph, and ignores Start.
 func GMRES(ctx context.Context, a Operator, b *graph.Value, opts GMRESOptions) (*graph.Value, error) {
-	x, err := gmres(ctx, a, b, opts)
+	x, err := differentiableGMRES(ctx, a, b, opts)
 	if err != nil {
 		return nil, fmt.Errorf("linalg: GMRES: %w", err)
 	}
 	return x, nil
+}
+
+func differentiableGMRES(ctx context.Context, a Operator, b value, opts GMRESOptions) (x value, err error) {
+	if err := checkKrylovOptions(opts.Vectors, opts.MaxProducts, opts.Tolerance); err != nil {
+		return nil, err
+	}
+	w, how := &watcher{operator: a}, inversion{vectors: opts.Vectors, maxProducts: opts.MaxProducts, tolerance: opts.Tolerance}
+	if !b.IsTraced() {
+		x, err = gmres(ctx, w.constants(), b.StopGradient(), opts)
+	}
+	switch {
+	case b.IsTraced() || w.traced:
+		x = how.solve(a, b)
+		return x, x.Err()
+	case err != nil || !w.recorded && !b.IsRecorded():
+		return x, err
+	}
+	c, captured, err := closureOf(a, b)
+	if err != nil {
+		return nil, err
+	}
+	out, err := backstage.Attach(inverse{c, how}, slices.Concat([]value{b}, captured), backstage.Data(x))
+	if err != nil {
+		return nil, err
+	}
+	return out[0], nil
 }
 
 // linearSearch is the state of a call of GMRES.
@@ -50,11 +80,8 @@ type linearSearch struct {
 }
 
 func gmres(ctx context.Context, a Operator, b value, opts GMRESOptions) (value, error) {
-	if err := checkKrylovOptions(opts.Vectors, opts.MaxProducts, opts.Tolerance); err != nil {
-		return nil, err
-	}
 	s := &linearSearch{GMRESOptions: opts, b: b, largest: cmp.Or(opts.Vectors, 480)}
-	s.Vectors, s.MaxProducts = cmp.Or(opts.Vectors, 30), cmp.Or(opts.MaxProducts, 10_000)
+	s.Vectors, s.MaxProducts = cmp.Or(opts.Vectors, 30), cmp.Or(opts.MaxProducts, defaultProducts)
 	var err error
 	if s.krylov, err = newKrylov(a, b, s.Vectors+1); err != nil {
 		return nil, err
@@ -68,7 +95,7 @@ func gmres(ctx context.Context, a Operator, b value, opts GMRESOptions) (value, 
 	case !(size <= math.MaxFloat64):
 		return nil, fmt.Errorf("the right-hand side: %w", ErrNotFinite)
 	case size == 0:
-		return b, nil
+		return opkit.ZerosLike(b), nil
 	}
 	return s.solve(ctx, size)
 }

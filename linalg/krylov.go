@@ -21,12 +21,18 @@ import (
 // result, because it ran out of products or because of rounding errors.
 var ErrNotConverged = errors.New("not converged")
 
+var errNoOperator = errors.New("the operator is nil")
+
 // Operator is a linear function of eager values. Its result must have the shape of its
-// argument, and a dtype that promotes to the argument's.
+// argument, and a dtype that promotes to the argument's. If a derivative is due through it, it is
+// also called on a placeholder, so it must then not read its argument's elements.
 type Operator func(v *graph.Value) *graph.Value
 
 // maxVectors bounds the size of a Krylov space, far above any use.
 const maxVectors = 4096
+
+// defaultProducts is how often a method may apply its operator for each result.
+const defaultProducts = 10_000
 
 // krylov is an orthonormal basis that grows by applying an operator to its newest vector.
 type krylov struct {
@@ -51,7 +57,7 @@ func newKrylov(operator Operator, v value, capacity int) (*krylov, error) {
 	case err != nil:
 		return nil, err
 	case operator == nil:
-		return nil, errors.New("the operator is nil")
+		return nil, errNoOperator
 	case !opkit.IsInexact(t.DType()):
 		return nil, fmt.Errorf("%w: it takes a floating-point or complex vector; cast the %v one", tensor.ErrDType, t.DType())
 	}
@@ -97,9 +103,9 @@ func constant(v value) (*tensor.Tensor, error) {
 	case v.Err() != nil:
 		return nil, v.Err()
 	case v.IsTraced():
-		return nil, errors.New("a vector is traced, and Krylov methods need eager ones")
+		return nil, errors.New("a vector is traced, and this method needs eager ones")
 	case v.IsRecorded():
-		return nil, errors.New("a vector is being differentiated, and Krylov methods have no derivative; use StopGradient")
+		return nil, errors.New("a vector is being differentiated, and this method has no derivative; use StopGradient")
 	}
 	t, err := v.Tensor()
 	if err != nil {

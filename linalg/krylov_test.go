@@ -118,7 +118,7 @@ func TestKrylovErrors(t *testing.T) {
 		"nil or zero":              plain(a, nil),
 		"start is zero":            plain(a, v.Scale(0)),
 		"traced":                   plain(a, graph.Input(tensor.Float64, 40)),
-		"no derivative":            plain(operator(tape.Variable(general).Value()), v),
+		"no derivative":            lanczos(operator(tape.Variable(general.Add(adjoint(general))).Value()), v, linalg.LanczosOptions{MaxProducts: 3}),
 		"cast the int32":           plain(a, v.Cast(tensor.Int32)),
 		"not Hermitian":            plain(operator(general), v),
 		"gave float64[3]":          plain(func(value) value { return vector(1, 2, 3) }, v),

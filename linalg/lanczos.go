@@ -38,6 +38,8 @@ type LanczosOptions struct {
 // Eigenpairs is what [Lanczos] has found, the most extreme first.
 type Eigenpairs struct {
 	Values []float64
+	// Eigenvalues has the same numbers as real scalars, through which derivatives pass.
+	Eigenvalues []*graph.Value
 	// Vectors are orthonormal, and have the shape and dtype of the start.
 	Vectors []*graph.Value
 	// Residuals are the norms of Av − λv, to within the rounding errors of a product.
@@ -60,13 +62,29 @@ type Eigenpairs struct {
 // leaves zero, are zero in every vector. It leaves the sector only if that has fewer than
 // Count states. A random start overlaps everything.
 //
-// It has no derivative, but that of an eigenvalue is the derivative of ⟨v, Av⟩ with v held fixed.
+// The Eigenvalues and the Vectors can be differentiated with respect to whatever the operator
+// captures, if they have converged. A quantity must not depend on the phase of a vector.
 func Lanczos(ctx context.Context, a Operator, start *graph.Value, opts LanczosOptions) (Eigenpairs, error) {
-	pairs, err := lanczos(ctx, a, start, opts)
+	w := &watcher{operator: a}
+	pairs, system, err := lanczos(ctx, w.constants(), start.StopGradient(), opts)
+	switch {
+	case err != nil:
+	case !pairs.Converged && (w.recorded || start.IsRecorded()):
+		err = fmt.Errorf("the pairs have %w, and so have no derivative; raise MaxProducts, or use StopGradient", ErrNotConverged)
+	case w.recorded:
+		opts.MaxProducts = 0
+		err = system.differentiable(opts, a, start.StopGradient())
+	}
 	if err != nil {
 		return Eigenpairs{}, fmt.Errorf("linalg: Lanczos: %w", err)
 	}
+	pairs.Eigenvalues, pairs.Vectors = system.values, system.vectors
 	return pairs, nil
+}
+
+func (opts LanczosOptions) find(ctx context.Context, a Operator, start value) (eigensystem, error) {
+	_, system, err := lanczos(ctx, a, start, opts)
+	return system, err
 }
 
 // eigenSearch is the state of a call. It seeks the lowest eigenvalues of sign times the operator.
@@ -87,29 +105,29 @@ type ritzPair struct {
 	vector          value
 }
 
-func lanczos(ctx context.Context, a Operator, start value, opts LanczosOptions) (Eigenpairs, error) {
+func lanczos(ctx context.Context, a Operator, start value, opts LanczosOptions) (pairs Eigenpairs, system eigensystem, err error) {
 	budgeted := opts.MaxProducts != 0
 	opts.Count = cmp.Or(opts.Count, 1)
 	opts.Vectors = cmp.Or(opts.Vectors, min(2*opts.Count+18, maxVectors))
-	opts.MaxProducts = cmp.Or(opts.MaxProducts, 10_000*min(max(opts.Count, 1), maxVectors))
+	opts.MaxProducts = cmp.Or(opts.MaxProducts, defaultProducts*min(max(opts.Count, 1), maxVectors))
 	if opts.Count < 0 || opts.Count >= opts.Vectors && opts.Vectors > 1 || opts.Count > opts.MaxProducts && opts.MaxProducts > 0 {
-		return Eigenpairs{}, fmt.Errorf("cannot find %d eigenpairs with %d vectors and %d products", opts.Count, opts.Vectors, opts.MaxProducts)
+		return pairs, system, fmt.Errorf("cannot find %d eigenpairs with %d vectors and %d products", opts.Count, opts.Vectors, opts.MaxProducts)
 	}
 	if err := checkKrylovOptions(opts.Vectors, opts.MaxProducts, opts.Tolerance); err != nil {
-		return Eigenpairs{}, err
+		return pairs, system, err
 	}
 	k, err := newKrylov(a, start, opts.Vectors+1)
 	if err != nil {
-		return Eigenpairs{}, err
+		return pairs, system, err
 	}
 	defer k.free()
 	if opts.Count > k.length {
-		return Eigenpairs{}, fmt.Errorf("%w: a space of dimension %d does not have %d eigenpairs", tensor.ErrShape, k.length, opts.Count)
+		return pairs, system, fmt.Errorf("%w: a space of dimension %d does not have %d eigenpairs", tensor.ErrShape, k.length, opts.Count)
 	}
 	if _, err := k.extend(ctx, start); err != nil {
-		return Eigenpairs{}, err
+		return pairs, system, err
 	} else if k.newest == nil {
-		return Eigenpairs{}, errors.New("the start is zero")
+		return pairs, system, errors.New("the start is zero")
 	}
 	opts.Tolerance = min(k.tolerance(opts.Tolerance), 1)
 	s := &eigenSearch{krylov: k, LanczosOptions: opts, sign: 1}
@@ -120,13 +138,16 @@ func lanczos(ctx context.Context, a Operator, start value, opts LanczosOptions) 
 		err = nil
 	}
 	if settle := budgeted && errors.Is(err, ErrNotConverged) && len(s.found) == s.Count; err != nil && !settle {
-		return Eigenpairs{}, err
+		return pairs, system, err
 	}
-	pairs := Eigenpairs{Converged: err == nil, Products: k.products}
+	pairs = Eigenpairs{Converged: err == nil, Products: k.products}
+	system = eigensystem{side: complex(s.sign*s.scale, 0), tolerance: max(s.Tolerance, 4*epsilon(k.spec.DType))}
 	for _, p := range s.found {
 		pairs.Values, pairs.Residuals, pairs.Vectors = append(pairs.Values, s.sign*p.value), append(pairs.Residuals, p.residual), append(pairs.Vectors, p.vector)
+		system.values = append(system.values, scalar(complex(s.sign*p.value, 0), k.spec.DType.Real()))
 	}
-	return pairs, nil
+	system.vectors = pairs.Vectors
+	return pairs, system, nil
 }
 
 // search finds the pairs, from the start that is in the basis.

@@ -34,7 +34,7 @@ func (s *eigenSearch) withoutPenalty(ctx context.Context, start value) bool {
 			return false
 		}
 		var err error
-		pairs, err = lanczos(ctx, func(v value) value {
+		pairs, _, err = lanczos(ctx, func(v value) value {
 			v = filter(v)
 			return filter(apply(v).Sub(v.Scale(shift)))
 		}, filter(filter(start)), opts)
