@@ -14,12 +14,13 @@ import (
 	"github.com/tfx/tfx/internal/base/strided"
 	"github.com/tfx/tfx/internal/run/lower"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
 )
 
 // ErrNotConverged is matched by the error of a Krylov method that cannot vouch for its
 // result, because it ran out of products or because of rounding errors.
-var ErrNotConverged = errors.New("not converged")
+var ErrNotConverged = transform.ErrNotConverged
 
 var errNoOperator = errors.New("the operator is nil")
 

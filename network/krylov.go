@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/linalg"
 )
 
@@ -21,11 +22,12 @@ func (a Operator) on(t *Tensor) linalg.Operator {
 
 // Eigenpairs is what [Lanczos] has found. Its fields are those of [linalg.Eigenpairs].
 type Eigenpairs struct {
-	Values    []float64
-	Vectors   []*Tensor
-	Residuals []float64
-	Converged bool
-	Products  int
+	Values      []float64
+	Eigenvalues []*graph.Value
+	Vectors     []*Tensor
+	Residuals   []float64
+	Converged   bool
+	Products    int
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
@@ -34,11 +36,32 @@ type Eigenpairs struct {
 func Lanczos(ctx context.Context, a Operator, start *Tensor, opts linalg.LanczosOptions) (Eigenpairs, error) {
 	start = start.orFailed()
 	found, err := linalg.Lanczos(ctx, a.on(start), start.value, opts)
-	pairs := Eigenpairs{Values: found.Values, Residuals: found.Residuals, Converged: found.Converged, Products: found.Products}
-	for _, v := range found.Vectors {
-		pairs.Vectors = append(pairs.Vectors, start.with(v))
-	}
-	return pairs, err
+	return Eigenpairs{
+		Values: found.Values, Eigenvalues: found.Eigenvalues, Vectors: lists.Map(found.Vectors, start.with),
+		Residuals: found.Residuals, Converged: found.Converged, Products: found.Products,
+	}, err
+}
+
+// GeneralEigenpairs is what [Arnoldi] has found. Its fields are those of [linalg.GeneralEigenpairs].
+type GeneralEigenpairs struct {
+	Values      []complex128
+	Eigenvalues []*graph.Value
+	Vectors     []*Tensor
+	Residuals   []float64
+	Products    int
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// Arnoldi finds the leading eigenpairs of any operator, as [linalg.Arnoldi] does. Those of a
+// symmetric start have its total charge.
+func Arnoldi(ctx context.Context, a Operator, start *Tensor, opts linalg.ArnoldiOptions) (GeneralEigenpairs, error) {
+	start = start.orFailed()
+	found, err := linalg.Arnoldi(ctx, a.on(start), start.value, opts)
+	return GeneralEigenpairs{
+		Values: found.Values, Eigenvalues: found.Eigenvalues, Vectors: lists.Map(found.Vectors, start.with),
+		Residuals: found.Residuals, Products: found.Products,
+	}, err
 }
 
 // ExpmMultiply returns exp(t·A)·v, as [linalg.ExpmMultiply] does.
