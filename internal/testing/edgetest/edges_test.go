@@ -238,6 +238,8 @@ func (e edges) addOptions() {
 	add(e, cpu.Options{Threads: -1}, cpu.Options{Threads: huge}, cpu.Options{Kernels: "abacus"})
 	add(e, engine.Options{CacheBytes: math.MinInt})
 	add(e, control.Options{MaxIterations: -1}, control.Options{MaxIterations: math.MaxInt, Rematerialize: true})
+	add(e, linalg.ArnoldiOptions{Count: math.MaxInt}, linalg.ArnoldiOptions{Count: 2, Tolerance: math.Inf(1)}, linalg.ArnoldiOptions{Vectors: 4, MaxProducts: 1})
+	add(e, linalg.GMRESOptions{Vectors: math.MaxInt}, linalg.GMRESOptions{Start: new(graph.Value)}, linalg.GMRESOptions{Vectors: 2, MaxProducts: 1, Tolerance: math.Inf(1)})
 	add(e, linalg.ExpmOptions{Vectors: math.MaxInt}, linalg.ExpmOptions{Vectors: 2, MaxProducts: 1}, linalg.ExpmOptions{Tolerance: math.Inf(1)})
 	add(e, linalg.LanczosOptions{Count: math.MaxInt}, linalg.LanczosOptions{Count: 2, Tolerance: math.Inf(1)}, linalg.LanczosOptions{Vectors: 2, MaxProducts: 1})
 	add(e, linalg.Truncation{MaxRank: math.MaxInt, MinRank: math.MaxInt}, linalg.Truncation{MaxRank: -1}, linalg.Truncation{Cutoff: math.NaN()},

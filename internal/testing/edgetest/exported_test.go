@@ -91,6 +91,7 @@ var functions = []any{
 	network.Basis, network.DirectSum, network.Identity, network.NewFusedIndex, network.NewIndexSum, network.NewSymmetricIndex,
 	network.Prepare, network.RandomSymmetric, network.Zeros, linalg.BlockEigh, linalg.BlockSVD,
 	symmetry.Fermions, symmetry.FromCharges, symmetry.NewSpace, symmetry.U1, symmetry.Z,
+	linalg.Arnoldi, linalg.GMRES, network.Arnoldi, network.GMRES,
 	network.ExpmMultiply, network.Lanczos, mps.BosonSite, mps.Chain, mps.ElectronSite, mps.FermionSite, mps.SpinSite, mps.Load, mps.LoadMPO,
 	mps.Lowest, mps.TDVP, mps.Thermal, mps.Trotter, generate.CylinderBonds, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
