@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"testing"
 	"time"
 
+	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
@@ -14,24 +16,67 @@ import (
 // call too. linalg_peers.py runs it, and compares that with NumPy's.
 func BenchmarkFactor(b *testing.B) {
 	for _, op := range []struct {
-		name string
-		call func(a *graph.Value) *graph.Value
+		name          string
+		prepare, call func(a *graph.Value) *graph.Value
 	}{
-		{"svd", func(a *graph.Value) *graph.Value { u, _, _ := linalg.SVD(a); return u }},
-		{"qr", func(a *graph.Value) *graph.Value { q, _ := linalg.QR(a); return q }},
-		{"eigh", func(a *graph.Value) *graph.Value { _, v := linalg.Eigh(a); return v }},
+		{"svd", nil, func(a *graph.Value) *graph.Value { u, _, _ := linalg.SVD(a); return u }},
+		{"qr", nil, func(a *graph.Value) *graph.Value { q, _ := linalg.QR(a); return q }},
+		{"eigh", hermitian, func(a *graph.Value) *graph.Value { _, v := linalg.Eigh(a); return v }},
+		{"eig", nil, func(a *graph.Value) *graph.Value { _, v := linalg.Eig(a); return v }},
+		{"cholesky", positive, linalg.Cholesky},
+		{"logdet", nil, func(a *graph.Value) *graph.Value { _, size := linalg.LogDet(a); return size }},
+		{"lstsq", tall, func(a *graph.Value) *graph.Value { return linalg.LeastSquares(a, a.Index(1, 0)) }},
+		{"polar", nil, func(a *graph.Value) *graph.Value { _, p := linalg.Polar(a); return p }},
+		{"truncated", decaying, truncated},
+		{"flat", nil, truncated},
 	} {
 		for _, dtype := range []tensor.DType{tensor.Float64, tensor.Complex128} {
 			for _, n := range []int{32, 128, 512, 1024} {
 				b.Run(fmt.Sprintf("%s/%v/%d", op.name, dtype, n), func(b *testing.B) {
 					a := graph.Eager(nil, random(b, dtype, n, n))
-					if op.name == "eigh" {
-						a = a.Add(a.Transpose(1, 0).Conj())
+					if op.prepare != nil {
+						a = op.prepare(a)
 					}
 					timeLeast(b, func() *graph.Value { return op.call(a) })
 				})
 			}
 		}
+	}
+}
+
+func hermitian(a *graph.Value) *graph.Value { return a.Add(a.Transpose(1, 0).Conj()) }
+
+func positive(a *graph.Value) *graph.Value { return a.MatMul(a.Transpose(1, 0).Conj()) }
+
+// tall returns a matrix with twice the rows.
+func tall(a *graph.Value) *graph.Value { return graph.Concatenate(0, a, a.Transpose(1, 0)) }
+
+// decaying returns a matrix whose singular values fall as the inverse cube of their number.
+func decaying(a *graph.Value) *graph.Value {
+	u, _ := linalg.QR(a)
+	v, _ := linalg.QR(a.Transpose(1, 0))
+	n, _ := a.Dim(0).Int()
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = math.Pow(float64(i+1), -3)
+	}
+	return u.Mul(graph.FromRowMajor(values, n)).MatMul(v)
+}
+
+// truncated keeps one value in 16, as CTMRG does at bond 4.
+func truncated(a *graph.Value) *graph.Value {
+	n, _ := a.Dim(0).Int()
+	return linalg.TruncatedSVD(a, linalg.Truncation{MaxRank: n / 16}).Left
+}
+
+// BenchmarkTruncatedGradient times the value and gradient of a function of the kept vectors.
+func BenchmarkTruncatedGradient(b *testing.B) {
+	for _, n := range []int{128, 512, 1024} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			a := decaying(graph.Eager(nil, random(b, tensor.Float64, n, n)))
+			gradient := ad.Grad(func(a *graph.Value) *graph.Value { return truncated(a).Cos().Sum() })
+			timeLeast(b, func() *graph.Value { return gradient(a) })
+		})
 	}
 }
 

@@ -26,6 +26,8 @@ type Factorization struct {
 	// those called real have its real dtype.
 	DType tensor.DType
 	M, N  int
+	// K is a third size, for the kinds that name it.
+	K int
 	// Unchecked lets a Solve skip its checks of the condition, and fail only on a zero
 	// pivot or an overflow.
 	Unchecked bool
@@ -62,11 +64,24 @@ const (
 	// magnitude), both complex. Each vector has the norm 1, and its largest element is real and
 	// positive. If A is real, each value above the real axis is followed by its conjugate.
 	Eig
+	// LeadingSVD takes A (M×N) and gives the first K ≤ k of the singular triplets, as U (M×K),
+	// real s (K) and Vᴴ (K×N), and then the real Frobenius norm of what they leave of A.
+	LeadingSVD
+	// Cholesky takes A (M×M) and gives the lower triangular L (M×M), whose diagonal is positive,
+	// such that LLᴴ = (A + Aᴴ)/2. If there is none, it fails with [ErrNotPositive].
+	Cholesky
+	// LogDet takes A (M×M) and gives the sign or phase of its determinant, and the real
+	// logarithm of its modulus. For a determinant of zero, they are 0 and −Inf.
+	LogDet
+	// LeastSquares takes A (M×K) and B (M×N). It gives the X (K×N) of least norm among those that
+	// minimize ‖AX − B‖, and the rank of A as an int64. It fails with [ErrIllConditioned] if it cannot tell the rank.
+	LeastSquares
 )
 
 // Errors of a [Factorizer].
 var (
 	ErrNotFinite      = errors.New("the input holds NaN or an infinity, or its norm overflows")
 	ErrSingular       = errors.New("the matrix is singular")
+	ErrNotPositive    = errors.New("the matrix is not positive definite")
 	ErrIllConditioned = errors.New("the result is too sensitive to rounding errors")
 )

@@ -83,6 +83,16 @@ func noiseOf(spectrum value) value {
 	return spectrum.StopGradient().Abs().Pad(0, 0, 1).MaxAxes(0).Scale(32 * epsilon(spectrum.DType()))
 }
 
+// identities returns the identity in the shape and dtype of a batch of matrices.
+func identities(a value) value {
+	return graph.Apply(offsets{}, a).Equal(graph.Scalar(0)).Cast(a.DType())
+}
+
+// lowerHalf returns the lower triangle of a with half of its diagonal, given its offsets.
+func lowerHalf(a, offset value) value {
+	return a.Mul(offset.Cast(a.DType().Real()).Sign().Add(graph.Scalar(1)).Scale(0.5))
+}
+
 // offsets is the op that gives i − j at each position (i, j) of a batch of matrices.
 type offsets struct{}
 

@@ -27,12 +27,12 @@ import (
 //
 // How many values each block keeps depends on the data, so traced blocks cannot be truncated.
 func BlockSVD(blocks []*graph.Value, t Truncation) (factors []Factors, discarded *graph.Value) {
-	return cut{t, false}.splitBlocks(blocks, svd{spectralRules{constant: true}}, 3)
+	return cut{t, false}.splitBlocks(blocks, singularFactors)
 }
 
 // BlockEigh is to [TruncatedEigh] as [BlockSVD] is to TruncatedSVD.
 func BlockEigh(blocks []*graph.Value, t Truncation) (factors []Factors, discarded *graph.Value) {
-	return cut{t, true}.splitBlocks(blocks, eigh{spectralRules{constant: true}, true}, 2)
+	return cut{t, true}.splitBlocks(blocks, func(a value, _ int) []value { return hermitianFactors(a) })
 }
 
 var (
@@ -40,7 +40,10 @@ var (
 	errTracedBlocks = errors.New("the size of each sector would depend on traced data; truncate eagerly, as under ad.Grad, and not under ad.Jit or in a loop's body")
 )
 
-func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) ([]Factors, value) {
+// A decomposition returns constant factors with over the given number of values, or with all.
+type decomposition func(a value, most int) []value
+
+func (op cut) splitBlocks(blocks []value, decompose decomposition) ([]Factors, value) {
 	err := op.check()
 	if len(blocks) == 0 || slices.ContainsFunc(blocks, func(a value) bool { return !opkit.IsConcrete(a) || a.DType() != blocks[0].DType() }) {
 		err = errBlocks
@@ -48,12 +51,18 @@ func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) (
 	if err != nil || opkit.Failure(blocks) != nil {
 		return nil, graph.Fail(op.Name(), err, blocks...)
 	}
-	factors := decomposeBlocks(blocks, decomposition, outputs)
+	factors := decomposeBlocks(blocks, op.sharing(blocks, decompose))
 	spectra := lists.Map(factors, func(f []value) value { return f[1] })
 	if err := opkit.Failure(spectra); err != nil {
 		return nil, graph.Fail(op.Name(), err, spectra...)
 	}
-	chosen, err := rank(op).choose(spectra)
+	chosen, err := rank(op).choose(factors)
+	if len(chosen.short) > 0 {
+		for i, whole := range decomposeBlocks(lists.At(blocks, chosen.short), func(a value) []value { return decompose(a, 0) }) {
+			factors[chosen.short[i]] = whole
+		}
+		chosen, err = rank(op).choose(factors)
+	}
 	if err != nil {
 		return nil, graph.Fail(op.Name(), err, spectra...)
 	}
@@ -70,6 +79,23 @@ func (op cut) splitBlocks(blocks []value, decomposition graph.Op, outputs int) (
 		all[k].Discarded = discarded
 	}
 	return all, discarded
+}
+
+// sharing returns the decomposition that expects of each block somewhat over its share of MaxRank.
+func (op cut) sharing(blocks []value, decompose decomposition) func(a value) []value {
+	order := func(a value) float64 {
+		n, _ := a.Dim(0).Min(a.Dim(1)).Int()
+		return float64(n)
+	}
+	if op.MaxRank == 0 || slices.ContainsFunc(blocks, func(a value) bool { return a.IsTraced() || a.Rank() != 2 }) {
+		return func(a value) []value { return decompose(a, 0) }
+	}
+	total := 1.0
+	for _, a := range blocks {
+		total += order(a)
+	}
+	most := min(float64(op.MaxRank), total)
+	return func(a value) []value { return decompose(a, int(min(most, 1.3*most*order(a)/total+4))) }
 }
 
 // cutInPlace is sides for factors on the host that nothing else holds. On a small block,
@@ -118,7 +144,7 @@ func scaleAlong[T float32 | float64](matrix *tensor.Tensor, axis int, weights *t
 }
 
 // decomposeBlocks deals the blocks out to the CPU's threads, the largest first.
-func decomposeBlocks(blocks []value, decomposition graph.Op, outputs int) [][]value {
+func decomposeBlocks(blocks []value, decompose func(a value) []value) [][]value {
 	const costPerThread = 1e4
 	order, cost, total := make([]int, len(blocks)), make([]float64, len(blocks)), 0.0
 	for k, a := range blocks {
@@ -137,13 +163,13 @@ func decomposeBlocks(blocks []value, decomposition graph.Op, outputs int) [][]va
 	var taken atomic.Int64
 	pool.Each(seats, seats, func(int) {
 		for n := int(taken.Add(1)); n <= len(order); n = int(taken.Add(1)) {
-			factors[order[n-1]] = applyToMatrix(decomposition, outputs, blocks[order[n-1]])
+			factors[order[n-1]] = decompose(blocks[order[n-1]])
 		}
 	})
 	// A failure on another thread has no line of the caller's.
 	for k, f := range factors {
 		if f[1].Err() != nil && seats > 1 {
-			factors[k] = applyToMatrix(decomposition, outputs, blocks[k])
+			factors[k] = decompose(blocks[k])
 		}
 	}
 	return factors
@@ -155,14 +181,17 @@ type choice struct {
 	total     int
 	discarded float64
 	largest   float64
+	// short lists the partial factors that may lack a value which matters.
+	short []int
 }
 
-func (op rank) choose(spectra []value) (c choice, err error) {
+func (op rank) choose(factors [][]value) (c choice, err error) {
 	type member struct {
 		size  float64
 		block int
 	}
 	var merged []member
+	spectra := lists.Map(factors, func(f []value) value { return f[1] })
 	c.ranks = make([]int, len(spectra))
 	if slices.ContainsFunc(spectra, value.IsTraced) {
 		for k, s := range spectra {
@@ -185,6 +214,23 @@ func (op rank) choose(spectra []value) (c choice, err error) {
 	}
 	slices.SortStableFunc(merged, func(a, b member) int { return cmp.Compare(b.size, a.size) })
 	sizes := lists.Map(merged, func(m member) float64 { return m.size })
+	for k, f := range factors {
+		if !isPartial(f) {
+			continue
+		}
+		values, err := read[float64](spectrumOf(f), tensor.Float64)
+		if err != nil {
+			return c, err
+		}
+		// The values that it lacks are no greater than its last, so they come after that.
+		if slices.Index(merged, member{values[len(values)-2], k}) < op.MaxRank {
+			c.short = append(c.short, k)
+		}
+		sizes = append(sizes, values[len(values)-1])
+	}
+	if c.short != nil {
+		return c, nil
+	}
 	c.total = op.of(sizes)
 	for _, m := range merged[:c.total] {
 		c.ranks[m.block]++

@@ -31,7 +31,12 @@ func (cut) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	}
 	a, err := inferMatrices(in[:1], 1)
 	r := in[1].Extents[0]
-	return []graph.Meta{a.like(a.rows, r), a.like(r, a.cols), in[1], in[3]}, err
+	spectrum := in[3]
+	if len(in) == 6 && spectrum.Rank() > 0 {
+		count, _ := spectrum.Extents[0].Exact()
+		spectrum = a.realLike(graph.Exactly(count.Add(graph.Size(1))))
+	}
+	return []graph.Meta{a.like(a.rows, r), a.like(r, a.cols), in[1], spectrum}, err
 }
 
 func (t Truncation) powers() (left, right power) {
@@ -65,7 +70,7 @@ func (op cut) sides(factors []value, kept value) (left, right value) {
 
 func (op cut) Expand(_ context.Context, in []value) ([]value, error) {
 	left, right := op.sides(in[2:], in[1])
-	return []value{left, right, in[1], in[3]}, nil
+	return []value{left, right, in[1], spectrumOf(in[2:])}, nil
 }
 
 func (op cut) Batch(in []value, batched []bool) ([]value, error) {
@@ -78,8 +83,12 @@ func (op cut) perturb(in []value, da value) (*perturbation, []value) {
 	if op.Absorb == AbsorbNone {
 		degeneracy = math.Pow(epsilon(da.DType()), 2.0/3)
 	}
-	p := perturb(vary(in[0], in[2:]), da, in[1].Dim(0), degeneracy)
 	f, g := op.powers()
+	if isPartial(in[2:]) {
+		p := perturbPart(in[0], in[2:], da, in[1].Dim(0), degeneracy)
+		return p, []value{p.left(f), p.right(g), p.keptSpectrum(), withRest(p.spectrum(), p.beyond.restChange(da))}
+	}
+	p := perturb(vary(in[0], in[2:]), da, in[1].Dim(0), degeneracy)
 	return p, []value{p.left(f), p.right(g), p.keptSpectrum(), p.spectrum()}
 }
 
@@ -99,7 +108,7 @@ func (op cut) Probe(in, _, tangents []value) ([]value, error) {
 	}
 	p, found := op.perturb(in, tangents[0])
 	m := p.meter()
-	mixing, isKept := p.mixing(m, found[3]), asColumn(p.padded(opkit.ZerosLike(p.kept).Equal(graph.Scalar(0))))
+	mixing, isKept := p.mixing(m, leading(found[3], 0, p.s.Dim(0))), asColumn(p.padded(opkit.ZerosLike(p.kept).Equal(graph.Scalar(0))))
 	parts := slices.Clone(mixing)
 	for i, used := range []value{p.turned, p.turned, p.positive}[:len(parts)] {
 		parts[i].slack = isKept.Greater(used).Select(unlimited(), parts[i].slack)
@@ -162,6 +171,9 @@ const maxMendedWeight = 0.1
 // Mend implements transform.Mender. A cut through a multiplet has no derivative, so it moves
 // to the start of the multiplet. Zeros in the factors keep their shapes.
 func (op cut) Mend(in []value) []value {
+	if isPartial(in[2:]) {
+		return op.mendPart(in)
+	}
 	spectrum, err := read[float64](in[3], tensor.Float64)
 	r, _ := in[1].Dim(0).Int()
 	if err != nil || in[3].Rank() != 1 || r == len(spectrum) {
@@ -186,4 +198,18 @@ func (op cut) Mend(in []value) []value {
 	mean := out[3].Slice(0, start, end, 1).Abs().Sum().Scale(1 / float64(end-start))
 	rest := in[1].Slice(0, start, r, 1).Sign().Mul(mean)
 	return []value{out[0].Pad(1, 0, r-start), out[1].Pad(0, 0, r-start), graph.Concatenate(0, out[2], rest), out[3]}
+}
+
+// mendPart is Mend for partial factors, beyond which the multiplet may go on.
+func (op cut) mendPart(in []value) []value {
+	r, _ := in[1].Dim(0).Int()
+	if in[3].Rank() != 1 || r == 0 || separated(in[3], r, false) {
+		return nil
+	}
+	out := op.Mend(append(slices.Clip(in[:2]), completed(in[0], in[2:])...))
+	if out != nil {
+		all, count := out[3], in[3].Dim(0)
+		out[3] = withRest(leading(all, 0, count), Norm(all.SliceSym(0, count, all.Dim(0), 1)))
+	}
+	return out
 }

@@ -53,7 +53,10 @@ func losses(square bool) map[string]loss {
 		"qr":    func(a value) value { q, r := linalg.QR(a); return probe(q).Add(probe(r)) },
 		"lq":    func(a value) value { l, q := linalg.LQ(a); return probe(q).Add(probe(l)) },
 		"polar": func(a value) value { u, p := linalg.Polar(a); return probe(u).Add(probe(p)) },
-		"norm":  func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
+		"least squares": func(a value) value {
+			return probe(linalg.LeastSquares(a, a.Sin())).Add(probe(linalg.LeastSquares(a, a.Cos().SumAxes(1)).Scale(0.1)))
+		},
+		"norm": func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
 	}
 	for how := linalg.AbsorbNone; how <= linalg.AbsorbEvenly; how++ {
 		all[fmt.Sprint("truncated svd ", how)] = splitLoss(linalg.TruncatedSVD, linalg.Truncation{MaxRank: 2, Absorb: how})
@@ -70,6 +73,8 @@ func losses(square bool) map[string]loss {
 			w, v := linalg.Eig(a)
 			return probe(w).Add(probe(v.Mul(w))).Add(probe(w.Slice(0, 0, 1, 1)))
 		}
+		all["cholesky"] = func(a value) value { return probe(linalg.Cholesky(a.MatMul(adjoint(a)).Add(a.Scale(0.1)))) }
+		all["log det"] = func(a value) value { sign, size := linalg.LogDet(a); return probe(sign.Mul(size)).Add(size) }
 		all["expm"] = func(a value) value { return probe(linalg.Expm(a.Scale(0.5))) }
 		all["solve"] = func(a value) value {
 			return probe(linalg.Solve(a, a.Sin())).Add(probe(linalg.Solve(a, a.Cos().SumAxes(0)).Scale(0.1)))

@@ -119,6 +119,9 @@ func (p *perturbation) mixing(m meter, ds value) []part {
 // outsideDoubt returns the doubt of each kept column that comes from dividing by its value,
 // for factors that have absorbed the given powers.
 func (p *perturbation) outsideDoubt(m meter, left, right power) value {
+	if p.beyond != nil {
+		return m.doubt(p.beyond.parts(m, p.kept))
+	}
 	var parts []part
 	for i, outside := range []value{p.outsideU(), p.outsideV()} {
 		if outside != nil && []power{left, right}[i] != whole {

@@ -54,17 +54,21 @@ func (eig) JVP(_, out, tangents []value) ([]value, error) {
 // Probe implements transform.Prober. Unlike those of a Hermitian matrix, the values are in doubt
 // with their vectors: a defective one moves as a root of the step.
 func (eig) Probe(_, out, tangents []value) ([]value, error) {
-	b := newEigenbasis(out)
-	p := b.project(tangents[0])
+	b, da := newEigenbasis(out), tangents[0]
+	p := b.project(da)
 	found := b.tangents(p)
 	change := found[1]
-	m := meter{asColumn(change.Div(orOne(b.condition))), b.scale}
+	// Bad scales inflate the tangent of the matrix, and a defective value those of the values.
+	m := meter{asColumn(change.Abs().Div(orOne(b.condition)).Minimum(greatest(da))), b.scale}
 	doubt := m.doubt([]part{
 		{p.Sub(change.EmbedDiag(0, 1)), m.slack(b.gap.Abs(), b.apart)},
 		{change.Sub(asColumn(change)), b.apart.Select(unlimited(), b.gap.Abs().Scale(0))},
 	})
+	// Nearly parallel vectors may cancel in the tangent of another.
+	turn, one := b.turn(p), orOne(b.scale.Scale(0))
+	left := times(b.v, turn).StopGradient().Abs().SumAxes(0)
+	doubt = doubt.Add(meter{opkit.ZerosLike(turn), one}.doubt([]part{{turn, left.Scale(1 / math.Sqrt(epsilon(left.DType())))}}))
 	// Where the vectors are no basis, nothing that moves the matrix has a derivative by this rule.
-	da := tangents[0]
 	doubt = doubt.Add(meter{da, b.scale}.doubt([]part{{da, b.complete.Select(unlimited(), b.scale.Scale(0))}}).SumAxes(0))
 	return []value{found[0].Add(doubt), change.Add(doubt)}, nil
 }
@@ -104,15 +108,18 @@ func newEigenbasis(out []value) eigenbasis {
 // project returns W·dA·V, whose diagonal moves the values, and whose other elements mix the vectors.
 func (b eigenbasis) project(da value) value { return times(b.w, times(da.Cast(b.v.DType()), b.v)) }
 
+// turn returns how much of each vector is added to each other.
+func (b eigenbasis) turn(p value) value { return p.Mul(reciprocal(b.gap, b.apart)) }
+
 // tangents returns those of the vectors and the values.
 func (b eigenbasis) tangents(p value) []value {
-	dv := times(b.v, p.Mul(reciprocal(b.gap, b.apart)))
+	dv := times(b.v, b.turn(p))
 	// Each vector keeps its norm, and its largest element stays real.
 	parts := b.v.Real()
 	largest := parts.Equal(parts.StopGradient().Pad(0, 0, 1).MaxAxes(0)).Cast(parts.DType())
 	stretch := dv.Mul(b.v.Conj()).SumAxes(0).Real()
-	turn := dv.Imag().Mul(largest).SumAxes(0).Div(orOne(parts.Mul(largest).SumAxes(0)))
-	return []value{dv.Sub(b.v.Mul(turn.ScaleComplex(1i).Add(stretch))), p.ExtractDiag(0, 1)}
+	phase := dv.Imag().Mul(largest).SumAxes(0).Div(orOne(parts.Mul(largest).SumAxes(0)))
+	return []value{dv.Sub(b.v.Mul(phase.ScaleComplex(1i).Add(stretch))), p.ExtractDiag(0, 1)}
 }
 
 // dual is the op that gives the inverse of a matrix, or zeros if it is singular.
@@ -129,7 +136,7 @@ func (dual) Infer(in []graph.Meta) ([]graph.Meta, error) {
 
 func (dual) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	a := graph.Eager(backend, in[0])
-	one, err := graph.Apply(offsets{}, a).Equal(graph.Scalar(0)).Cast(a.DType()).Tensor()
+	one, err := identities(a).Tensor()
 	if err != nil {
 		return nil, err
 	}

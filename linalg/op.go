@@ -27,8 +27,10 @@ var (
 	// ErrSingular is matched by the error for solving with a matrix that is singular to
 	// working precision.
 	ErrSingular = device.ErrSingular
-	// ErrIllConditioned is matched by the error for an exponential that rounding errors would spoil.
+	// ErrIllConditioned is matched by the error for a result that rounding errors would spoil.
 	ErrIllConditioned = device.ErrIllConditioned
+	// ErrNotPositive is matched by the error for the Cholesky factor of a matrix that is not positive definite.
+	ErrNotPositive = device.ErrNotPositive
 )
 
 // applyToMatrix returns the n outputs of op on the matrix a, or n failures.
@@ -162,7 +164,7 @@ func factorizeAs(ctx context.Context, backend device.Backend, op graph.Op, f dev
 	}
 	f.DType, f.M, f.N = last.DType(), last.Dim(0), last.Dim(1)
 	pointers := make([]unsafe.Pointer, len(all))
-	for h := 0; h < count && all[0].Len() > 0; h++ {
+	for h := 0; h < count && slices.ContainsFunc(all[:len(known)], func(t *tensor.Tensor) bool { return t.Len() > 0 }); h++ {
 		for i, t := range all {
 			pointers[i] = unsafe.Add(address(t), t.Len()/count*h*t.DType().Size())
 		}

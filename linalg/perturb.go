@@ -31,6 +31,8 @@ type perturbation struct {
 	gap, sum              value // of each pair of values
 	turned, positive      value // whether the gap and the sum are large enough to divide by
 	turnU, turnV, changeS value // Ωu, Ωv and dS
+
+	beyond *beyond // only for partial factors
 }
 
 // perturb takes u, s and vh, or only u and s for an eigendecomposition, and keeps r values.
@@ -114,11 +116,15 @@ func (p *perturbation) spectrum() value {
 
 // left returns the tangent of the kept columns of U·f(S).
 func (p *perturbation) left(f power) value {
-	inner := p.turnU
+	inner := p.absorbing(p.turnU, f)
 	if f != bare {
-		inner = inner.Mul(absorbed(p.kept, f, false)).Add(p.padded(p.change(f, false)))
+		inner = inner.Add(p.padded(p.change(f, false)))
 	}
 	tangent := times(p.u, inner)
+	if p.beyond != nil {
+		turn, _ := halves(p.beyond.turn, p.da)
+		return tangent.Add(p.absorbing(turn, f))
+	}
 	if outside := p.outsideU(); outside != nil {
 		return tangent.Add(outside.Mul(p.overSpectrum(f)))
 	}
@@ -135,10 +141,22 @@ func (p *perturbation) right(f power) value {
 		return adjoint(times(p.u, inner))
 	}
 	tangent := adjointTimes(inner, p.vh)
+	if p.beyond != nil {
+		_, turn := halves(p.beyond.turn, p.da)
+		return tangent.Add(adjoint(p.absorbing(turn, f)))
+	}
 	if outside := p.outsideV(); outside != nil {
 		return tangent.Add(adjoint(outside.Mul(p.overSpectrum(f))))
 	}
 	return tangent
+}
+
+// absorbing returns the kept columns times f(S).
+func (p *perturbation) absorbing(columns value, f power) value {
+	if f == bare {
+		return columns
+	}
+	return columns.Mul(absorbed(p.kept, f, false))
 }
 
 // outsideU returns the part of the kept columns of dA·V that U does not span, or nil if U is square.

@@ -2,7 +2,6 @@ package linalg
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -118,19 +117,11 @@ func (op sylvester) JVP(in, out, tangents []value) ([]value, error) {
 			change = opkit.Plus(change, times(a, adjointTimes(q, x)).Add(times(x, adjointTimes(q, a))).Neg())
 		}
 	}
-	if change == nil {
-		return []value{nil}, nil
-	}
-	return graph.ApplyAll(op, append([]value{change}, in[1:]...)...)
+	return reapply(op, change, in)
 }
 
 func (op sylvester) Transpose(in, cotangents []value, linear []bool) ([]value, error) {
-	if slices.Contains(linear[1:], true) {
-		return nil, errors.New("it is linear only in its right-hand side")
-	}
-	found := make([]value, len(in))
-	found[0] = graph.Apply(op, append([]value{cotangents[0]}, in[1:]...)...)
-	return found, nil
+	return transposeFirst(op, in, cotangents, linear)
 }
 
 func (op sylvester) Batch(in []value, batched []bool) ([]value, error) {

@@ -80,7 +80,7 @@ func perturbQR(q, r, da value, probing bool) []value {
 
 	x := times(leading(da, 1, k), inverse)
 	c := adjointTimes(q, x)
-	lower := c.Mul(offset.Cast(r.DType().Real()).Sign().Add(graph.Scalar(1)).Scale(0.5))
+	lower := lowerHalf(c, offset)
 	turn := lower.Sub(adjoint(lower))
 	dq, dr := times(q, turn.Sub(c)).Add(x), adjointTimes(q, da).Sub(times(turn, r))
 	if !probing {

@@ -90,6 +90,7 @@ func (op rank) weight(spectrum []float64, first int) (sum float64) {
 	return sum
 }
 
+// of returns the rank. The values after the first MaxRank + 1 count only by their weight.
 func (op rank) of(spectrum []float64) int {
 	n := len(spectrum)
 	least, most := min(max(op.MinRank, 1), n), n
@@ -106,11 +107,11 @@ func (op rank) of(spectrum []float64) int {
 	r, dropped, total := n, 0.0, op.weight(spectrum, 0)
 	for ; r > least; r-- {
 		dropped += op.weightOf(spectrum, r-1)
-		if size(r-1) >= op.Floor && (op.Cutoff == 0 || dropped > op.Cutoff*total) {
+		if r <= most && size(r-1) >= op.Floor && (op.Cutoff == 0 || dropped > op.Cutoff*total) {
 			break
 		}
 	}
-	if r = min(r, most); op.Degeneracy == 0 {
+	if op.Degeneracy == 0 {
 		return r
 	}
 	parts := func(r int) bool { return r < n && size(r) > 0 && size(r-1)-size(r) <= op.Degeneracy*size(r-1) }

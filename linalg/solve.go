@@ -18,18 +18,33 @@ import (
 //
 // It fails with [ErrSingular] if a is singular to working precision even after rescaling,
 // or if x overflows.
-func Solve(a, b *graph.Value) *graph.Value {
+func Solve(a, b *graph.Value) *graph.Value { return applyToSystem(solve{checked: true}, 1, a, b) }
+
+// applyToSystem returns the first of the n outputs of op, on a matrix and its right-hand sides.
+func applyToSystem(op graph.Op, n int, a, b value) value {
 	if a.Rank() != 2 || b.Rank() != 1 && b.Rank() != 2 {
-		return graph.Fail(solve{}.Name(), fmt.Errorf("%w: it takes a matrix, and a vector or a matrix; use ad.Vmap for a batch", tensor.ErrShape), a, b)
+		return graph.Fail(op.Name(), fmt.Errorf("%w: it takes a matrix, and a vector or a matrix; use ad.Vmap for a batch", tensor.ErrShape), a, b)
 	}
 	if dtype := tensor.Promote(a.DType(), b.DType()); dtype.Valid() && a.DType() != b.DType() {
 		a, b = a.Convert(dtype), b.Convert(dtype)
 	}
-	op := solve{checked: true}
-	if b.Rank() == 1 {
-		return graph.Apply(op, a, asColumn(b)).ReshapeSym(b.Dim(0))
+	if b.Rank() == 2 {
+		return applyAll(op, n, a, b)[0]
 	}
-	return graph.Apply(op, a, b)
+	x := applyAll(op, n, a, asColumn(b))[0]
+	return x.ReshapeSym(x.Dim(0))
+}
+
+// unifyRows checks that b is a right-hand side for a, and returns their number of rows.
+func (a matrices) unifyRows(b graph.Meta) (graph.Extent, error) {
+	n, fits := a.rows.Unify(b.Extents[0])
+	if b.DType != a.dtype {
+		return n, fmt.Errorf("%w: the dtypes differ", tensor.ErrDType)
+	}
+	if !fits || b.Rank() != 2+len(a.batch) {
+		return n, fmt.Errorf("%w: the matrix has %v rows, but the right-hand side %v", tensor.ErrShape, a.rows, b.Extents[0])
+	}
+	return n, nil
 }
 
 // solve is plain elimination unless it is checked. That suits a triangular matrix, and a
@@ -46,14 +61,8 @@ func (solve) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	if err != nil {
 		return nil, err
 	}
-	if in[1].DType != a.dtype {
-		return nil, fmt.Errorf("%w: the dtypes differ", tensor.ErrDType)
-	}
-	n, fits := a.rows.Unify(in[1].Extents[0])
-	if !fits || in[1].Rank() != in[0].Rank() {
-		return nil, fmt.Errorf("%w: the matrix has %v rows, but the right-hand side %v", tensor.ErrShape, a.rows, in[1].Extents[0])
-	}
-	return []graph.Meta{a.like(n, in[1].Extents[1])}, nil
+	n, err := a.unifyRows(in[1])
+	return []graph.Meta{a.like(n, in[1].Extents[1])}, err
 }
 
 func (op solve) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
@@ -72,11 +81,13 @@ func (op solve) Transpose(in, cotangents []value, linear []bool) ([]value, error
 	return transposeSecond(op, in, cotangents, linear)
 }
 
+var errNotLinear = errors.New("it is not linear in its matrix")
+
 // transposeSecond is the Transpose of an op that is linear in its second input, and whose
 // adjoint is the same op of the adjoint of its first.
 func transposeSecond(op graph.Op, in, cotangents []value, linear []bool) ([]value, error) {
 	if linear[0] {
-		return nil, errors.New("it is not linear in its matrix")
+		return nil, errNotLinear
 	}
 	return []value{nil, graph.Apply(op, adjoint(in[0]), cotangents[0])}, nil
 }

@@ -73,15 +73,21 @@ func (f Factors) Err() error {
 	return nil
 }
 
-// TruncatedSVD splits a matrix by its singular value decomposition.
+// TruncatedSVD splits a matrix by its singular value decomposition. If MaxRank is a small part
+// of the size of the matrix, it finds only the leading values, as accurately and in less time.
 func TruncatedSVD(a *graph.Value, t Truncation) Factors {
-	return t.split(a, applyToMatrix(svd{spectralRules{constant: true}}, 3, a))
+	return t.split(a, singularFactors(a, t.MaxRank))
 }
 
 // TruncatedEigh splits a Hermitian matrix by its eigendecomposition, as [Eigh] finds it,
 // and keeps the eigenvalues of greatest magnitude. With [AbsorbNone], Right is Leftᴴ.
 func TruncatedEigh(a *graph.Value, t Truncation) Factors {
-	return t.split(a, applyToMatrix(eigh{spectralRules{constant: true}, true}, 2, a))
+	return t.split(a, hermitianFactors(a))
+}
+
+// hermitianFactors returns the constant eigenvectors and eigenvalues of a, by descending magnitude.
+func hermitianFactors(a value) []value {
+	return applyToMatrix(eigh{spectralRules{constant: true}, true}, 2, a)
 }
 
 func (t Truncation) check() error {
@@ -100,7 +106,7 @@ func (t Truncation) check() error {
 
 // split takes the constant factors of a.
 func (t Truncation) split(a value, factors []value) Factors {
-	s := factors[1]
+	s := spectrumOf(factors)
 	if err := t.check(); err != nil || s.Err() != nil {
 		failed := graph.Fail("truncate", err, s)
 		return Factors{Left: failed, Right: failed, Spectrum: failed, Discarded: failed}

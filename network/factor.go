@@ -145,5 +145,67 @@ func (t *Tensor) Expm(left, right []Index) *Tensor {
 	return t.square("expm", left, right).mapped(linalg.Expm)
 }
 
+// Eig returns the eigenvalues and the right eigenvectors of t, as linalg.Eig does, for the matrix
+// of [Tensor.Expm]. vectors has the indices in left, and shares a new one with the tag "bond" with
+// values, which is dense. If t is symmetric, the bond points into vectors, and the magnitudes of the
+// values descend within each of its sectors.
+func (t *Tensor) Eig(left, right []Index) (values, vectors *Tensor) {
+	factorize := func(a *graph.Value) (f linalg.Factors) {
+		f.Spectrum, f.Left = linalg.Eig(a)
+		f.Right = f.Left
+		return f
+	}
+	if t.IsSymmetric() {
+		f := t.blockOperator("eig", left, right, true).each(factorize, false)
+		// Without blocks, nothing has made them complex.
+		widen := func(v *graph.Value) *graph.Value { return v.Cast(tensor.Promote(v.DType(), tensor.Complex64)) }
+		return f.Spectrum.Map(widen), f.Left.with(widen(f.Left.value))
+	}
+	m := t.square("eig", left, right)
+	f := m.factors(factorize(m.value))
+	return f.Spectrum, f.Left
+}
+
+// Cholesky returns the factor l of t that linalg.Cholesky finds, for the matrix of [Tensor.Eigh]. It has
+// the indices in left and a new one with the tag "bond". The product of l and its conjugate, in which
+// right replaces left, is t.
+func (t *Tensor) Cholesky(left, right []Index) *Tensor {
+	factorize := func(a *graph.Value) (l, same *graph.Value) {
+		l = linalg.Cholesky(a)
+		return l, l
+	}
+	if t.IsSymmetric() {
+		l, _ := t.blockOperator("cholesky", left, right, false).triangular(factorize, false)
+		return l
+	}
+	m := t.square("cholesky", left, right)
+	l, _, _ := m.split(factorize(m.value))
+	return l
+}
+
+// LogDet returns the determinant of the matrix of [Tensor.Expm] as two scalars, as linalg.LogDet does.
+func (t *Tensor) LogDet(left, right []Index) (sign, logAbs *graph.Value) {
+	if t.IsSymmetric() {
+		return t.blockOperator("log_det", left, right, true).logDet()
+	}
+	return linalg.LogDet(t.square("log_det", left, right).value)
+}
+
+// LeastSquares returns the x for which t.Mul(x) is nearest to b, as linalg.LeastSquares does. It has
+// the indices that only one of the two has. The rank of each charge of a symmetric tensor is found by itself.
+func (t *Tensor) LeastSquares(b *Tensor) *Tensor {
+	const op = "least_squares"
+	rows := t.Common(b)
+	if t.IsSymmetric() || b.IsSymmetric() {
+		return t.blockLeastSquares(op, rows, b)
+	}
+	a, sides := t.matrix(op, rows, except(t.Indices(), rows)), b.matrix(op, rows, except(b.Indices(), rows))
+	x := linalg.LeastSquares(a.value, sides.value)
+	if x.Err() != nil {
+		return &Tensor{value: x}
+	}
+	return named(op, x.ReshapeSym(slices.Concat(a.shape[len(rows):], sides.shape[len(rows):])...), slices.Concat(a.cols, sides.cols))
+}
+
 // Norm returns the Frobenius norm, a real scalar.
 func (t *Tensor) Norm() *graph.Value { return linalg.Norm(t.Stored()) }

@@ -84,14 +84,51 @@ func (m blockMatrix) truncated(factorize func([]*graph.Value, linalg.Truncation)
 }
 
 func (m blockMatrix) triangular(factorize func(*graph.Value) (left, right *graph.Value), chargeLeft bool) (left, right *Tensor) {
-	if m.Err() != nil {
-		return m.Tensor, m.Tensor
-	}
-	f := m.factors(lists.Map(m.blocks().Matrices(), func(a *graph.Value) (f linalg.Factors) {
+	f := m.each(func(a *graph.Value) (f linalg.Factors) {
 		f.Left, f.Right = factorize(a)
 		return f
-	}), m.value, chargeLeft)
+	}, chargeLeft)
 	return f.Left, f.Right
+}
+
+// each factorizes the matrices one by one.
+func (m blockMatrix) each(factorize func(*graph.Value) linalg.Factors, chargeLeft bool) Factors {
+	if m.Err() != nil {
+		return failedFactors(m.Tensor)
+	}
+	return m.factors(lists.Map(m.blocks().Matrices(), factorize), m.value, chargeLeft)
+}
+
+func (m blockMatrix) logDet() (sign, logAbs *graph.Value) {
+	if m.Err() != nil {
+		return m.value, m.value
+	}
+	sign, logAbs = linalg.LogDet(m.value.Slice(0, 0, 0, 1).Reshape(0, 0))
+	for _, a := range m.blocks().Matrices() {
+		s, l := linalg.LogDet(a)
+		sign, logAbs = sign.Mul(s), logAbs.Add(l)
+	}
+	return sign, logAbs
+}
+
+// blockLeastSquares multiplies b by the pseudo-inverse of t, whose adjoint has the blocks of t.
+func (t *Tensor) blockLeastSquares(op string, rows []Index, b *Tensor) *Tensor {
+	if t.orFailed().Err() != nil || b.orFailed().Err() != nil || !t.IsSymmetric() || !b.IsSymmetric() {
+		return fail(op, fmt.Errorf("%w: only one of the tensors is symmetric", ErrSymmetry), t.orFailed().value, b.orFailed().value)
+	}
+	adjoint := t.blockMatrix(op, rows).mapped(func(a *graph.Value) *graph.Value {
+		shape, _ := a.Shape()
+		one, err := tensor.Identity(a.DType(), slices.Min(shape))
+		switch {
+		case err != nil:
+			return graph.Fail(op, err, a)
+		case shape[0] < shape[1]:
+			return linalg.LeastSquares(a, graph.Eager(a.Backend(), one)).Transpose(1, 0).Conj()
+		}
+		return linalg.LeastSquares(a.Transpose(1, 0).Conj(), graph.Eager(a.Backend(), one))
+	})
+	bras := slices.DeleteFunc(slices.Clone(rows), func(i Index) bool { return !t.Leg(i).In })
+	return adjoint.twistColumnKets().Conj().Mul(b.Twist(bras...))
 }
 
 func (m blockMatrix) factors(parts []linalg.Factors, discarded *graph.Value, chargeLeft bool) Factors {

@@ -2,6 +2,7 @@ package network_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,6 +40,15 @@ func TestFactorizations(t *testing.T) {
 		h, rows, cols := a.Conj().Prime(i, j).Mul(a).Scale(0.1), []index{j.Prime(), i.Prime()}, []index{j, i}
 		f := h.Eigh(linalg.Truncation{}, rows, cols)
 		same(t, "an eigendecomposition", network.Contract(f.Left, f.Spectrum, f.Right), h)
+		root := h.Cholesky(rows, cols)
+		same(t, "a Cholesky factor", root.Mul(root.Conj().Unprime()), h)
+		_, logAbs := h.LogDet(rows, cols)
+		same(t, "a determinant", network.New(logAbs), network.New(f.Spectrum.Value().Log().Sum()))
+		g := h.Add(random(4, slices.Concat(rows, cols)...))
+		values, vectors := g.Eig(rows, cols)
+		same(t, "eigenvectors", g.Mul(vectors.Unprime()), vectors.Weight(values))
+		x := random(5, l, network.NewIndex(3))
+		same(t, "least squares", a.LeastSquares(a.Mul(x)), x)
 		same(t, "an exponential", h.Expm(rows, cols), network.Contract(f.Left, f.Spectrum.Map((*graph.Value).Exp), f.Right))
 	}
 	for want, err := range map[string]error{

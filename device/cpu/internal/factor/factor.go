@@ -24,7 +24,7 @@ import (
 var counts = map[device.FactorKind][2]int{
 	device.SVD: {3, 1}, device.QR: {2, 1}, device.Eigh: {2, 1}, device.EighByMagnitude: {2, 1},
 	device.Solve: {1, 2}, device.MatrixExp: {1, 1}, device.Norm: {1, 1}, device.ExtendQR: {2, 2},
-	device.Eig: {2, 1},
+	device.Eig: {2, 1}, device.LeadingSVD: {4, 1}, device.Cholesky: {1, 1}, device.LogDet: {2, 1}, device.LeastSquares: {2, 2},
 }
 
 // Run is device.Factorizer's Factorize.
@@ -92,6 +92,16 @@ func (s *solver[T, R]) run(f device.Factorization, results, operands []unsafe.Po
 		if m > 0 {
 			s.eig(results[0], results[1], compact[T](operands[0], m, m))
 		}
+	case device.LeadingSVD:
+		*(*R)(results[3]) = R(s.leadingSVD(compact[T](results[0], m, f.K), unsafe.Slice((*R)(results[1]), f.K), compact[T](results[2], f.K, n), compact[T](operands[0], m, n)))
+	case device.Cholesky:
+		if m > 0 {
+			s.cholesky(compact[T](results[0], m, m), compact[T](operands[0], m, m))
+		}
+	case device.LogDet:
+		*(*T)(results[0]), *(*R)(results[1]) = s.logDet(compact[T](operands[0], m, m))
+	case device.LeastSquares:
+		*(*int64)(results[1]) = int64(s.leastSquares(compact[T](results[0], f.K, n), compact[T](operands[0], m, f.K), compact[T](operands[1], m, n)))
 	case device.Norm:
 		*(*R)(results[0]) = R(s.norm(unsafe.Slice((*T)(operands[0]), m*n)))
 	case device.ExtendQR:

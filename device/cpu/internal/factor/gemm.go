@@ -152,9 +152,7 @@ func (s *solver[T, R]) pack(t *seat, a matrix[T], height int, how mode) {
 			}
 		}
 		if how&subtract != 0 {
-			for p := range depth {
-				s.scale(panel[p*height:], panel[p*height:][:n], -1)
-			}
+			s.scale(panel, panel, -1)
 		}
 		for i := 0; i < n; i += lanes {
 			t.rows = append(t.rows, kernel.Entry{A: (i0*depth + i) * size, C: (i0 + i) * size, Mask: full})

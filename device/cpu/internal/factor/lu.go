@@ -238,12 +238,17 @@ func shortProduct[T scalar](x, y []T) (sum T) {
 	return sum
 }
 
+// stable reports whether the elements have kept near the given norm of the matrix.
+func (f *triangles[T, R]) stable(norm float64) bool {
+	// The multipliers, which are at most √2, share their memory with U.
+	return f.norm(f.lu.data) <= float64(f.lu.rows)*(2+4*norm)
+}
+
 // stableFactors is eliminate for a matrix of the given norm. On the rare matrices whose
 // elements grow under elimination, it uses reflections.
 func (s *solver[T, R]) stableFactors(a matrix[T], norm float64, sides int) *triangles[T, R] {
 	f, n := s.eliminate(a, sides), a.rows
-	// The multipliers, which are at most √2, share their memory with U.
-	if s.norm(f.lu.data) <= float64(n)*(2+4*norm) {
+	if f.stable(norm) {
 		return f
 	}
 	f.q, f.lu, f.product = newCompact[T](s.work, n, n), newCompact[T](s.work, n, n), uninit[T](s.work, n*max(n, sides))

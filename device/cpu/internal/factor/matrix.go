@@ -31,6 +31,20 @@ func fromReal[T scalar, R float](x float64) (z T) {
 	return z
 }
 
+func asComplex[T scalar, R float](x T) complex128 {
+	if isComplex[T, R]() {
+		p := (*[2]R)(unsafe.Pointer(&x))
+		return complex(float64(p[0]), float64(p[1]))
+	}
+	return complex(realPart[T, R](x), 0)
+}
+
+// narrowed drops the imaginary part if T is real.
+func narrowed[T scalar, R float](z complex128) T {
+	p := [2]R{R(real(z)), R(imag(z))}
+	return *(*T)(unsafe.Pointer(&p))
+}
+
 func storeConjugate[T scalar, R float](to, from *T) {
 	if unsafe.Sizeof(*to) == unsafe.Sizeof(R(0)) {
 		*to = *from

@@ -15,13 +15,7 @@ func (s *solver[T, R]) triangularize(r, a matrix[T]) reflectors[T] {
 			clear(r.col(j)[copy(r.col(j), a.col(j)[:j]):])
 			beta, _ := s.reflect(h, j, a.tail(j, j))
 			*r.at(j, j) = fromReal[T, R](beta)
-			v, rest := h.v.tail(j, j), a.lines(j, j+1, j1)
-			s.dots(weights, rest, v)
-			for i := range rest.cols {
-				weights[i] *= -h.tau[j]
-				storeConjugate[T, R](&weights[i], &weights[i])
-			}
-			s.outer(rest, v, weights)
+			s.reflectColumns(a.lines(j, j+1, j1), h.v.tail(j, j), h.tau[j], weights)
 		}
 		if j1 < a.cols {
 			s.applyBlock(b, h, j0, j1, a.slice(0, a.rows, j1, a.cols), adjointA)

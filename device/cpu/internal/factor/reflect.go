@@ -33,6 +33,16 @@ func (s *solver[T, R]) reflect(h reflectors[T], j int, x []T) (beta float64, fac
 	return beta, factor
 }
 
+// reflectColumns multiplies c by the adjoint of I − τvvᴴ. weights is memory for a row of c.
+func (s *solver[T, R]) reflectColumns(c matrix[T], v []T, tau T, weights []T) {
+	s.dots(weights, c, v)
+	for i := range c.cols {
+		weights[i] *= -tau
+		storeConjugate[T, R](&weights[i], &weights[i])
+	}
+	s.outer(c, v, weights)
+}
+
 // reflectorBlock is the memory for applying several reflections at once, as I + VTVᴴ.
 type reflectorBlock[T scalar] struct {
 	width           int

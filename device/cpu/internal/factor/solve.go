@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	errSingular = fmt.Errorf("%w to working precision; regularize it, or solve by least squares with an SVD", device.ErrSingular)
+	errSingular = fmt.Errorf("%w to working precision; regularize it, or solve by least squares", device.ErrSingular)
 	errOverflow = fmt.Errorf("%w, or too small beside the right-hand side: the solution overflows", device.ErrSingular)
 )
 
@@ -79,7 +79,7 @@ func (sys *system[T, R]) factorize() {
 	if sys.factors.deficient {
 		return
 	}
-	x := sys.probe()
+	x := sys.probe(sys.a.rows)
 	sys.factors.apply(x)
 	size := sys.norm(x.data)
 	if estimate := sys.factors.adjointGain(x.data) / size * norm / math.Sqrt(float64(x.rows)); estimate > 0 {
@@ -88,8 +88,8 @@ func (sys *system[T, R]) factorize() {
 }
 
 // probe returns a column that is orthogonal to nothing in particular.
-func (sys *system[T, R]) probe() matrix[T] {
-	x := uninit[T](sys.work, sys.a.rows)
+func (s *solver[T, R]) probe(rows int) matrix[T] {
+	x := uninit[T](s.work, rows)
 	var random noise
 	for i, p := 0, parts[T, R](x); i < len(p); i++ {
 		p[i] = R(random.next())
@@ -140,7 +140,7 @@ func (sys *system[T, R]) solve(x, b matrix[T]) {
 	// The factors of a singular matrix may be those of a neighbor that is not. Refinement
 	// then fails on most right-hand sides, but B need not be one of them.
 	if sys.condition*precision[R]() > 1e-3 {
-		probe := sys.probe()
+		probe := sys.probe(sys.a.rows)
 		sys.refine(newCompact[T](sys.work, probe.rows, 1), probe, nil)
 	}
 	right := scaling{sys.by.rows, uninit[int](sys.work, b.cols)}

@@ -103,6 +103,17 @@ func (w *work) each(tasks int, do job) {
 	w.poll()
 }
 
+// eachIfWorth is each for tasks that make the given amount of matrix products, or runs them in turn if that is little.
+func (w *work) eachIfWorth(tasks, amount int, do job) {
+	if w.shares(amount, leastProduct) > 1 {
+		w.each(tasks, do)
+		return
+	}
+	for task := range tasks {
+		do(0, task)
+	}
+}
+
 // shares returns how many threads to divide an amount of work among, so that each has
 // at least the given amount.
 func (w *work) shares(amount, least int) int { return max(1, min(w.threads, amount/least)) }

@@ -28,6 +28,8 @@ var notExported = map[string]string{
 	"linalg.svd": "a factorization", "linalg.eigh": "a factorization", "linalg.qr": "a factorization", "linalg.solve": "a factorization",
 	"linalg.eig": "a factorization", "linalg.dual": "it solves", "linalg.polar": "it follows a factorization", "linalg.sylvester": "the derivative of polar",
 	"linalg.inverse": "a Krylov method", "linalg.eigenpair": "a Krylov method",
+	"linalg.cholesky": "a factorization", "linalg.logDet": "a factorization", "linalg.leastSquares": "a factorization",
+	"linalg.leadingSVD": "a factorization", "linalg.varyingPart": "it follows a factorization", "linalg.resolvent": "it follows a factorization",
 	"linalg.expm": "it solves", "linalg.frechet": "the derivative of expm", "linalg.offsets": "part of the derivative of qr",
 	"linalg.dormant": "it probes a factorization", "network.conserves": "it makes a symmetric tensor",
 	"blocks.copying": "it is on symmetric tensors", "blocks.product": "it is on symmetric tensors", "blocks.program": "it is on symmetric tensors",
