@@ -42,13 +42,23 @@ func FixedPoint(ctx context.Context, step func(x []*Tensor) ([]*Tensor, error), 
 	return storing(like, x), nil
 }
 
+// Minimize is [ad.Minimize] for tensors, dense or symmetric. The loss is given tensors with the
+// indices and sectors of start, so what a symmetry forbids stays zero.
+func Minimize(ctx context.Context, loss func(x []*Tensor) (*graph.Value, error), start []*Tensor, opts ad.MinimizeOptions) (ad.Minimum[*Tensor], error) {
+	if loss == nil {
+		return ad.Minimum[*Tensor]{}, fail("minimize", errors.New("the loss is nil")).Err()
+	}
+	like := slices.Clone(start)
+	found, err := ad.Minimize(ctx, func(x []*graph.Value) (*graph.Value, error) { return loss(storing(like, x)) }, stored(like), opts)
+	return ad.Minimum[*Tensor]{X: storing(like, found.X), Status: found.Status, Converged: found.Converged}, err
+}
+
 func stored(tensors []*Tensor) []*graph.Value { return lists.Map(tensors, (*Tensor).Stored) }
 
 // storing returns tensors like the given ones that store other values.
-func storing(like []*Tensor, values []*graph.Value) []*Tensor {
-	tensors := make([]*Tensor, len(like))
-	for i, t := range like {
-		tensors[i] = t.with(values[i])
+func storing(like []*Tensor, values []*graph.Value) (tensors []*Tensor) {
+	for i, v := range values {
+		tensors = append(tensors, like[i].with(v))
 	}
 	return tensors
 }

@@ -37,3 +37,15 @@ func TestFixedPointOfTensors(t *testing.T) {
 		checkDerivatives(t, "the loss", loss, a.Stored(), random(3).Stored())
 	}
 }
+
+func TestMinimizeFindsTheGroundStateOfASector(t *testing.T) {
+	half := must(symmetry.FromCharges(symmetry.Group{symmetry.U1("Sz")}, symmetry.Charge{1}, symmetry.Charge{-1}))
+	i, j := network.NewSymmetricIndex(half), network.NewSymmetricIndex(half)
+	found, err := network.Minimize(t.Context(), func(x []*network.Tensor) (*graph.Value, error) {
+		swapped := x[0].Replace(i, j.Prime()).Replace(j, i).Unprime()
+		return x[0].Inner(swapped).Div(x[0].Inner(x[0])).Real(), nil
+	}, []*network.Tensor{network.RandomSymmetric(tensor.Complex128, 1, nil, i.Out(), j.Out())}, ad.MinimizeOptions{})
+	if err != nil || !found.Converged || found.Loss > -1+1e-14 || !found.X[0].IsSymmetric() {
+		t.Errorf("got %+v and %v, want the singlet at -1", found, err)
+	}
+}

@@ -1,0 +1,132 @@
+package ad_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/optimize"
+
+	"github.com/tfx/tfx/ad"
+	"github.com/tfx/tfx/device"
+	"github.com/tfx/tfx/einsum"
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/tensor"
+)
+
+func squared(v value) value { return v.Conj().Mul(v).Real().Sum() }
+
+func rosenbrock(v value) value {
+	x, y := v.Index(0, 0), v.Index(0, 1)
+	return squared(y.Sub(x.Mul(x))).Scale(100).Add(squared(x.Sub(graph.Scalar(1))))
+}
+
+func minimize(f func(value) value, start value, opts ad.MinimizeOptions) (ad.Minimum[value], error) {
+	return ad.Minimize(context.Background(), func(x values) (value, error) { return f(x[0]), nil }, values{start}, opts)
+}
+
+func TestMinimize(t *testing.T) {
+	start, ones := vector(-1.2, 1), vector(1.0, 1)
+	noise := func(x value) value { return x.StopGradient().Scale(1e13).Sin().Sum().Scale(1e-11) }
+	for name, c := range map[string]struct {
+		f           func(value) value
+		start, want value
+		tolerance   float64
+		method      optimize.Method
+	}{
+		"plain":        {rosenbrock, start, ones, 1e-12, nil},
+		"offset":       {func(x value) value { return rosenbrock(x).Add(graph.Scalar(1e3)) }, start, ones, 1e-10, nil},
+		"noisy":        {func(x value) value { return rosenbrock(x).Add(graph.Scalar(1)).Add(noise(x)) }, start, ones, 1e-4, nil},
+		"small loss":   {func(x value) value { return rosenbrock(x).Scale(1e-30) }, start, ones, 1e-12, nil},
+		"large units":  {func(x value) value { return rosenbrock(x.Scale(1e-12)) }, start.Scale(1e12), ones.Scale(1e12), 1e-12, nil},
+		"from zero":    {rosenbrock, vector(0.0, 0), ones, 1e-12, nil},
+		"from near it": {rosenbrock, vector(1e-14, 0), ones, 1e-12, nil},
+		"at the end":   {rosenbrock, ones, ones, 0, nil},
+		"flat":         {func(x value) value { return squared(x.Mul(x)) }, start, vector(0.0, 0), 1e-20, nil},
+		"barrier":      {func(x value) value { return x.Sub(x.Log().Scale(1e-3)).Sum() }, vector(50.0, 3), ones.Scale(1e-3), 1e-12, nil},
+		"single":       {rosenbrock, start.Cast(tensor.Float32), ones.Cast(tensor.Float32), 1e-4, nil},
+		"other method": {rosenbrock, start, ones, 1e-8, &optimize.CG{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			last := ad.Status{Iterations: -1, Loss: math.Inf(1)}
+			found, err := minimize(c.f, c.start, ad.MinimizeOptions{Method: c.method, Progress: func(s ad.Status) {
+				if s.Iterations != last.Iterations+1 || s.Loss > last.Loss+1e-5*math.Abs(last.Loss) {
+					t.Errorf("%+v follows %+v", s, last)
+				}
+				last = s
+			}})
+			if t.Logf("%+v", found.Status); err != nil || !found.Converged {
+				t.Fatalf("got %+v and %v", found, err)
+			}
+			near(t, "the point", found.X[0], c.want, c.tolerance)
+		})
+	}
+}
+
+// The best product of two factors leaves out the least singular values.
+func TestMinimizeOverSeveralTensors(t *testing.T) {
+	a := random(c128, 1, 6, 5)
+	_, s, _ := linalg.SVD(a)
+	onDevice := func(v value) value { return graph.Eager(nil, must(device.Upload(gpu, must(v.Tensor())))) }
+	for _, place := range []func(value) value{value.StopGradient, onDevice} {
+		target := place(a)
+		found, err := ad.Minimize(t.Context(), func(x values) (value, error) {
+			return squared(einsum.Apply("ia,a,aj", x...).Sub(target)), nil
+		}, values{place(random(c128, 2, 6, 2)), place(random(f64, 3, 2)), place(random(c128, 4, 5, 2).Transpose(1, 0))}, ad.MinimizeOptions{GradientTolerance: 1e-7})
+		if want := item(squared(s.Slice(0, 2, 5, 1))); err != nil || math.Abs(found.Loss-want) > 1e-12 || found.GradientNorm > 1e-7 {
+			t.Errorf("got %+v and %v, want the loss %v", found.Status, err, want)
+		}
+	}
+}
+
+func TestMinimizeKeepsTheBestPoint(t *testing.T) {
+	start, mine := vector(-1.2, 1), errors.New("mine")
+	for _, want := range []error{mine, context.Canceled, nil} {
+		ctx, cancel := context.WithCancel(t.Context())
+		calls, least := 0, math.Inf(1)
+		found, err := ad.Minimize(ctx, func(x values) (value, error) {
+			if calls++; calls == 9 && errors.Is(want, mine) {
+				return nil, mine
+			} else if calls == 9 && want != nil {
+				cancel()
+				return rosenbrock(x[0]), nil
+			}
+			least = min(least, item(rosenbrock(x[0])))
+			return rosenbrock(x[0]), nil
+		}, values{start}, ad.MinimizeOptions{MaxIterations: 12})
+		if cancel(); !errors.Is(err, want) || found.Converged || found.Evaluations != calls || want == nil && found.Iterations != 12 {
+			t.Errorf("got %+v and %v after %d calls, want %v", found, err, calls, want)
+		}
+		if got := item(rosenbrock(found.X[0])); got != least || found.Loss != least {
+			t.Errorf("the loss is %v and said to be %v, want %v", got, found.Loss, least)
+		}
+	}
+}
+
+func TestMinimizeErrors(t *testing.T) {
+	start, none := vector(-1.2, 1), ad.MinimizeOptions{}
+	wrong := func(x value) value { return squared(x.StopGradient().Scale(2).Sub(x)) }
+	for _, c := range []struct {
+		f     func(value) value
+		start value
+		opts  ad.MinimizeOptions
+		text  string
+	}{
+		{wrong, start, none, "not converged"},
+		{value.Sum, start, none, "not converged"},
+		{value.Sin, start, none, "not a scalar"},
+		{func(x value) value { return x.Log().Sum() }, start, none, "not finite at the start"},
+		{value.Sum, vector[int64](1), none, "int64"},
+		{value.Sum, nil, none, "nil"},
+		{value.Sum, graph.Input(f64, 2), none, "eager"},
+		{value.Sum, start, ad.MinimizeOptions{Method: &optimize.Newton{}}, "no Hessian"},
+		{value.Sum, start, ad.MinimizeOptions{MaxIterations: -1}, "at least 0"},
+	} {
+		if found, err := minimize(c.f, c.start, c.opts); err == nil || found.Converged || !strings.Contains(err.Error(), c.text) {
+			t.Errorf("got %+v and %v, want %q", found, err, c.text)
+		}
+	}
+}
