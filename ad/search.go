@@ -176,14 +176,17 @@ func (s *search) run() (converged bool, err error) {
 // of the loss, or of the point.
 func (s *search) isAtRoundingLevel() bool {
 	step, half := s.best.slope/s.curvature, math.Sqrt(s.epsilon)
-	return step*s.best.slope <= half*max(math.Abs(s.best.loss), s.epsilon*(s.first.loss-s.best.loss)) || step <= half*floats.Norm(s.best.x, 2)
+	return step*s.best.slope <= half*max(math.Abs(s.best.loss), s.epsilon*(s.first.loss-s.best.loss)) ||
+		step <= half*max(floats.Norm(s.best.x, 2), s.epsilon*floats.Norm(s.first.x, 2))
 }
 
 // descend runs the method once, and reports whether that was in vain.
 func (s *search) descend() (stalled bool) {
-	// The method's first step has length 1. A power of two changes no digit.
+	// The method's first step has length 1. The loss is scaled too, lest its squares leave the range.
+	// Powers of two change no digit.
 	_, exponent := math.Frexp(floats.Norm(s.best.x, 2) / 16)
-	unit := math.Ldexp(1, exponent)
+	_, steepness := math.Frexp(s.best.slope)
+	unit, perSlope := math.Ldexp(1, exponent), math.Ldexp(1, -max(steepness, -1000))
 	scaled := func(factor float64, x []float64) []float64 { return floats.ScaleTo(make([]float64, len(x)), factor, x) }
 	method := s.Method
 	if method == nil {
@@ -194,8 +197,8 @@ func (s *search) descend() (stalled bool) {
 	s.curvature = math.NaN()
 	// However the method ends, it is the best point that tells how things stand.
 	_, _ = optimize.Minimize(optimize.Problem{
-		Func: func(y []float64) float64 { return s.at(scaled(unit, y)).loss },
-		Grad: func(dst, y []float64) { floats.ScaleTo(dst, unit, s.at(scaled(unit, y)).gradient) },
+		Func: func(y []float64) float64 { return s.at(scaled(unit, y)).loss * perSlope / unit },
+		Grad: func(dst, y []float64) { floats.ScaleTo(dst, perSlope, s.at(scaled(unit, y)).gradient) },
 		Status: func() (optimize.Status, error) {
 			// This counts requests, since a method may ask for one point for ever.
 			if idle++; s.mark.evaluation != marked {

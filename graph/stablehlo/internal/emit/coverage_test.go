@@ -22,6 +22,7 @@ import (
 // notExported gives the reason for each op that the suite has no case of.
 var notExported = map[string]string{
 	"graph.identity": "no program has it", "transform.inline": "only the trace of a jitted function has it",
+	"transform.implicit": "it iterates to a tolerance", "transform.oneByOne": "a batch of fixed points",
 	"graph.truncate": "sizes depend on data", "linalg.rank": "sizes depend on data", "linalg.cut": "it follows a factorization",
 	"linalg.varying": "it follows a factorization", "linalg.hermitianFunc": "it follows a factorization", "linalg.excess": "it probes a factorization",
 	"transform.uniform": "it probes a factorization", "transform.taint": "it probes a factorization", "transform.require": "it probes a factorization",
