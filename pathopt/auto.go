@@ -39,6 +39,11 @@ const (
 	stepSetup = 5e-6
 	// setupWork is the least, for each tensor, with which a portfolio gets to a second tree.
 	setupWork = 2000
+
+	// A tree that still takes more than these seconds, about a million years, once every kind of
+	// start has had its turn, will not be brought within reach by a longer search.
+	hopeless                            = 3e13
+	hopelessWork, hopelessWorkPerTensor = 4e8, 2e5
 )
 
 // Optimize implements [Optimizer].
@@ -92,9 +97,13 @@ func (a Auto) search(ctx context.Context, net *Network) (*Tree, int64, error) {
 			if best == nil {
 				return most
 			}
-			// Half the run time, and an allowance that only trivial jobs forgo.
+			if best.Seconds() > hopeless {
+				return min(most, max(hopelessWork, hopelessWorkPerTensor*float64(len(g.terms))))
+			}
+			// Half of a short run, and an allowance that only trivial jobs forgo. After the
+			// first tenth of a second, doubling a search seldom gains more than a tenth.
 			runTime := 1e9 * runs * best.Seconds()
-			return min(most, (runTime/2+min(10e6, 20*runTime))/workTime)
+			return min(most, (min(runTime/2, 100e6+runTime/10)+min(10e6, 20*runTime))/workTime)
 		},
 		ceiling: afforded,
 	}
