@@ -25,6 +25,7 @@ type Code struct {
 	statics      []fixed
 	results      []allocation
 	outputs      []view
+	small        bool // see isSmall
 
 	bases, arenaBase, operands        int
 	arenaBytes, boxedBytes, workspace int
@@ -42,6 +43,14 @@ type instruction struct {
 	make   []allocation // boxed temporaries that start here
 	drop   []int        // and the bases of those that end here
 	source int
+}
+
+// failure returns the error to report for that of the kernel.
+func (in *instruction) failure(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return &KernelError{in.source, err}
 }
 
 type fixed struct {
@@ -95,8 +104,12 @@ var frames = sync.Pool{New: func() any { return new([]unsafe.Pointer) }}
 
 // Run fills outputs. The inputs must be laid out as they were declared, and
 // be constants or in the back end's memory.
-func (c *Code) Run(ctx context.Context, outputs, inputs []*tensor.Tensor) error {
-	if c.memory != nil {
+func (c *Code) Run(ctx context.Context, outputs, inputs []*tensor.Tensor) (err error) {
+	switch {
+	case c.small:
+		outputs[0], err = c.runSmall(ctx, inputs)
+		return err
+	case c.memory != nil:
 		return c.runResident(ctx, outputs, inputs)
 	}
 	need := c.Peak() + float64(c.workspace)
@@ -156,10 +169,7 @@ func execute(ctx context.Context, instructions []instruction, bases, operands []
 			operands[k] = p.in(bases)
 		}
 		if err := in.kernel.Run(ctx, in.places[0].in(bases), operands[:len(in.places)-1]); err != nil {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return &KernelError{in.source, err}
+			return in.failure(ctx, err)
 		}
 		for _, base := range in.drop {
 			bases[base] = nil

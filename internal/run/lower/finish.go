@@ -69,6 +69,7 @@ func (b *Builder) Finish(outputs ...Array) (*Code, error) {
 			return nil, err
 		}
 	}
+	c.small = c.isSmall()
 	return c, nil
 }
 
