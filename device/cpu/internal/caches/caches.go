@@ -13,10 +13,13 @@ var (
 	Third  = third
 )
 
-// Streaming is the bytes from which a result is better written past the caches. The third
-// level of Intel's servers takes a core's stores no faster than main memory does.
+// Intel reports whether the processor is Intel's. The third level of its servers takes a
+// core's stores no faster than main memory does.
+var Intel = cpuid.CPU.VendorID == cpuid.Intel
+
+// Streaming is the bytes from which a result is better written past the caches.
 var Streaming = func() int {
-	if cpuid.CPU.VendorID == cpuid.Intel {
+	if Intel {
 		return min(2*second, third/2)
 	}
 	return third / 2

@@ -4,14 +4,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfx/tfx/device/cpu/internal/caches"
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/internal/base/ints"
 )
 
 // Costs are in processor cycles. They need only rank strategies, so one set of figures serves
-// every machine. It is a fit to the times of random contractions, each run in many ways on
-// one x86 core, so a figure also stands for whatever else goes with it. Only calibrate_test.go,
-// which makes that fit, changes them.
+// most machines. It is a fit to the times of random contractions, each run in many ways on
+// one Zen 5 core, so a figure also stands for whatever else goes with it. calibrate_test.go
+// makes that fit.
 var (
 	// For a vector of 64 bytes.
 	multiplyAdd = 0.19
@@ -41,6 +42,14 @@ var (
 	// cyclesPerThread is the least work that repays handing some to another thread.
 	cyclesPerThread = 8e3
 )
+
+// These figures differ most on Ice Lake, where the third level is slow and streaming is fast.
+func init() {
+	if caches.Intel {
+		vectorLoad, unalignedLoad, unalignedStore, perMissedByte = 0.45, 2, 1.1, 0.05
+		reading[1].perByte, writing[1].perByte, streaming = 0.06, 0.12, level{0.045, 7, 1.2}
+	}
+}
 
 // measures are the dimensions of a strategy's boxes.
 type measures struct {
@@ -108,7 +117,14 @@ func (s *strategy) aligned(t int) bool {
 // leading axes starts at a multiple of the given number of elements.
 func (s *strategy) runsStartAt(t, spanned, multiple int) bool {
 	for i, x := range s.axes {
-		if x.stride[t]%multiple != 0 && !slices.Contains(s.lead[:spanned], i) {
+		step := x.stride[t]
+		if slices.Contains(s.lead[:spanned], i) {
+			// Along such an axis, only the next box starts a run.
+			if step *= s.extent[i]; s.extent[i] == x.size {
+				continue
+			}
+		}
+		if step%multiple != 0 {
 			return false
 		}
 	}

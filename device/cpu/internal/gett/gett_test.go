@@ -34,12 +34,7 @@ func TestEveryStrategy(t *testing.T) {
 						if s == nil {
 							continue
 						}
-						s.threads = 1 + rng.IntN(2)*rng.IntN(9)
-						for k, x := range s.axes {
-							if rng.IntN(len(s.axes)) < 2 {
-								s.extent[k] = 1 + rng.IntN(x.size)
-							}
-						}
+						s.cutAtRandom(rng)
 						p := s.plan()
 						if p.depthParts > 1 {
 							splitDepths++
@@ -55,6 +50,28 @@ func TestEveryStrategy(t *testing.T) {
 				t.Error("no plan split the depth")
 			}
 		})
+	}
+}
+
+// cutAtRandom gives a strategy arbitrary boxes and threads.
+func (s *strategy) cutAtRandom(rng *rand.Rand) {
+	s.threads = 1 + rng.IntN(2)*rng.IntN(9)
+	for k, x := range s.axes {
+		if rng.IntN(len(s.axes)) < 2 {
+			s.extent[k] = 1 + rng.IntN(x.size)
+		}
+	}
+}
+
+func TestBoxesThatStartWithinACacheLineDoNotStream(t *testing.T) {
+	borrow(t, &farResult, 0)
+	p := dotgeneral.Problem{Kept: []dotgeneral.Axis{{Size: 14, A: 1, C: 1}, {Size: 12, A: 20, C: 14}, {Size: 5, B: 1, C: 168}}}
+	n := newNest(Spec{Problem: p, A: tensor.Float64, B: tensor.Float64, C: tensor.Float64, Set: kernel.Supported()[0]}, false)
+	s := n.leads(kernel.AlongRows)[0].packing(1<<tA, math.Inf(1))
+	for extents, want := range map[[2]int]bool{{14, 12}: true, {14, 4}: true, {14, 3}: false, {8, 1}: false} {
+		if s.extent[s.lead[0]], s.extent[s.lead[1]] = extents[0], extents[1]; s.streams() != want {
+			t.Errorf("boxes of %v: streams is %v", extents, !want)
+		}
 	}
 }
 
@@ -150,12 +167,7 @@ func TestEveryStrategyInSemirings(t *testing.T) {
 			if s == nil {
 				continue
 			}
-			s.threads = 1 + rng.IntN(2)*rng.IntN(9)
-			for k, x := range s.axes {
-				if rng.IntN(len(s.axes)) < 2 {
-					s.extent[k] = 1 + rng.IntN(x.size)
-				}
-			}
+			s.cutAtRandom(rng)
 			if err := trial.CheckSemiring(t, rng, c, s.plan()); err != nil {
 				t.Fatalf("%v\nwith %+v", err, s)
 			}
