@@ -2,6 +2,7 @@ package lower_test
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/tfx/tfx/device"
@@ -45,6 +46,35 @@ func TestSumsInSemirings(t *testing.T) {
 			}
 			if fmt.Sprint(got) != want {
 				t.Errorf("%v on %T: got %v, want %v", s, backend, got, want)
+			}
+		}
+	}
+}
+
+// A small result lies in one allocation with its header, and must not reach into a neighbor's.
+func TestSmallResultsOfEverySize(t *testing.T) {
+	var inputs, results []*tensor.Tensor
+	for n := range 240 {
+		x, err := tensor.Random(tensor.Float32, uint64(n), n/2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		b := lower.Builder{Backend: cpu.Default()}
+		code, err := b.Finish(b.Clone(b.InputLike(x)))
+		out := make([]*tensor.Tensor, 1)
+		if err == nil {
+			err = code.Run(t.Context(), out, []*tensor.Tensor{x})
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		inputs, results = append(inputs, x), append(results, out[0])
+	}
+	runtime.GC()
+	for i, x := range inputs {
+		for index, want := range x.All() {
+			if got, err := results[i].At(index...); got != want {
+				t.Fatalf("element %v of %d is %v, not %v; error %v", index, x.Len(), got, want, err)
 			}
 		}
 	}

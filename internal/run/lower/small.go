@@ -25,8 +25,12 @@ func newSmall[Data any]() (*strided.Array, *[2]unsafe.Pointer, unsafe.Pointer) {
 	return &s.array, &s.operands, unsafe.Pointer(&s.data)
 }
 
-// maxSmall is the bytes of the largest, which with its header fills 512.
-const maxSmall = 54 * 8
+const (
+	// maxInline is the bytes of the most elements that are kept so, which with the header fill 512.
+	maxInline = 54 * 8
+	// maxSmall bounds the bytes of a result and a workspace that need not be held in advance.
+	maxSmall = 64 << 10
+)
 
 // isSmall reports whether the code is one kernel that turns one or two inputs into a small result.
 func (c *Code) isSmall() bool {
@@ -34,7 +38,7 @@ func (c *Code) isSmall() bool {
 		return false
 	}
 	places, result := c.instructions[0].places, place{base: c.results[0].base}
-	return c.resultBytes <= maxSmall && !c.results[0].dtype.IsUserDefined() && places[0] == result && c.outputs[0].place == result &&
+	return c.resultBytes+float64(c.workspace) <= maxSmall && !c.results[0].dtype.IsUserDefined() && places[0] == result && c.outputs[0].place == result &&
 		!slices.ContainsFunc(places[1:], func(p place) bool { return p.base >= c.arenaBase })
 }
 
@@ -61,8 +65,11 @@ func (c *Code) runSmall(ctx context.Context, inputs []*tensor.Tensor) (*tensor.T
 		array, operands, data = newSmall[[6]uint64]()
 	case c.resultBytes <= 22*8:
 		array, operands, data = newSmall[[22]uint64]()
+	case c.resultBytes <= maxInline:
+		array, operands, data = newSmall[[maxInline / 8]uint64]()
 	default:
-		array, operands, data = newSmall[[maxSmall / 8]uint64]()
+		array, operands, _ = newSmall[[0]uint64]()
+		data = c.results[0].allocate()
 	}
 	in, out := &c.instructions[0], &c.outputs[0]
 	for k, p := range in.places[1:] {
