@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 )
 
@@ -36,12 +35,18 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
-func TestReadmeLinksToEveryPage(t *testing.T) {
-	pages := readPages(t)
-	readme := pages[len(pages)-1]
-	for _, p := range pages[:len(pages)-1] {
-		if link := "docs/" + p.name() + ".md"; !slices.Contains(readme.links, link) {
-			t.Errorf("the README's table lacks %s", link)
+func TestEveryPageIsInAnIndex(t *testing.T) {
+	pages, listed := readPages(t), map[string]bool{}
+	for _, p := range pages {
+		if p.isIndex() {
+			for _, link := range p.links {
+				listed[filepath.Join(filepath.Dir(p.path), link)] = true
+			}
+		}
+	}
+	for _, p := range pages {
+		if !p.isIndex() && !listed[filepath.Clean(p.path)] {
+			t.Errorf("no README.md links to %s", p.path)
 		}
 	}
 }

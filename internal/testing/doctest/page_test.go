@@ -5,6 +5,7 @@ package doctest
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,7 +36,13 @@ type block struct {
 }
 
 func readPages(t *testing.T) []page {
-	paths, err := filepath.Glob(root + "/docs/*.md")
+	var paths []string
+	err := filepath.WalkDir(root+"/docs", func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Ext(path) == ".md" {
+			paths = append(paths, path)
+		}
+		return err
+	})
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("found no docs: %v", err)
 	}
@@ -95,7 +102,15 @@ func (p *page) addAnchor(heading string) {
 	p.anchors[anchor] = true
 }
 
-func (p page) name() string { return strings.TrimSuffix(filepath.Base(p.path), ".md") }
+// name is that of the page's script and subtest. It does not depend on the page's folder.
+func (p page) name() string {
+	if folder := filepath.Dir(p.path); p.isIndex() && folder != filepath.Clean(root) {
+		return filepath.Base(folder)
+	}
+	return strings.TrimSuffix(filepath.Base(p.path), ".md")
+}
+
+func (p page) isIndex() bool { return filepath.Base(p.path) == "README.md" }
 
 type kind int
 
