@@ -97,6 +97,16 @@ var opCases = []opCase{
 	unary("slice", func(x value) value { return x.Slice(1, 2, -1, -2) }),
 	unary("slice by sizes", func(x value) value { return x.SliceSym(1, graph.Size(1), x.Dim(1), 1) }),
 	{"concatenate", shapes{{2, 1}, {2, 3}}, func(x ...value) value { return graph.Concatenate(1, x[0], x[1], x[0]) }, false},
+	{"stack", shapes{{2, 3}, {2, 3}}, func(x ...value) value { return graph.Stack(1, x[0], x[1], x[0]) }, false},
+	unary("cumsum", func(x value) value { return x.CumSum(1) }),
+	unary("gather", func(x value) value { return x.Gather(1, x.Real().ArgMax(0).EmbedDiag(0, 1)) }),
+	binary("gather along", func(x, y value) value {
+		return y.Reshape(1, 3).GatherAlong(1, x.Real().Add(y.Real().Sin()).ArgMin(1).Reshape(2, 1))
+	}),
+	{"scatter_add", shapes{{2, 3}, {3}}, func(x ...value) value { return x[0].ScatterAdd(1, x[0].Real().ArgMax(0), x[1]) }, false},
+	{"scatter_add along", shapes{{2, 1, 2}, {3, 1}}, func(x ...value) value {
+		return x[0].ScatterAddAlong(0, x[0].Real().ArgMin(0).Reshape(2, 1, 1), x[1])
+	}, false},
 	unary("pad", func(x value) value { return x.Pad(0, 1, 2) }),
 	unary("shape_of", func(x value) value { return x.Mul(x.ShapeOf(1)) }),
 	unary("dynamic_truncate", func(x value) value { return x.DynamicTruncate(x.ShapeOf(0), 1) }),

@@ -37,3 +37,25 @@ func ExampleValue_DynamicTruncate() {
 	// float64[<=4]
 	// [0.9 0.4] <nil>
 }
+
+func ExampleValue_Gather() {
+	energies := graph.FromRowMajor([]float64{-1, 0.5, 2}, 3)
+	states := graph.FromRowMajor([]int64{2, 0, 0, 1}, 4)
+	fmt.Println(energies.Gather(0, states))
+
+	counts := graph.FromRowMajor(make([]int64, 3), 3).ScatterAdd(0, states, graph.Scalar(1))
+	fmt.Println(counts, counts.CumSum(0), counts.ArgMax(0))
+	// Output:
+	// [ 2   -1   -1    0.5]
+	// [2 1 1] [2 3 4] 0
+}
+
+// Each column is given the sign that makes its largest element positive.
+func ExampleValue_GatherAlong() {
+	u := graph.Stack(1, graph.FromRowMajor([]float64{3, -4}, 2), graph.FromRowMajor([]float64{4, 3}, 2))
+	pivots := u.GatherAlong(0, u.Abs().ArgMax(0).Reshape(1, -1))
+	fmt.Println(u.Mul(pivots.Sign()))
+	// Output:
+	// [[-3  4]
+	//  [ 4  3]]
+}

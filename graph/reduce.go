@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/tfx/tfx/device"
@@ -30,6 +31,28 @@ func (v *Value) Min() *Value { return v.MinAxes(ints.Range(v.Rank())...) }
 
 // MinAxes is like [Value.Min] over the given axes, which it drops.
 func (v *Value) MinAxes(axes ...int) *Value { return Apply(extremum{newReduce(device.Min, axes)}, v) }
+
+// ArgMax returns the positions of the greatest elements along an axis, which it drops, as int64.
+// As in NumPy, that is the first of any that tie, and the first NaN if there is one. v must not
+// be complex, nor the axis empty.
+func (v *Value) ArgMax(axis int) *Value { return v.argExtremum("argmax", device.Max, axis) }
+
+// ArgMin is like [Value.ArgMax] for the least elements.
+func (v *Value) ArgMin(axis int) *Value { return v.argExtremum("argmin", device.Min, axis) }
+
+func (v *Value) argExtremum(op string, fn device.Func, axis int) *Value {
+	e := extremum{newReduce(fn, []int{axis})}
+	if _, err := e.Infer([]Meta{v.sharedMeta()}); err != nil {
+		return Fail(op, err, v)
+	}
+	v = v.StopGradient()
+	ordinals := Scalar(1).spreadTo([]Dim{v.Dim(axis)}).CumSum(0).BroadcastInDimSym(v.Dims(), []int{axis})
+	found := v.Equal(e.spread(Apply(e, v), v))
+	if v.DType().IsFloat() {
+		found = found.Maximum(v.NotEqual(v))
+	}
+	return found.Select(ordinals, Scalar(math.MaxInt)).MinAxes(axis).Sub(Scalar(1))
+}
 
 // reduce is what the reductions have in common.
 type reduce struct {

@@ -144,6 +144,23 @@ func (u unslice) Batch(in []*Value, _ []bool) ([]*Value, error) { return ApplyAl
 // their dtypes are promoted.
 func Concatenate(axis int, values ...*Value) *Value { return Apply(concatenate{axis}, values...) }
 
+// Stack joins values of one shape along a new axis, which is the given one of the result. Their
+// dtypes are promoted.
+func Stack(axis int, values ...*Value) *Value {
+	const op = "stack"
+	if len(values) == 0 || values[0].Err() != nil || axis < 0 || axis > values[0].Rank() {
+		return Fail(op, errorf(tensor.ErrIndex, "there is no place %d for a new axis, or nothing to stack", axis), values...)
+	}
+	layers := make([]*Value, len(values))
+	for i, v := range values {
+		if v.Err() != nil || v.Rank() != values[0].Rank() {
+			return Fail(op, errorf(tensor.ErrShape, "input %d has rank %d, not %d", i, v.Rank(), values[0].Rank()), values...)
+		}
+		layers[i] = v.ReshapeSym(slices.Insert(v.Dims(), axis, Size(1))...)
+	}
+	return Concatenate(axis, layers...)
+}
+
 type concatenate struct{ axis int }
 
 func (concatenate) Name() string { return "concatenate" }

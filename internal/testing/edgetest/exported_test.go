@@ -61,7 +61,7 @@ var functions = []any{
 
 	graph.Apply, graph.ApplyAll, graph.AtMost, graph.Concatenate, graph.Data, graph.Describe, graph.Eager, graph.ExactMeta,
 	graph.Exactly, graph.Fail, graph.FromRowMajor[float64], graph.Input, graph.Item[float64], graph.MetaOf, graph.RowMajor[float64], graph.Scalar[int],
-	graph.Size, graph.Sizes, graph.SymbolicData, graph.SymbolicInput,
+	graph.Size, graph.Sizes, graph.Stack, graph.SymbolicData, graph.SymbolicInput,
 	control.Cond, control.CondWith, control.Scan, control.ScanN, control.While,
 	engine.Bind, engine.Compile, engine.Eval, engine.New, stablehlo.Export,
 	// The rest of package typed is generated from one template.

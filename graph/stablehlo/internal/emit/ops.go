@@ -76,6 +76,12 @@ func (e *emitter) core(s *step, in []value) (_ value, ok bool) {
 		return e.unslice(in[0], out, number("axis"), s.offset(), 1), true
 	case "concatenate":
 		return e.concatenate(in, out, number("axis")), true
+	case "gather":
+		return e.gather(s, in[0], in[1], number("axis")), true
+	case "scatter_add":
+		return e.scatterAdd(s, e.cast(in[0], out.DType), in[1], e.cast(in[2], out.DType), number("axis")), true
+	case "cumsum":
+		return e.cumSum(e.cast(in[0], out.DType), number("axis")), true
 	case "extract_diag":
 		return e.extractDiagonal(in[0], number("keep"), number("drop")), true
 	case "embed_diag":

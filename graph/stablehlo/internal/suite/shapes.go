@@ -52,6 +52,21 @@ func shapeCases() []Case {
 			b.output(x.Pad(0, 1, 2), x.PadSym(1, x.Dim(0), graph.Size(0)), none.Pad(1, 1, 1), x.PadToMatch(b.random(tensor.Bool, 5, 1), 0), x.PadToMatch(none, 1))
 			b.output(graph.Concatenate(1, x, none, b.random(tensor.Int32, 2, 2), x), graph.Concatenate(0, x))
 		}),
+		each("indices", normwise, DTypes, func(b *builder, dtype tensor.DType) {
+			x, list, lines := b.random(dtype, 2, 3, 4), b.input(vector[int32](tensor.Int32, 2, 0, 2, 1)), b.random(tensor.Float32, 2, 5, 3, 1).ArgMax(2)
+			b.output(x.Gather(1, list.Reshape(2, 2)), x.GatherAlong(1, lines), x.Slice(0, 0, 1, 1).GatherAlong(1, lines), x.Gather(2, list.Slice(0, 0, 0, 1)))
+			b.output(x.ScatterAdd(1, list, b.random(dtype, 4, 1)), x.Slice(0, 0, 1, 1).ScatterAddAlong(1, lines, b.random(tensor.Bool, 4)), x.ScatterAdd(2, list.Slice(0, 0, 0, 1), b.random(dtype)))
+			b.output(x.CumSum(0), x.CumSum(2), b.random(dtype, 300).CumSum(0), graph.Stack(1, x, x))
+			b.ifDefined(b.input(hard(dtype)).ArgMax(0))
+		}),
+		{"index out of range", exact, func(b *builder) {
+			b.output(b.random(tensor.Float32, 3).Gather(0, b.input(vector[int64](tensor.Int64, 0, 3))))
+			b.failure = tensor.ErrIndex
+		}},
+		{"negative index", exact, func(b *builder) {
+			b.output(b.random(tensor.Float32, 3).ScatterAdd(0, b.input(vector[int64](tensor.Int64, -1)), graph.Scalar(1)))
+			b.failure = tensor.ErrIndex
+		}},
 		each("diagonals", exact, DTypes, func(b *builder, dtype tensor.DType) {
 			x, v := b.random(dtype, 3, 2, 3, 4), b.input(extreme(dtype))
 			b.output(x.ExtractDiag(0, 2), x.ExtractDiag(2, 0), x.EmbedDiag(1, 0), x.EmbedDiag(1, 4), x.EmbedDiag(3, 3), b.random(dtype, 1).EmbedDiag(0, 0))
