@@ -8,6 +8,7 @@
 //   - On a graph that has been traced: [GradOf], [GradsOf], [JVPOf], [VJPOf],
 //     [FuncOf] and [Checkpoint].
 //   - On variables that accumulate gradients: [Tape].
+//   - On iterations: [FixedPoint] differentiates one, and [Minimize] runs one on gradients.
 //   - With rules of your own: [Custom] and [Register].
 //
 // The gradient of a real loss L with respect to z = x + iy is ∂L/∂x + i ∂L/∂y, as in

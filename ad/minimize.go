@@ -22,6 +22,8 @@ type MinimizeOptions struct {
 	// MaxIterations, if positive, asks for the best point within so many steps. Not to converge
 	// is then no error. Otherwise the limit is 100,000.
 	MaxIterations int
+	// Jit computes the loss and its gradient under [Jit], so the loss cannot read its arguments.
+	Jit bool
 	// Progress, if not nil, is called at the start and after each step.
 	Progress func(Status)
 

@@ -71,11 +71,11 @@ func TestMinimizeOverSeveralTensors(t *testing.T) {
 	a := random(c128, 1, 6, 5)
 	_, s, _ := linalg.SVD(a)
 	onDevice := func(v value) value { return graph.Eager(nil, must(device.Upload(gpu, must(v.Tensor())))) }
-	for _, place := range []func(value) value{value.StopGradient, onDevice} {
+	for i, place := range []func(value) value{value.StopGradient, onDevice} {
 		target := place(a)
 		found, err := ad.Minimize(t.Context(), func(x values) (value, error) {
 			return squared(einsum.Apply("ia,a,aj", x...).Sub(target)), nil
-		}, values{place(random(c128, 2, 6, 2)), place(random(f64, 3, 2)), place(random(c128, 4, 5, 2).Transpose(1, 0))}, ad.MinimizeOptions{GradientTolerance: 1e-7})
+		}, values{place(random(c128, 2, 6, 2)), place(random(f64, 3, 2)), place(random(c128, 4, 5, 2).Transpose(1, 0))}, ad.MinimizeOptions{GradientTolerance: 1e-7, Jit: i == 0})
 		if want := item(squared(s.Slice(0, 2, 5, 1))); err != nil || math.Abs(found.Loss-want) > 1e-12 || found.GradientNorm > 1e-7 {
 			t.Errorf("got %+v and %v, want the loss %v", found.Status, err, want)
 		}
@@ -122,6 +122,7 @@ func TestMinimizeErrors(t *testing.T) {
 		{value.Sum, vector[int64](1), none, "int64"},
 		{value.Sum, nil, none, "nil"},
 		{value.Sum, graph.Input(f64, 2), none, "eager"},
+		{graph.Input(f64).Mul, scalar(1.0), none, "eager"},
 		{value.Sum, start, ad.MinimizeOptions{Method: &optimize.Newton{}}, "no Hessian"},
 		{value.Sum, start, ad.MinimizeOptions{MaxIterations: -1}, "at least 0"},
 	} {

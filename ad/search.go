@@ -33,7 +33,7 @@ const (
 type search struct {
 	MinimizeOptions
 	ctx     context.Context
-	loss    transform.Func
+	measure transform.Func // gives the loss and then its gradients
 	layout  opkit.Layout
 	backend device.Backend
 	epsilon float64
@@ -67,10 +67,13 @@ func newSearch(ctx context.Context, loss func([]value) (value, error), start []v
 	tensors := lists.Map(start, backstage.Data)
 	s := &search{MinimizeOptions: opts, ctx: ctx, layout: opkit.LayoutOf(tensors), backend: cmp.Or(lists.Map(start, value.Backend)...)}
 	s.epsilon = s.layout.Epsilon()
-	s.loss = general(op, func(x ...value) ([]value, error) {
+	f := general(op, func(x ...value) ([]value, error) {
 		y, err := loss(x)
 		return []value{y}, err
 	})
+	if s.measure = func(x ...value) ([]value, error) { return valueAndGrad(f, x, len(x)) }; opts.Jit {
+		s.measure = Jit(s.measure)
+	}
 	x := make([]float64, s.layout.Len())
 	err := s.layout.Flatten(x, tensors)
 	if err == nil {
@@ -96,9 +99,12 @@ func (s *search) evaluate(x []float64) (point, error) {
 	if err = cmp.Or(s.ctx.Err(), err); err != nil || !(floats.Norm(x, 1) <= math.MaxFloat64) {
 		return p, err
 	}
-	results, err := valueAndGrad(s.loss, lists.Map(args, func(v value) value { return v.WithContext(s.ctx) }), len(args))
+	results, err := s.measure(lists.Map(args, func(v value) value { return v.WithContext(s.ctx) })...)
 	if err != nil {
 		return p, err
+	}
+	if slices.ContainsFunc(results, value.IsTraced) {
+		return p, fail("minimize", errors.New("the loss captures a traced value; it must be eager"), results[0])
 	}
 	loss, err := graph.Item[float64](results[0])
 	if err == nil {

@@ -105,7 +105,7 @@ func (op implicit) mayBeWrong(in, out []value) bool {
 
 // linearization is a call of the body at the solution.
 type linearization struct {
-	implicit
+	op                 implicit
 	x, params, outputs []value
 	traced             bool
 }
@@ -151,7 +151,7 @@ func (l linearization) solve(mode Mode, b []value) (solution []value, err error)
 	if err != nil {
 		return nil, err
 	}
-	op := l.implicit
+	op := l.op
 	op.body = affine{linear, op.unknowns}
 	return graph.ApplyAll(op, slices.Concat(lists.Map(l.x, opkit.ZerosLike), opkit.OrZeros(b, l.x), o.captured)...)
 }
@@ -254,13 +254,13 @@ func (m oneByOne) Expand(_ context.Context, in []value) ([]value, error) {
 			return nil, err
 		}
 		for i, v := range out {
-			members[i] = append(members[i], Repeat(v, graph.Size(1)))
+			members[i] = append(members[i], v)
 		}
 	}
 	out := slices.Clone(in[:len(members)])
 	for i, list := range members {
 		if n > 0 {
-			out[i] = graph.Concatenate(list[0].Rank()-1, list...)
+			out[i] = graph.Stack(list[0].Rank(), list...)
 		} else if !m.In[i] {
 			out[i] = Repeat(out[i], graph.Size(0))
 		}
