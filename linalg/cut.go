@@ -12,7 +12,7 @@ import (
 )
 
 // cut takes a matrix, the values that are kept, and the matrix's constant factors. It gives
-// Left, Right, Spectrum and the whole spectrum. Their derivatives come from that of the matrix
+// Left, Right, Spectrum and the result of spectrumOf. Their derivatives come from that of the matrix
 // alone, because those of u, s and vh lose what mixes the vectors of a degenerate value.
 type cut struct {
 	Truncation
@@ -32,7 +32,7 @@ func (cut) Infer(in []graph.Meta) ([]graph.Meta, error) {
 	a, err := inferMatrices(in[:1], 1)
 	r := in[1].Extents[0]
 	spectrum := in[3]
-	if len(in) == 6 && spectrum.Rank() > 0 {
+	if isPartial(in[2:]) && spectrum.Rank() > 0 {
 		count, _ := spectrum.Extents[0].Exact()
 		spectrum = a.realLike(graph.Exactly(count.Add(graph.Size(1))))
 	}

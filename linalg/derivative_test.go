@@ -50,13 +50,11 @@ func losses(square bool) map[string]loss {
 			u, s, vh := linalg.SVD(a)
 			return probe(u.Mul(s.Cos()).MatMul(vh)).Add(probe(u.Abs())).Add(probe(vh.Abs()))
 		},
-		"qr":    func(a value) value { q, r := linalg.QR(a); return probe(q).Add(probe(r)) },
-		"lq":    func(a value) value { l, q := linalg.LQ(a); return probe(q).Add(probe(l)) },
-		"polar": func(a value) value { u, p := linalg.Polar(a); return probe(u).Add(probe(p)) },
-		"least squares": func(a value) value {
-			return probe(linalg.LeastSquares(a, a.Sin())).Add(probe(linalg.LeastSquares(a, a.Cos().SumAxes(1)).Scale(0.1)))
-		},
-		"norm": func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
+		"qr":            func(a value) value { q, r := linalg.QR(a); return probe(q).Add(probe(r)) },
+		"lq":            func(a value) value { l, q := linalg.LQ(a); return probe(q).Add(probe(l)) },
+		"polar":         func(a value) value { u, p := linalg.Polar(a); return probe(u).Add(probe(p)) },
+		"least squares": func(a value) value { return probe(linalg.LeastSquares(a, a.Sin())) },
+		"norm":          func(a value) value { return linalg.Norm(a).Add(linalg.Norm(a.SumAxes(0))).Sin() },
 	}
 	for how := linalg.AbsorbNone; how <= linalg.AbsorbEvenly; how++ {
 		all[fmt.Sprint("truncated svd ", how)] = splitLoss(linalg.TruncatedSVD, linalg.Truncation{MaxRank: 2, Absorb: how})
@@ -71,7 +69,7 @@ func losses(square bool) map[string]loss {
 		}
 		all["eig"] = func(a value) value {
 			w, v := linalg.Eig(a)
-			return probe(w).Add(probe(v.Mul(w))).Add(probe(w.Slice(0, 0, 1, 1)))
+			return probe(v.Mul(w)).Add(w.Index(0, 0).Real())
 		}
 		all["cholesky"] = func(a value) value { return probe(linalg.Cholesky(a.MatMul(adjoint(a)).Add(a.Scale(0.1)))) }
 		all["log det"] = func(a value) value { sign, size := linalg.LogDet(a); return probe(sign.Mul(size)).Add(size) }

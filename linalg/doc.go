@@ -1,8 +1,9 @@
 // Package linalg is dense linear algebra on graph values.
 //
-// [SVD], [QR], [LQ], [Eigh], [Eig], [Polar], [Solve], [Expm], [HermitianFunc] and [Norm] work on eager and
-// traced values of float32, float64, complex64 and complex128, and can be differentiated in either mode
-// and batched with package ad. [TruncatedSVD] and [TruncatedEigh] split a matrix in two
+// [SVD], [QR], [LQ], [Eigh], [Eig], [Polar], [Cholesky], [LogDet], [Solve], [LeastSquares], [Expm],
+// [HermitianFunc] and [Norm] work on eager and traced values of float32, float64, complex64 and
+// complex128, and can be differentiated in either mode and batched with package ad.
+// [TruncatedSVD] and [TruncatedEigh] split a matrix in two
 // across a bond whose size may depend on the data. [Lanczos], [Arnoldi], [GMRES] and [ExpmMultiply]
 // need only a function that applies an operator, and all but the last can be differentiated.
 //

@@ -13,9 +13,9 @@ import (
 
 // Eig returns the eigenvalues and the right eigenvectors of any square matrix, so that
 // a·vectors = vectors·diag(values). Both are complex, in the precision of a. The values are in
-// order of descending magnitude. Each vector is a column of norm 1, whose largest element is real
-// and positive. If a is real, its real values have real vectors, and the others come in
-// conjugate pairs, of which the first is above the real axis.
+// order of descending magnitude, and where that ties, of descending real part. Each vector is a
+// column of norm 1, whose largest element is real and positive. If a is real, its real values have
+// real vectors, and the others come in conjugate pairs, of which the first is above the real axis.
 //
 // A defective matrix has too few eigenvectors, so some of the columns are then parallel. Otherwise
 // the rows of the inverse of vectors are the left eigenvectors.

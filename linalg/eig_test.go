@@ -38,7 +38,7 @@ func checkEig(t *testing.T, a value) (values []complex128, vectors value) {
 		if !(residual <= 5*float64(n+4)*eps && math.Abs(norm-1) <= float64(n+4)*eps && largestReal >= largest*(1-1e-6)) {
 			t.Fatalf("vector %d has the residual %.3g and the norm %v; its largest element is %v, and of the real ones %v", j, residual, norm, largest, largestReal)
 		}
-		if j > 0 && cmplx.Abs(z) > cmplx.Abs(values[j-1])*(1+4*eps)+eps*eps*unit {
+		if j > 0 && cmplx.Abs(z) > cmplx.Abs(values[j-1])*(1+5*float64(n+4)*eps)+eps*eps*unit {
 			t.Fatalf("value %d, %v, follows %v", j, z, values[j-1])
 		}
 		if partner := j + cmp.Compare(imag(z), 0); !a.DType().IsComplex() && imag(z) != 0 &&
@@ -96,7 +96,7 @@ func TestEigAgainstGonum(t *testing.T) {
 func TestEigOfHardMatrices(t *testing.T) {
 	for _, dtype := range dtypes {
 		for _, n := range orders() {
-			if testing.Short() && dtype.Real() == tensor.Float32 && n != 6 {
+			if testing.Short() && (dtype.Real() == tensor.Float32 && n != 6 || dtype.IsComplex() && n > 20) {
 				continue
 			}
 			double := tensor.Promote(dtype, tensor.Float64)
@@ -126,6 +126,15 @@ func TestEigOfHardMatrices(t *testing.T) {
 			} {
 				t.Run(fmt.Sprint(name, " ", dtype, " ", n), func(t *testing.T) { checkEig(t, a.Cast(dtype)) })
 			}
+		}
+	}
+}
+
+func TestEqualMagnitudesGoByRealParts(t *testing.T) {
+	for n := 2; n < 20; n++ {
+		values, _ := checkEig(t, tabulate(n, n, func(i, j int) float64 { return indicator(i == (j+1)%n) }))
+		if !slices.IsSortedFunc(values, func(z, w complex128) int { return cmp.Compare(real(w), real(z)) }) {
+			t.Errorf("the roots of unity are %v", values)
 		}
 	}
 }

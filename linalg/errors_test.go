@@ -23,6 +23,10 @@ var functions = map[string]func(a value) value{
 	"QR":           func(a value) value { _, r := linalg.QR(a); return r },
 	"LQ":           func(a value) value { _, q := linalg.LQ(a); return q },
 	"Eigh":         func(a value) value { _, v := linalg.Eigh(a); return v },
+	"Eig":          func(a value) value { _, v := linalg.Eig(a); return v },
+	"Polar":        func(a value) value { u, _ := linalg.Polar(a); return u },
+	"LogDet":       func(a value) value { _, size := linalg.LogDet(a); return size },
+	"LeastSquares": func(a value) value { return linalg.LeastSquares(a, a) },
 	"Expm":         linalg.Expm,
 	"Solve":        func(a value) value { return linalg.Solve(a, a) },
 	"TruncatedSVD": func(a value) value { return linalg.TruncatedSVD(a, linalg.Truncation{Floor: 0.1}).Right },
@@ -71,6 +75,11 @@ func TestBadArguments(t *testing.T) {
 		want string
 	}{
 		{functions["Eigh"](wide).Err(), "not square"},
+		{functions["Eig"](wide).Err(), "not square"},
+		{functions["LogDet"](wide).Err(), "not square"},
+		{linalg.Cholesky(wide).Err(), "not square"},
+		{linalg.Cholesky(diagonal(1, -1, 1)).Err(), "not positive definite in its first 2 rows"},
+		{linalg.Cholesky(diagonal(1, math.NaN())).Err(), "NaN"},
 		{linalg.Expm(wide).Err(), "not square"},
 		{linalg.Solve(wide, wide).Err(), "not square"},
 		{linalg.Solve(a, wide).Err(), "has 3 rows, but the right-hand side 2"},
@@ -115,7 +124,10 @@ func (c *countdown) Err() error {
 func TestCancellation(t *testing.T) {
 	const n = 200
 	a := numbers(random(tensor.Complex128, 1, n, n))
-	for kind, counts := range map[device.FactorKind][2]int{device.SVD: {3, 1}, device.QR: {2, 1}, device.Eigh: {2, 1}, device.Solve: {1, 2}, device.MatrixExp: {1, 1}} {
+	for kind, counts := range map[device.FactorKind][2]int{
+		device.SVD: {3, 1}, device.QR: {2, 1}, device.Eigh: {2, 1}, device.Solve: {1, 2}, device.MatrixExp: {1, 1},
+		device.Eig: {2, 1}, device.LogDet: {2, 1}, device.LeastSquares: {2, 2},
+	} {
 		var results []unsafe.Pointer
 		for range counts[0] {
 			results = append(results, unsafe.Pointer(&make([]complex128, n*n)[0]))
@@ -125,7 +137,7 @@ func TestCancellation(t *testing.T) {
 		run := func(polls int64) (int64, error) {
 			ctx := &countdown{Context: t.Context()}
 			ctx.left.Store(polls)
-			err := cpu.Default().Factorize(ctx, device.Factorization{Kind: kind, DType: tensor.Complex128, M: n, N: n}, results, operands)
+			err := cpu.Default().Factorize(ctx, device.Factorization{Kind: kind, DType: tensor.Complex128, M: n, N: n, K: n}, results, operands)
 			return polls - ctx.left.Load(), err
 		}
 		total, err := run(math.MaxInt64)

@@ -151,6 +151,9 @@ func TestEveryInstructionSet(t *testing.T) {
 			for _, shape := range shapes {
 				a := graph.Eager(backend, must(tensor.Random(dtype, 1, shape[:]...)))
 				checkAll(t, fmt.Sprint(kernels, " ", a.Meta()), a)
+				if shape[0] == shape[1] && shape[0] < 300 && (shape[0] < 100 || !testing.Short()) {
+					checkEig(t, a)
+				}
 			}
 		}
 	}
@@ -162,7 +165,10 @@ func TestMatricesOfFewValues(t *testing.T) {
 		m := rapid.IntRange(0, 24).Draw(r, "m")
 		n := rapid.OneOf(rapid.Just(m), rapid.IntRange(0, 24)).Draw(r, "n")
 		elements := rapid.SliceOfN(rapid.SampledFrom([]float64{0, 0, 0, 0, 1, -1, 2, 1e-9, 1e-17}), m*n, m*n).Draw(r, "elements")
-		checkAll(t, "few values", vector(elements...).Reshape(m, n).Cast(rapid.SampledFrom(dtypes).Draw(r, "dtype")))
+		a := vector(elements...).Reshape(m, n).Cast(rapid.SampledFrom(dtypes).Draw(r, "dtype"))
+		if checkAll(t, "few values", a); m == n {
+			checkEig(t, a)
+		}
 		if t.Failed() {
 			r.FailNow()
 		}

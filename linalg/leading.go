@@ -3,6 +3,7 @@ package linalg
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
@@ -15,7 +16,7 @@ import (
 // are u, s and vh, followed by the norm of the remainder A − U·S·Vᴴ. They have more values than
 // are kept, which show where a multiplet ends.
 
-func isPartial(factors []value) bool { return len(factors) == 4 }
+func isPartial[T any](factors []T) bool { return len(factors) == 4 }
 
 // spectrumOf returns the values of some factors. Those of a remainder count as one more, of the same weight.
 func spectrumOf(factors []value) value {
@@ -36,10 +37,11 @@ func withRest(s, rest value) value {
 // values or else all. With 0 they have all.
 func singularFactors(a value, most int) []value {
 	// The margin hastens the derivative. The other figures are where the search begins to pay.
-	const margin, leastOrder, leastRatio = 2, 96, 6
-	shape, concrete := a.Shape()
-	if concrete && len(shape) == 2 && most > 0 && most < (min(shape[0], shape[1])-leastOrder/2)/(leastRatio-1) && min(shape[0], shape[1]) >= leastOrder {
-		return applyAll(leadingSVD{most + margin}, 4, a)
+	const margin, leastOrder, leastRatio = 2, 160, 6
+	if shape, concrete := a.Shape(); concrete && len(shape) == 2 {
+		if k := slices.Min(shape); k >= leastOrder && 0 < most && most <= k/leastRatio {
+			return applyAll(leadingSVD{most + margin}, 4, a)
+		}
 	}
 	return applyToMatrix(svd{spectralRules{constant: true}}, 3, a)
 }

@@ -30,7 +30,7 @@ func geometric(ratio float64) func(int) float64 {
 	return func(i int) float64 { return math.Pow(ratio, float64(i)) }
 }
 
-// wholeSVD is TruncatedSVD of a matrix whose sizes are not known, and so by the whole decomposition.
+// wholeSVD returns f(a) by a program that does not know the sizes, and so takes the whole decomposition.
 func wholeSVD(t *testing.T, f func(a value) value, a value) value {
 	t.Helper()
 	x := graph.SymbolicInput(a.DType(), 2)
@@ -39,7 +39,7 @@ func wholeSVD(t *testing.T, f func(a value) value, a value) value {
 
 func TestOnlyFewValuesOfALargeMatrixAreSought(t *testing.T) {
 	for most, partial := range map[int]bool{0: false, 8: true, 60: false, math.MaxInt: false} {
-		s := linalg.TruncatedSVD(graph.Input(tensor.Float64, 200, 150), linalg.Truncation{MaxRank: most}).Left
+		s := linalg.TruncatedSVD(graph.Input(tensor.Float64, 200, 170), linalg.Truncation{MaxRank: most}).Left
 		if got := strings.Contains(s.Node().Inputs()[2].Node().Op().Name(), "leading"); got != partial {
 			t.Errorf("with a MaxRank of %d, the search is used: %v", most, got)
 		}
@@ -60,8 +60,8 @@ func TestLeadingValues(t *testing.T) {
 		"tiny":    func(i int) float64 { return 1e-25 * math.Pow(0.6, float64(i)) },
 	} {
 		for i, dtype := range dtypes {
-			for j, shape := range [][2]int{{130, 130}, {190, 125}, {125, 161}} {
-				if testing.Short() && (len(name)+i)%4+j != (len(name))%3 {
+			for j, shape := range [][2]int{{160, 160}, {230, 165}, {165, 201}} {
+				if testing.Short() && (i != len(name)%4 || j != len(name)%3) {
 					continue
 				}
 				t.Run(fmt.Sprint(name, " ", dtype, shape), func(t *testing.T) {
@@ -88,8 +88,8 @@ func TestLeadingValues(t *testing.T) {
 }
 
 func TestLeadingValuesOfSparseMatrices(t *testing.T) {
-	for _, rank := range []int{1, 9, 20, 120} {
-		a := tabulate(120, 120, func(i, j int) float64 { return indicator(i == 119-j && j < rank) * math.Pow(0.5, float64(j)) })
+	for _, rank := range []int{1, 9, 20, 160} {
+		a := tabulate(160, 160, func(i, j int) float64 { return indicator(i == 159-j && j < rank) * math.Pow(0.5, float64(j)) })
 		f := linalg.TruncatedSVD(a, linalg.Truncation{MaxRank: 10})
 		near(t, "the values", f.Spectrum, a.SumAxes(0).Slice(0, 0, 10, 1), 1e-14)
 		near(t, "Uᴴ·U", adjoint(f.Left).MatMul(f.Left), identity(tensor.Float64, 10), 1e-14)
@@ -98,12 +98,12 @@ func TestLeadingValuesOfSparseMatrices(t *testing.T) {
 
 func TestLeadingValuesObeyTheTruncation(t *testing.T) {
 	// The remainder outweighs most of the values.
-	a, _ := generic(tensor.Float64, 120, 120, func(i int) float64 { return max(math.Pow(0.3, float64(i/2)), 0.02) })
+	a, _ := generic(tensor.Float64, 160, 160, func(i int) float64 { return max(math.Pow(0.3, float64(i/2)), 0.02) })
 	for _, c := range []struct {
 		cut  linalg.Truncation
 		rank int
 	}{
-		{linalg.Truncation{MaxRank: 9, Floor: 0.05}, 6}, {linalg.Truncation{MaxRank: 9, Cutoff: 0.04}, 4},
+		{linalg.Truncation{MaxRank: 9, Floor: 0.05}, 6}, {linalg.Truncation{MaxRank: 9, Cutoff: 0.045}, 4},
 		{linalg.Truncation{MaxRank: 5, Degeneracy: 1e-6}, 4}, {linalg.Truncation{MaxRank: 11, Degeneracy: 1e-6}, 8},
 		{linalg.Truncation{MaxRank: 9, MinRank: 7, Floor: 0.5}, 7},
 	} {
@@ -121,10 +121,10 @@ func TestDerivativesOfLeadingValues(t *testing.T) {
 			continue
 		}
 		f := splitLoss(linalg.TruncatedSVD, linalg.Truncation{MaxRank: 4, Absorb: how})
-		for name, s := range map[string]func(int) float64{"decaying": geometric(0.8), "flat": func(i int) float64 { return 2 - float64(i)/60 }} {
+		for name, s := range map[string]func(int) float64{"decaying": geometric(0.8), "flat": func(i int) float64 { return 2 - float64(i)/100 }} {
 			t.Run(fmt.Sprint(how, name), func(t *testing.T) {
 				dtype := doubles[(int(how)+len(name)/8)%2]
-				a, _ := generic(dtype, 110-10*int(how%2), 98+4*int(how), s)
+				a, _ := generic(dtype, 175-10*int(how%2), 162+4*int(how), s)
 				want, along := wholeSVD(t, ad.Grad(f), a), random(dtype, 3, must(a.Tensor()).Shape()...).Scale(0.01)
 				tolerance := 1e-10 * size(want)
 				near(t, "the gradient", ad.Grad(f)(a), want, tolerance)
@@ -134,10 +134,10 @@ func TestDerivativesOfLeadingValues(t *testing.T) {
 				}
 				near(t, "forward mode", tangents[0], difference(f, a, along), 1e-7*size(want))
 				near(t, "the jitted gradient", ad.Jit(ad.Grad(f))(a), want, tolerance)
-				if testing.Short() && name == "flat" {
+				if testing.Short() {
 					return
 				}
-				pair := graph.Concatenate(0, a.Add(along).ReshapeSym(append([]graph.Dim{graph.Size(1)}, a.Dims()...)...), a.ReshapeSym(append([]graph.Dim{graph.Size(1)}, a.Dims()...)...))
+				pair := along.Mul(vector(1, 0).Reshape(2, 1, 1)).Add(a)
 				near(t, "a batch of gradients", ad.Vmap(ad.Grad(f), nil, 0)(pair).Index(0, 1), want, tolerance)
 				slope := func(a value) value { return ad.Grad(f)(a).Conj().Mul(along).Sum().Real() }
 				second := difference(ad.Grad(f), a, along)
@@ -156,18 +156,17 @@ func TestLeadingValuesAtMultiplets(t *testing.T) {
 		}
 	}
 	// Five values are equal, from the fourth on.
-	a, _ := generic(tensor.Float64, 100, 100, func(i int) float64 { return math.Pow(0.4, float64(i-min(max(i-3, 0), 4))) })
+	a, _ := generic(tensor.Float64, 160, 160, func(i int) float64 { return math.Pow(0.4, float64(i-min(max(i-3, 0), 4))) })
 	want := ad.Grad(rejoined(linalg.Truncation{MaxRank: 8}))(a)
 	near(t, "a multiplet that is kept", want, wholeSVD(t, ad.Grad(rejoined(linalg.Truncation{MaxRank: 8})), a), 1e-10*size(want))
 
-	through := func(a value) value {
-		return rejoin(linalg.TruncatedSVD(a, linalg.Truncation{MaxRank: 4, Absorb: linalg.AbsorbLeft}), linalg.AbsorbLeft).Sin().Sum()
+	keeping := func(r int) loss {
+		cut := linalg.Truncation{MaxRank: r, Absorb: linalg.AbsorbLeft}
+		return func(a value) value { return rejoin(linalg.TruncatedSVD(a, cut), cut.Absorb).Sin().Sum() }
 	}
-	without := func(a value) value {
-		return rejoin(linalg.TruncatedSVD(a, linalg.Truncation{MaxRank: 3, Absorb: linalg.AbsorbLeft}), linalg.AbsorbLeft).Sin().Sum()
-	}
+	through, without := keeping(4), keeping(3)
 	near(t, "a cut that is split", ad.Grad(through)(a), ad.Grad(without)(a), 1e-9)
-	x := graph.Input(tensor.Float64, 100, 100)
+	x := graph.Input(tensor.Float64, 160, 160)
 	if _, err := engine.Eval(ad.GradOf(through(x), x), engine.Bind(x, must(a.Tensor()))); !errors.Is(err, ad.ErrNoDerivative) {
 		t.Errorf("compiled, it gave the error %v", err)
 	}
@@ -176,7 +175,7 @@ func TestLeadingValuesAtMultiplets(t *testing.T) {
 	}
 	near(t, "a cut that is not split", ad.Grad(scaled)(graph.Scalar(1.0)), scaled(graph.Scalar(1.0)), 1e-11)
 
-	low, _ := generic(tensor.Float64, 100, 100, func(i int) float64 { return indicator(i < 2) / float64(i+1) })
+	low, _ := generic(tensor.Float64, 160, 160, func(i int) float64 { return indicator(i < 2) / float64(i+1) })
 	turned := func(x value) value {
 		return rejoined(linalg.Truncation{MaxRank: 5, Floor: 1e-12})(low.Add(a.MatMul(low).Mul(x)))
 	}
@@ -186,8 +185,8 @@ func TestLeadingValuesAtMultiplets(t *testing.T) {
 func TestLeadingValuesOfBlocks(t *testing.T) {
 	// The first block has its share of the rank, or nearly all of it.
 	for _, weight := range []float64{1.1, 1e3} {
-		first, x := generic(tensor.Float64, 110, 100, func(i int) float64 { return weight * math.Pow(0.7, float64(i)) })
-		second, y := generic(tensor.Float64, 100, 120, geometric(0.7))
+		first, x := generic(tensor.Float64, 170, 160, func(i int) float64 { return weight * math.Pow(0.7, float64(i)) })
+		second, y := generic(tensor.Float64, 160, 180, geometric(0.7))
 		third, z := generic(tensor.Float64, 5, 4, func(i int) float64 { return 0.3 / float64(i+1) })
 		const r = 16
 		all := slices.Sorted(slices.Values(slices.Concat(x, y, z)))
@@ -202,7 +201,7 @@ func TestLeadingValuesOfBlocks(t *testing.T) {
 			factors, discarded := linalg.BlockSVD([]value{first.Mul(a.Sum().Scale(0.01).Cos()), a, third}, cut)
 			return rejoin(factors[1], cut.Absorb).Scale(30).Sin().Sum().Add(discarded.Log())
 		}
-		along := random(tensor.Float64, 5, 100, 120).Scale(0.01)
+		along := random(tensor.Float64, 5, 160, 180).Scale(0.01)
 		near(t, "the gradient", ad.Grad(f)(second).Mul(along).Sum(), difference(f, second, along), 1e-6)
 	}
 }

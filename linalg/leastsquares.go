@@ -16,8 +16,8 @@ import (
 // full, it returns the one of least norm.
 //
 // A singular value that is a rounding error beside the greatest counts as zero, but no row or
-// column is dropped for its units. It fails with [ErrIllConditioned] if it can neither tell the
-// two apart nor do without, and with [ErrSingular] if x overflows.
+// column is dropped for its units. It fails with [ErrIllConditioned] if the rank is not full and
+// depends on those units, and with [ErrSingular] if x overflows.
 func LeastSquares(a, b *graph.Value) *graph.Value { return applyToSystem(leastSquares{}, 2, a, b) }
 
 // leastSquares takes A and B, and gives A⁺B and the rank of A.

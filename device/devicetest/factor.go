@@ -23,6 +23,7 @@ type factorSuite struct {
 	dtype   tensor.DType
 	rng     *rand.Rand
 	last    device.Factorization
+	count   int // the K of a LeadingSVD
 }
 
 func testFactorizer(t *testing.T, b device.Factorizer, dtype tensor.DType) {
@@ -33,6 +34,8 @@ func testFactorizer(t *testing.T, b device.Factorizer, dtype tensor.DType) {
 		for _, a := range []matrix{s.random(m, n), lowRank, lowRank.scaled(0)} {
 			s.svd(a)
 			s.qr(a)
+			s.leadingSVD(a, 1)
+			s.leastSquares(a)
 			s.close("the norm", s.run(device.Norm, a)[0], identity(1).scaled(a.norm()))
 		}
 		square := s.random(m, m)
@@ -43,7 +46,11 @@ func testFactorizer(t *testing.T, b device.Factorizer, dtype tensor.DType) {
 		modest := square.scaled(2 / math.Sqrt(float64(m)))
 		s.close("the exponential", s.run(device.MatrixExp, modest)[0], modest.exp())
 		s.extend(m, min(n, m-1))
+		s.eig(square)
+		s.cholesky(square.times(square.adjoint()).plus(1, dominant))
+		s.logDet(m)
 	}
+	s.leadingSVD(s.random(120, 40).times(diagonal(40, func(i int) complex128 { return complex(math.Pow(0.5, float64(i)), 0) })).times(s.random(40, 100)), 5)
 	s.failures()
 }
 
@@ -63,10 +70,16 @@ func (s *factorSuite) qr(a matrix) {
 	q, r := out[0], out[1]
 	s.close("Q R", q.times(r), a)
 	s.orthonormal("Q", q)
+	s.triangular("R", r)
+}
+
+// triangular checks that r is upper triangular, with a real diagonal that is not negative.
+func (s *factorSuite) triangular(what string, r matrix) {
+	s.Helper()
 	for i := range r.rows {
 		for j := range i + 1 {
 			if x := r.at(i, j); j < i && x != 0 || imag(x) != 0 || real(x) < 0 {
-				s.Fatalf("%+v: element (%d, %d) of R is %v", s.last, i, j, x)
+				s.Fatalf("%+v: element (%d, %d) of %s is %v", s.last, i, j, what, x)
 			}
 		}
 	}
@@ -83,6 +96,54 @@ func (s *factorSuite) eigh(a matrix) {
 		s.orthonormal("V", v)
 		s.sorted(values.data, key)
 	}
+}
+
+func (s *factorSuite) eig(a matrix) {
+	out := s.run(device.Eig, a)
+	v, values := out[0], out[1]
+	s.close("V w", v.times(values.spread()), a.times(v))
+	s.close("the norm of V", identity(1).scaled(v.norm()), identity(1).scaled(identity(a.rows).norm()))
+	s.sorted(values.data, func(x complex128) float64 { return -float64(float32(cmplx.Abs(x))) })
+}
+
+func (s *factorSuite) leadingSVD(a matrix, count int) {
+	s.count = count
+	out, all := s.run(device.LeadingSVD, a), s.run(device.SVD, a)[1]
+	u, values, vh := out[0], out[1], out[2]
+	s.close("A V", a.times(vh.adjoint()), u.times(values.spread()))
+	s.close("Uᴴ A", u.adjoint().times(a), values.spread().times(vh))
+	s.orthonormal("U", u)
+	rest := matrix{all.rows - count, 1, all.data[count:]}
+	s.close("the values and the rest", matrix{count + 1, 1, append(values.data, out[3].data...)},
+		matrix{count + 1, 1, append(all.data[:count:count], complex(rest.norm(), 0))})
+}
+
+func (s *factorSuite) cholesky(a matrix) {
+	l := s.run(device.Cholesky, a)[0]
+	s.close("L Lᴴ", l.times(l.adjoint()), a.plus(1, a.adjoint()).scaled(0.5))
+	s.triangular("Lᴴ", l.adjoint())
+}
+
+// logDet takes a matrix of order n whose factors are known, with two of its rows exchanged if it has two.
+func (s *factorSuite) logDet(n int) {
+	x, sign := s.random(n, n).scaled(0.25), complex(-1, 0)
+	if n == 1 {
+		sign = 1
+	}
+	upper := tabulate(n, n, func(i, j int) complex128 { return []complex128{x.at(i, j), 2, 0}[1+cmp.Compare(i, j)] })
+	a := upper.adjoint().times(upper)
+	for j := 0; j < n && n > 1; j++ {
+		a.data[j*n], a.data[j*n+1] = a.data[j*n+1], a.data[j*n]
+	}
+	out := s.run(device.LogDet, a)
+	s.close("the sign", out[0], matrix{1, 1, []complex128{sign}})
+	s.close("the logarithm", out[1], identity(1).scaled(float64(n)*math.Log(4)))
+}
+
+// leastSquares takes a solution in the span of the rows, which is the least of those with its product.
+func (s *factorSuite) leastSquares(a matrix) {
+	want := a.adjoint().times(s.random(a.rows, 2))
+	s.close("the solution", s.run(device.LeastSquares, a, a.times(want))[0], want)
 }
 
 // extend adds a vector to n orthonormal ones of length m, and then one in their span.
@@ -107,8 +168,11 @@ func (s *factorSuite) failures() {
 	}
 	cancelled, cancel := context.WithCancel(s.Context())
 	cancel()
-	for _, kind := range []device.FactorKind{device.SVD, device.QR, device.Eigh, device.EighByMagnitude, device.Solve, device.MatrixExp, device.ExtendQR} {
-		operands := map[device.FactorKind][]matrix{device.Solve: {identity(6)}, device.ExtendQR: {{6, 1, identity(6).data[:6]}}}[kind]
+	for _, kind := range []device.FactorKind{
+		device.SVD, device.QR, device.Eigh, device.EighByMagnitude, device.Solve, device.MatrixExp, device.ExtendQR,
+		device.Eig, device.LeadingSVD, device.Cholesky, device.LogDet, device.LeastSquares,
+	} {
+		operands := map[device.FactorKind][]matrix{device.Solve: {identity(6)}, device.LeastSquares: {identity(6)}, device.ExtendQR: {{6, 1, identity(6).data[:6]}}}[kind]
 		for _, x := range []float64{math.NaN(), math.Inf(-1)} {
 			bad := s.random(6, 6)
 			if bad.data[4] = complex(x, 0); kind == device.ExtendQR {
@@ -119,6 +183,7 @@ func (s *factorSuite) failures() {
 	}
 	expect(cancelled, context.Canceled, device.SVD, s.random(150, 150))
 	expect(s.Context(), device.ErrSingular, device.Solve, diagonal(3, func(i int) complex128 { return complex(float64(i), 0) }), identity(3))
+	expect(s.Context(), device.ErrNotPositive, device.Cholesky, identity(3).scaled(-1))
 	// Rounding leaves this one with no pivot that is zero.
 	expect(s.Context(), device.ErrSingular, device.Solve, tabulate(3, 3, func(i, j int) complex128 { return complex(float64(3*i+j+1)/10, 0) }), identity(3))
 }
@@ -169,6 +234,15 @@ func resultsOf(f device.Factorization) []resultSpec {
 		return []resultSpec{{t, m, k}, {t, k, n}}
 	case device.Eigh, device.EighByMagnitude:
 		return []resultSpec{{t, m, m}, {t.Real(), m, 1}}
+	case device.Eig:
+		z := tensor.Promote(t, tensor.Complex64)
+		return []resultSpec{{z, m, m}, {z, m, 1}}
+	case device.LeadingSVD:
+		return []resultSpec{{t, m, f.K}, {t.Real(), f.K, 1}, {t, f.K, n}, {t.Real(), 1, 1}}
+	case device.LogDet:
+		return []resultSpec{{t, 1, 1}, {t.Real(), 1, 1}}
+	case device.LeastSquares:
+		return []resultSpec{{t, f.K, n}, {tensor.Int64, 1, 1}}
 	case device.Norm:
 		return []resultSpec{{t.Real(), 1, 1}}
 	case device.ExtendQR:
@@ -179,8 +253,14 @@ func resultsOf(f device.Factorization) []resultSpec {
 
 // try factorizes operands in guarded memory, into results that start as NaN.
 func (s *factorSuite) try(ctx context.Context, kind device.FactorKind, operands ...matrix) (results []matrix, err error) {
-	if s.last = (device.Factorization{Kind: kind, DType: s.dtype, M: operands[0].rows, N: operands[0].cols}); kind == device.Solve {
+	s.last = device.Factorization{Kind: kind, DType: s.dtype, M: operands[0].rows, N: operands[0].cols}
+	switch kind {
+	case device.Solve:
 		s.last.N = operands[1].cols
+	case device.LeastSquares:
+		s.last.K, s.last.N = operands[0].cols, operands[1].cols
+	case device.LeadingSVD:
+		s.last.K = s.count
 	}
 	var memories []*trial.Memory
 	var sizes []int // in bytes

@@ -71,15 +71,20 @@ func zeroes() map[string]func(x, empty value) value {
 			never := func(carry values) value { return carry[0].Sum().Less(graph.Scalar(0)) }
 			return change(x, must(control.While(never, func(carry values) values { next, _ := step(x)(carry, nil); return next }, x)))
 		},
-		"Vmap":   func(x, empty value) value { return ad.Vmap(x.Mul, nil, 0)(empty).Sum() },
-		"einsum": func(x, empty value) value { return einsum.Apply("ij,ik,j->", empty, empty, x) },
-		"MatMul": func(x, empty value) value { return empty.MatMul(x).Sum() },
-		"Norm":   func(x, empty value) value { return linalg.Norm(x.Mul(empty)) },
-		"SVD":    func(x, empty value) value { return total(linalg.SVD(x.Mul(empty))) },
-		"QR":     func(x, empty value) value { return total(linalg.QR(x.Mul(empty))) },
-		"Eigh":   func(x, empty value) value { return total(linalg.Eigh(square(x, empty))) },
-		"Expm":   func(x, empty value) value { return linalg.Expm(square(x, empty)).Sum() },
-		"Solve":  func(x, empty value) value { return linalg.Solve(square(x, empty), empty).Sum() },
+		"Vmap":         func(x, empty value) value { return ad.Vmap(x.Mul, nil, 0)(empty).Sum() },
+		"einsum":       func(x, empty value) value { return einsum.Apply("ij,ik,j->", empty, empty, x) },
+		"MatMul":       func(x, empty value) value { return empty.MatMul(x).Sum() },
+		"Norm":         func(x, empty value) value { return linalg.Norm(x.Mul(empty)) },
+		"SVD":          func(x, empty value) value { return total(linalg.SVD(x.Mul(empty))) },
+		"QR":           func(x, empty value) value { return total(linalg.QR(x.Mul(empty))) },
+		"Eigh":         func(x, empty value) value { return total(linalg.Eigh(square(x, empty))) },
+		"Eig":          func(x, empty value) value { return total(linalg.Eig(square(x, empty))).Real() },
+		"Polar":        func(x, empty value) value { return total(linalg.Polar(x.Mul(empty))) },
+		"Cholesky":     func(x, empty value) value { return linalg.Cholesky(square(x, empty)).Sum() },
+		"LogDet":       func(x, empty value) value { _, size := linalg.LogDet(square(x, empty)); return size },
+		"LeastSquares": func(x, empty value) value { return linalg.LeastSquares(x.Mul(empty), empty).Sum() },
+		"Expm":         func(x, empty value) value { return linalg.Expm(square(x, empty)).Sum() },
+		"Solve":        func(x, empty value) value { return linalg.Solve(square(x, empty), empty).Sum() },
 		"TruncatedSVD": func(x, empty value) value {
 			f := linalg.TruncatedSVD(x.Mul(empty), cut)
 			return total(f.Left, f.Right, f.Discarded)

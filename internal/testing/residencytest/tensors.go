@@ -170,6 +170,8 @@ func (s suite) unsupported() {
 			"QR":           q.Err(),
 			"Solve":        linalg.Solve(a, a).Err(),
 			"Lanczos":      second(linalg.Lanczos(s.Context(), (*graph.Value).Neg, a, linalg.LanczosOptions{})),
+			"LeastSquares": linalg.LeastSquares(a, a).Err(),
+			"Cholesky":     linalg.Cholesky(a).Err(),
 			"Expm":         linalg.Expm(a).Err(),
 			"TruncatedSVD": linalg.TruncatedSVD(a, linalg.Truncation{MaxRank: 1}).Left.Err(),
 		} {

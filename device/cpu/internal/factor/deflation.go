@@ -5,7 +5,7 @@ package factor
 // off the eigenvalues whose part of the spike is negligible, and returns the others as shifts.
 func (m *multishift[T]) deflateWindow(lo, hi, size int) (shifts []complex128, deflated int) {
 	top := hi - size
-	w := schur[T]{m.solver, m.window.slice(0, size, 0, size), m.basis.slice(0, size, 0, size)}
+	w := schur[T]{m.solver, m.window.slice(0, size, 0, size), m.basis.slice(0, size, 0, size), m.scratch}
 	clear(m.window.data[:size*m.window.stride])
 	w.h.copyFrom(m.h.slice(top, hi, top, hi))
 	setIdentity(w.z)
@@ -37,7 +37,7 @@ func (m *multishift[T]) deflateWindow(lo, hi, size int) (shifts []complex128, de
 }
 
 // sortBySpike moves the eigenvalues that have not converged to the top, and counts them.
-func (f schur[T]) sortBySpike(tie float64) int {
+func (f *schur[T]) sortBySpike(tie float64) int {
 	left := f.h.rows
 	for kept := 0; kept < left; {
 		k := f.blockStart(left - 1)
@@ -88,7 +88,7 @@ func (m *multishift[T]) restore(w schur[T], rows int) {
 
 // exchange swaps the diagonal block of p rows at row k with that of q rows after it (Bai and
 // Demmel, 1993). It reports false, and changes nothing, if their eigenvalues are too close for that.
-func (f schur[T]) exchange(k, p, q int) bool {
+func (f *schur[T]) exchange(k, p, q int) bool {
 	var r [2]reflection[T]
 	h, n := f.h, p+q
 	if n == 2 {

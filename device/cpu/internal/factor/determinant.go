@@ -36,9 +36,10 @@ func (s *solver[T, R]) logDet(a matrix[T]) (sign T, logarithm R) {
 	// The scales of the rows decide the pivots, so uneven ones may have been the wrong ones.
 	if !even {
 		n := a.rows
-		by, scaled := scaling{uninit[int](s.work, n), zeros[int](s.work, n)}, newCompact[T](s.work, n, n)
-		fitRows[T, R](by, a)
-		fitColumns[T, R](by, a)
+		by, scaled := s.fitted(a), newCompact[T](s.work, n, n)
+		if !fitMatching[T, R](s.work, by, a) {
+			return 0, R(math.Inf(-1))
+		}
 		rescale[T, R](scaled, a, by)
 		d, _ = s.pivotProduct(scaled, s.norm(scaled.data))
 		for i := range n {

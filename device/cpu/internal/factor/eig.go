@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/cmplx"
+	"slices"
 	"unsafe"
 
 	"github.com/tfx/tfx/tensor"
@@ -54,20 +55,13 @@ func eigenpairsUnder[T double](by similarity, s *solver[T, float64], vectors mat
 	f.eigenvalues(found)
 	x := f.vectors(found, norms)
 
-	moduli := norms
-	for j, z := range found {
-		moduli[j] = cmplx.Abs(z)
-	}
-	// Each conjugate pair stays together, even among others that are equal to it.
-	order := sorted(s.work, n, func(i, j int) int {
-		return cmp.Or(cmp.Compare(moduli[j], moduli[i]), cmp.Compare(real(found[j]), real(found[i])), cmp.Compare(i, j))
-	})
+	order := eigenvalueOrder(s.work, found)
 	complexes, y, scaled := newSolver[complex128, float64](s.work, tensor.Complex128), uninit[complex128](s.work, n), spread(by.exponents) > 0
 	for to, j := range order {
 		values[to] = complex(real(found[j])/factor, imag(found[j])/factor)
 		if f.blockStart(j) < j {
 			for i, z := range vectors.col(to - 1) {
-				*vectors.at(i, to) = cmplx.Conj(z)
+				*vectors.at(i, to) = complex(real(z), 0-imag(z))
 			}
 			continue
 		}
@@ -82,6 +76,25 @@ func eigenpairsUnder[T double](by similarity, s *solver[T, float64], vectors mat
 		by.restore(vectors.col(to), y, scaled)
 		normalize(complexes, vectors.col(to))
 	}
+}
+
+// eigenvalueOrder returns the order of the values. Those whose moduli differ only by rounding, as in a
+// periodic chain, go by their real parts. A conjugate pair stays together, even among equal ones.
+func eigenvalueOrder(w *work, values []complex128) []int {
+	n, moduli := len(values), uninit[float64](w, len(values))
+	for j, z := range values {
+		moduli[j] = cmplx.Abs(z)
+	}
+	order := sorted(w, n, func(i, j int) int { return cmp.Compare(moduli[j], moduli[i]) })
+	for start, end := 0, 0; start < n; start = end {
+		for least := moduli[order[start]] * (1 - 4*float64(n+4)*0x1p-52); end < n && moduli[order[end]] >= least; {
+			end++
+		}
+		slices.SortFunc(order[start:end], func(i, j int) int {
+			return cmp.Or(cmp.Compare(real(values[j]), real(values[i])), cmp.Compare(i, j))
+		})
+	}
+	return order
 }
 
 // mendVectors replaces each vector whose residual is large beside A, by inverse iteration with
@@ -104,7 +117,8 @@ func mendVectors[T double](w *work, vectors matrix[complex128], values []complex
 			continue
 		}
 		if s.poll(); f.solver == nil {
-			b, _ := transformed(s, a, identitySimilarity(w, n))
+			b := newMatrix[complex128](w, n, n)
+			b.copyFrom(a)
 			f = schurOf(s, b)
 		}
 		s.dots(r, f.z, x)
@@ -128,7 +142,7 @@ func keepReal(s *solver[complex128, float64], vectors matrix[complex128], j int,
 	x := vectors.col(j)
 	if imag(value) > 0 {
 		for i, z := range x {
-			*vectors.at(i, j+1) = cmplx.Conj(z)
+			*vectors.at(i, j+1) = complex(real(z), 0-imag(z))
 		}
 		return
 	}

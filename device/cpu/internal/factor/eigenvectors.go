@@ -20,10 +20,10 @@ type eigenvectors[T double] struct {
 
 // vectors returns the eigenvectors of A, in the form of eigenvectors.x and of any length.
 // It takes the norms of the columns of A.
-func (f schur[T]) vectors(values []complex128, norms []float64) matrix[T] {
+func (f *schur[T]) vectors(values []complex128, norms []float64) matrix[T] {
 	const strip = 96
 	n := f.h.rows
-	e := eigenvectors[T]{f, values, newMatrix[T](f.work, n, n), uninit[float64](f.work, n), uninit[float64](f.work, n)}
+	e := eigenvectors[T]{*f, values, newMatrix[T](f.work, n, n), uninit[float64](f.work, n), uninit[float64](f.work, n)}
 	for j := range n {
 		var sum float64
 		for i, z := range f.z.col(j) {
@@ -158,7 +158,7 @@ func normalize(s *solver[complex128, float64], x []complex128) {
 	size := cmplx.Abs(x[at])
 	phase := complex(real(x[at])/size, -imag(x[at])/size)
 	for i := range x {
-		x[i] *= phase
+		x[i] = x[i]*phase + 0 // which turns −0 to 0
 	}
 	x[at] = complex(size, 0)
 }

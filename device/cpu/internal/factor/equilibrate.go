@@ -59,6 +59,19 @@ func fitColumns[T scalar, R float](by scaling, a matrix[T]) {
 	}
 }
 
+// fitted returns the scaling that fits the rows of A and then its columns, or the reverse if it is wide.
+func (s *solver[T, R]) fitted(a matrix[T]) scaling {
+	by := scaling{zeros[int](s.work, a.rows), zeros[int](s.work, a.cols)}
+	if a.rows < a.cols {
+		fitColumns[T, R](by, a)
+		fitRows[T, R](by, a)
+		return by
+	}
+	fitRows[T, R](by, a)
+	fitColumns[T, R](by, a)
+	return by
+}
+
 // rescale sets to, which may be a, to the scaled A.
 func rescale[T scalar, R float](to, a matrix[T], by scaling) {
 	to.copyFrom(a)

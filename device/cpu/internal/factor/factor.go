@@ -3,7 +3,10 @@
 // Householder reflections reduce a matrix to a real tridiagonal or bidiagonal one, a
 // panel at a time, so that half of the work is in matrix products. Divide and conquer
 // then solves that in float64, whatever the dtype. Matrices are first scaled by a
-// power of two to a norm near 1, so nothing later guards against overflow.
+// power of two to a norm near 1, so little else guards against overflow.
+//
+// Any other square matrix is balanced and reduced to Hessenberg form, from which the QR
+// iteration finds its Schur form in double precision.
 //
 // Linear systems and exponentials take a short path while an estimate of their error
 // allows it, and are otherwise rescaled, and refined or checked.
@@ -63,6 +66,11 @@ type solver[T scalar, R float] struct {
 
 func newSolver[T scalar, R float](w *work, dtype tensor.DType) *solver[T, R] {
 	return &solver[T, R]{work: w, dtype: dtype, tiles: w.set.Family(dtype), columns: w.set.Columns(dtype)}
+}
+
+// alone returns a solver for a task that runs at the given seat. It can compute, but not allocate.
+func (s *solver[T, R]) alone(seat int) *solver[T, R] {
+	return newSolver[T, R](&work{ctx: s.ctx, set: s.set, threads: 1, seats: s.seats[seat : seat+1]}, s.dtype)
 }
 
 func (s *solver[T, R]) run(f device.Factorization, results, operands []unsafe.Pointer) {

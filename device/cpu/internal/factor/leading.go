@@ -55,51 +55,48 @@ func (s *solver[T, R]) newLanczos(a matrix[T]) *lanczos[T, R] {
 		u: uninitMatrix[T](w, a.rows, limit), v: uninitMatrix[T](w, a.cols, limit+b), projected: uninitMatrix[T](w, limit, limit),
 		products: newCompact[T](w, b, long), rows: newCompact[T](w, b, long), overlaps: newCompact[T](w, b, limit+b), weights: uninit[T](w, b),
 	}
-	s.adjoint(l.adjointA, a)
+	s.eachIfWorth(2, 4*len(a.data)*sizeOf[T](), func(_, half int) {
+		j0, j1 := a.cols*half/2, a.cols*(half+1)/2
+		s.adjoint(l.adjointA.slice(j0, j1, 0, a.rows), a.slice(0, a.rows, j0, j1))
+	})
 	return l
 }
 
 // search reports whether it has found the triplets, as accurately as the whole decomposition would.
 func (l *lanczos[T, R]) search(u matrix[T], values []R, vh matrix[T]) bool {
 	const b = lanczosWidth
-	count, next := len(values), 3*len(values)/2+4*b
-	if next > l.u.cols {
-		return false
-	}
+	count := len(values)
 	l.products.data = l.probe(len(l.products.data)).data
-	if !l.extend(l.v, 0) {
+	if count+2*b > l.u.cols || !l.extend(l.v, 0) {
 		return false
 	}
-	for lastSize, lastDigits := 0, 0.0; next <= l.u.cols; {
-		for l.size < next {
-			if !l.step() {
+	expect := forecast{count: count, precision: 4 * precision[R](), pivots: uninit[float64](l.work, l.u.cols)[:0]}
+	for l.size < l.u.cols && l.step() {
+		k := l.size
+		for i := k - b; i < k; i++ {
+			expect.pivots = append(expect.pivots, magnitude[T, R](l.projected.at(i, i)))
+		}
+		if !expect.converged() {
+			if !expect.hopeful((l.u.cols - k) / b) {
 				return false
 			}
+			continue
 		}
-		k := l.size
 		small, right, left, all := newCompact[T](l.work, k, k), newCompact[T](l.work, k, k), newCompact[T](l.work, k, k), uninit[R](l.work, k)
 		for j := range k {
 			first := j / b * b
 			copy(small.col(j)[first:], l.projected.col(j)[first:k])
 		}
 		l.svd(right, all, left, small)
-		tolerance := 4 * precision[R]() * float64(all[0])
-		worst := l.worstResidual(left.slice(0, count, k-b, k))
+		tolerance, worst := expect.precision*float64(all[0]), l.worstResidual(left.slice(0, count, k-b, k))
 		if worst <= tolerance {
 			copy(values, all)
 			l.multiply(u, l.u.slice(0, u.rows, 0, k), left.slice(0, count, 0, k), adjointB)
 			l.multiply(vh, right.slice(0, k, 0, count), l.v.slice(0, vh.cols, 0, k), adjointA|adjointB)
 			return !crowded(values, tolerance)
 		}
-		// The residuals fall faster and faster, from about the size of the last value.
-		digits, wanted := math.Log(float64(all[count-1])/worst), math.Log(worst/tolerance)
-		more := wanted * float64(k-max(lastSize, count)) / max(digits-lastDigits, 1e-3)
-		if lastSize > 0 && float64(k)+more/2 > float64(l.u.cols) {
+		if !expect.correct(float64(all[0]), float64(all[count-1]), worst) {
 			return false
-		}
-		lastSize, lastDigits, next = k, digits, k+int(min(more, float64(k)*0.75))+1
-		if k < l.u.cols {
-			next = min(next, l.u.cols)
 		}
 	}
 	return false

@@ -18,7 +18,7 @@ func (s *solver[T, R]) leastSquares(x, a, b matrix[T]) (rank int) {
 	if clear(x.data); k == 0 {
 		return 0
 	}
-	if rank = k; !s.solveFullRank(x, a, b) {
+	if rank = k; !s.solveFullRank(x, a, b, true) {
 		rank = s.solveAnyRank(x, a, b)
 	}
 	if !s.finite(x) {
@@ -34,8 +34,8 @@ func rankTolerance[T scalar, R float](a matrix[T]) float64 {
 }
 
 // solveFullRank uses the QR factorization of A, or of its adjoint if it is wide, with the columns
-// scaled. It reports false, and leaves X, if the rank may not be full.
-func (s *solver[T, R]) solveFullRank(x, a, b matrix[T]) bool {
+// scaled. It reports false, and leaves X, if the rank is not full, or if asked to be wary and it may not be.
+func (s *solver[T, R]) solveFullRank(x, a, b matrix[T], wary bool) bool {
 	m, n, wide := max(a.rows, a.cols), min(a.rows, a.cols), a.rows < a.cols
 	tall, units := newMatrix[T](s.work, m, n), uninit[int](s.work, n)
 	if wide {
@@ -50,14 +50,12 @@ func (s *solver[T, R]) solveFullRank(x, a, b matrix[T]) bool {
 	}
 	r := &triangles[T, R]{solver: s, lu: newMatrix[T](s.work, n, n), row: uninit[T](s.work, max(n, b.cols))}
 	h := s.triangularize(r.lu, tall)
-	// No singular value of the scaled matrix is over √n. A square one has a better solver, if it needs it.
-	limit := 1 / (8 * rankTolerance[T, R](a) * math.Sqrt(float64(n)))
-	if unscaled, _ := conditionLimits[R](); m == n {
-		limit = min(limit, unscaled)
+	for k := range n {
+		if *r.lu.at(k, k) == 0 {
+			return false
+		}
 	}
-	probe := s.probe(n)
-	r.solveUpper(probe, 0, n)
-	if size := s.norm(probe.data); !(r.adjointUpperGain(probe.data)/size < limit) {
+	if wary && !s.trusted(a, r.inverseNorm()) {
 		return false
 	}
 
@@ -78,6 +76,24 @@ func (s *solver[T, R]) solveFullRank(x, a, b matrix[T]) bool {
 	r.solveUpper(y, 0, n)
 	rescale[T, R](x, y.slice(0, n, 0, y.cols), scaling{units, by.cols})
 	return true
+}
+
+// trusted reports whether a plain QR factorization serves for A, given the norm of the
+// pseudo-inverse once its columns, or its rows if it is wide, are scaled.
+func (s *solver[T, R]) trusted(a matrix[T], inverseNorm float64) bool {
+	// No singular value of the scaled matrix is over the root of their number.
+	if !(inverseNorm*8*rankTolerance[T, R](a)*math.Sqrt(float64(min(a.rows, a.cols))) < 1) {
+		return false
+	}
+	if unscaled, _ := conditionLimits[R](); inverseNorm < unscaled || a.rows == a.cols {
+		return inverseNorm < unscaled
+	}
+	// The condition may be due to the scales on the long side, for which there is a better solver.
+	by := s.fitted(a)
+	if a.rows < a.cols {
+		return spread(by.cols) <= evenSpread
+	}
+	return spread(by.rows) <= evenSpread
 }
 
 // applyToSides multiplies the padded C by all the reflections, or by their adjoint if how is adjointA.
@@ -123,10 +139,13 @@ func (f *triangles[T, R]) solveAdjointUpper(b matrix[T], k0, k1 int) {
 	}
 }
 
-// adjointUpperGain returns ‖U⁻ᴴx‖, and destroys x.
-func (f *triangles[T, R]) adjointUpperGain(x []T) float64 {
-	f.solveAdjointUpper(column(x), 0, len(x))
-	return f.norm(x)
+// inverseNorm estimates that of U, by a step of inverse iteration.
+func (f *triangles[T, R]) inverseNorm() float64 {
+	x := f.probe(f.lu.rows)
+	f.solveUpper(x, 0, x.rows)
+	f.scale(x.data, x.data, 1/f.norm(x.data))
+	f.solveAdjointUpper(x, 0, x.rows)
+	return f.norm(x.data)
 }
 
 // solveAnyRank uses the singular value decomposition, and returns the rank. That must not
@@ -143,14 +162,13 @@ func (s *solver[T, R]) solveAnyRank(x, a, b matrix[T]) int {
 		}
 		return rank
 	}
-	by, scaledRank := scaling{uninit[int](s.work, m), zeros[int](s.work, n)}, 0
-	fitRows[T, R](by, a)
-	if fitColumns[T, R](by, a); by.spread() > evenSpread {
+	by, scaledRank := s.fitted(a), 0
+	if by.spread() > evenSpread {
 		// With the margin, a value near the tolerance does not count as one that rises.
 		scaledRank = rankOf(by, 1<<evenSpread)
 	}
 	rank, unit := scaledRank, -exponent(s.norm(a.data))
-	if m != n || rank < k {
+	if rank < k {
 		clear(by.rows)
 		for j := range by.cols {
 			by.cols[j] = unit
@@ -160,8 +178,11 @@ func (s *solver[T, R]) solveAnyRank(x, a, b matrix[T]) int {
 	switch {
 	case rank < scaledRank:
 		fail(errUnclearRank)
-	case rank == m && m == n && b.cols > 0:
+	case b.cols == 0:
+	case rank == m && m == n:
 		s.solve(x, a, b, false)
+	case rank == k:
+		s.solveWeighted(x, a, b)
 	case rank > 0:
 		sides, y, right := newCompact[T](s.work, m, b.cols), newCompact[T](s.work, rank, b.cols), scaling{by.rows, uninit[int](s.work, b.cols)}
 		fitColumns[T, R](right, b)

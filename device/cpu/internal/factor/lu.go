@@ -1,7 +1,9 @@
 package factor
 
+import "github.com/tfx/tfx/internal/base/ints"
+
 // eliminationWidth is how many columns are eliminated between matrix products.
-const eliminationWidth = 32
+const eliminationWidth = 16
 
 // triangles is a factorization PA = LU of a square matrix, or else A = QU.
 type triangles[T scalar, R float] struct {
@@ -21,18 +23,46 @@ type triangles[T scalar, R float] struct {
 // number of right-hand sides can then be solved for at once.
 func (s *solver[T, R]) eliminate(a matrix[T], sides int) *triangles[T, R] {
 	n := a.rows
-	f := &triangles[T, R]{solver: s, lu: newMatrix[T](s.work, n, n), pivots: uninit[int](s.work, n), row: uninit[T](s.work, max(n, sides))}
-	f.lu.copyFrom(a)
-	for k0 := 0; k0 < n; k0 += eliminationWidth {
-		s.poll()
-		k1 := min(k0+eliminationWidth, n)
-		f.eliminatePanel(k0, k1)
-		f.swap(f.lu.slice(0, n, 0, k0), k0, k1)
-		rest := f.lu.slice(0, n, k1, n)
-		f.swap(rest, k0, k1)
-		f.forward(rest, k0, k1)
+	f := &triangles[T, R]{solver: s, lu: uninitMatrix[T](s.work, n, n), pivots: uninit[int](s.work, n), row: uninit[T](s.work, max(n, sides))}
+	for j := range n {
+		x := f.lu.data[j*f.lu.stride:][:f.lu.stride]
+		clear(x[copy(x, a.col(j)):])
 	}
+	f.eliminateColumns(0, n)
 	return f
+}
+
+// eliminateColumns halves columns k0 to k1 until they are a panel, so that most products are deep.
+func (f *triangles[T, R]) eliminateColumns(k0, k1 int) {
+	if k1-k0 <= eliminationWidth {
+		f.poll()
+		f.eliminatePanel(k0, k1)
+		return
+	}
+	middle := k0 + ints.CeilDiv(k1-k0, 2*eliminationWidth)*eliminationWidth
+	left, right := f.lu.slice(0, f.lu.rows, k0, middle), f.lu.slice(0, f.lu.rows, middle, k1)
+	f.eliminateColumns(k0, middle)
+	f.byColumns(right, middle-k0, func(f *triangles[T, R], b matrix[T]) {
+		f.swap(b, k0, middle)
+		f.solveLower(b, k0, middle)
+	})
+	f.subtractBlock(right, k0, middle, middle, right.rows)
+	f.eliminateColumns(middle, k1)
+	f.byColumns(left, k1-middle, func(f *triangles[T, R], b matrix[T]) { f.swap(b, middle, k1) })
+}
+
+// byColumns shares the columns of b among threads, for so many steps of a substitution.
+func (f *triangles[T, R]) byColumns(b matrix[T], steps int, do func(f *triangles[T, R], b matrix[T])) {
+	shares := f.shares(b.cols*steps*steps*sizeOf[T](), leastProduct/2)
+	if shares == 1 {
+		do(f, b)
+		return
+	}
+	f.each(shares, func(seat, i int) {
+		own, j0, j1 := *f, b.cols*i/shares, b.cols*(i+1)/shares
+		own.solver, own.row = f.alone(seat), make([]T, max(j1-j0, steps))
+		do(&own, b.slice(0, b.rows, j0, j1))
+	})
 }
 
 // eliminatePanel clears columns k0 to k1 below the diagonal, but leaves the multipliers there.
@@ -113,12 +143,6 @@ func (f *triangles[T, R]) subtractBlock(b matrix[T], k0, k1, i0, i1 int) {
 
 // substitutionWidth is how many rows are substituted one at a time.
 const substitutionWidth = 8
-
-// forward applies steps k0 to k1 of the elimination to b, whose rows have been exchanged.
-func (f *triangles[T, R]) forward(b matrix[T], k0, k1 int) {
-	f.solveLower(b, k0, k1)
-	f.subtractBlock(b, k0, k1, k1, b.rows)
-}
 
 // solveLower divides rows k0 to k1 of b by that diagonal block of L.
 func (f *triangles[T, R]) solveLower(b matrix[T], k0, k1 int) {

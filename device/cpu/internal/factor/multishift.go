@@ -27,7 +27,7 @@ type multishift[T double] struct {
 }
 
 // converge finishes the Schur form, and reports whether it could.
-func (f schur[T]) converge() bool { return newMultishift(f.solver, f.h.rows).run(f) }
+func (f *schur[T]) converge() bool { return newMultishift(f.solver, f.h.rows).run(*f) }
 
 // newMultishift returns nil if matrices of order n are too small for it.
 func newMultishift[T double](s *solver[T, float64], n int) *multishift[T] {
@@ -121,9 +121,9 @@ func (m *multishift[T]) chaseChain(lo, hi int, pairs [][2]complex128) {
 					r.chase(h, k, hi)
 				}
 				r.left(h, k, k, last)
-				r.right(h, k, first, min(k+4, hi))
+				m.right(&r, h, k, first, min(k+4, hi))
 				// A bulge mixes in no row above the one where it started, nor below the leading bulge.
-				r.right(u, k-first, max(lo+t0-3*b, lo)-first, min(lo+t+3, last)-first)
+				m.right(&r, u, k-first, max(lo+t0-3*b, lo)-first, min(lo+t+3, last)-first)
 			}
 		}
 		m.spread(u, first)

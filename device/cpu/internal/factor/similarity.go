@@ -10,14 +10,6 @@ import (
 // It is block upper triangular, and each row of a diagonal block is about as large as its column.
 type similarity struct{ order, exponents []int }
 
-func identitySimilarity(w *work, n int) similarity {
-	by := similarity{uninit[int](w, n), zeros[int](w, n)}
-	for i := range by.order {
-		by.order[i] = i
-	}
-	return by
-}
-
 // balancing returns the similarity for A.
 func balancing[T double](w *work, a matrix[T]) similarity {
 	n := a.rows

@@ -108,9 +108,7 @@ func (sys *system[T, R]) singular() bool { return sys.condition*precision[R]() >
 func (sys *system[T, R]) equilibrate() {
 	const attempts = 6
 	given, n := sys.a, sys.a.rows
-	by := scaling{uninit[int](sys.work, n), zeros[int](sys.work, n)}
-	fitRows[T, R](by, given)
-	fitColumns[T, R](by, given)
+	by := sys.fitted(given)
 	sys.by, sys.a = by, newCompact[T](sys.work, n, n)
 	if sys.factors != nil && !sys.singular() && by.spread() <= evenSpread {
 		clear(by.rows)

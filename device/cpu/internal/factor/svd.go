@@ -49,11 +49,17 @@ func (s *solver[T, R]) svd(u matrix[T], values []R, vh, a matrix[T]) {
 
 // sorted returns the numbers below n in the given order.
 func sorted(w *work, n int, compare func(i, j int) int) []int {
+	order := ascending(w, n)
+	slices.SortFunc(order, compare)
+	return order
+}
+
+// ascending returns the numbers below n.
+func ascending(w *work, n int) []int {
 	order := uninit[int](w, n)
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortFunc(order, compare)
 	return order
 }
 

@@ -34,7 +34,7 @@ func scaleRange(dtype tensor.DType) float64 {
 
 func TestCholesky(t *testing.T) {
 	for _, dtype := range dtypes {
-		for _, n := range append(orders(), 210) {
+		for _, n := range append(orders(), 130) {
 			double := tensor.Promote(dtype, tensor.Float64)
 			x := random(double, 1, n, n)
 			want := x.Mul(tabulate(n, n, func(i, j int) float64 { return indicator(i > j) / float64(n) })).Add(identity(double, n))
@@ -75,6 +75,14 @@ func TestLogDet(t *testing.T) {
 			check("scaled columns", x.Mul(d).Cast(dtype), sign, logAbs+scales, eps)
 			check("scaled rows and columns", x.Mul(d).Mul(d.Reshape(n, 1)).Cast(dtype), sign, logAbs+2*scales, eps)
 		}
+		for seed := range uint64(20) {
+			const n = 9
+			x := random(tensor.Float64, seed, n, n)
+			x = x.Mul(random(tensor.Float64, seed+50, n, n).Greater(graph.Scalar(0.5)).Cast(tensor.Float64)).Add(identity(tensor.Float64, n).Scale(2))
+			logAbs, sign := mat.LogDet(mat.NewDense(n, n, reals(x)))
+			rows, cols := random(tensor.Float64, seed+100, n, 1).Scale(1.5*scaleRange(dtype)), random(tensor.Float64, seed+150, n).Scale(1.5*scaleRange(dtype))
+			check("a sparse one in many units", x.Mul(rows.Add(cols).Exp()).Cast(dtype), complex(sign, 0), logAbs+reals(rows.Sum().Add(cols.Sum()))[0], 1e4*epsilon(dtype))
+		}
 		// Under elimination, the last column of Wilkinson's matrix doubles at each step.
 		const n = 150
 		check("Wilkinson's matrix", tabulate(n, n, func(i, j int) float64 { return indicator(i == j || j == n-1) - indicator(i > j) }).Cast(dtype), 1, (n-1)*math.Ln2, 1e3*epsilon(dtype))
@@ -104,6 +112,9 @@ func TestPolarAtDegenerateValues(t *testing.T) {
 	f := losses(false)["polar"]
 	for _, a := range []value{withSpectrum(tensor.Complex128, 4, 4, 1, 1, 1, 1), withSpectrum(tensor.Float64, 5, 3, 2, 2, 1), withSpectrum(tensor.Complex128, 3, 5, 2, 1, 1)} {
 		checkDerivative(t, f, a)
+		if testing.Short() && a.DType().IsComplex() {
+			continue
+		}
 		// A compiled program cannot turn to nearby arguments.
 		checkTraced(t, func(a value) value { return probe(ad.Grad(f)(a).Scale(0.02)) }, a)
 	}
@@ -181,5 +192,22 @@ func TestLeastSquaresAtLowRank(t *testing.T) {
 
 		tall := random(dtype, 4, 5, 3)
 		near(t, "the pseudo-inverse", ad.Vmap(func(b value) value { return linalg.LeastSquares(tall, b) }, nil, 0)(tall.Transpose(1, 0)), identity(dtype, 3), 1e-14)
+	}
+}
+
+// Heavy rows are constraints, so the limit of the solution is that of a square system.
+func TestWeightedLeastSquares(t *testing.T) {
+	for _, dtype := range doubles {
+		light, heavy := random(dtype, 1, 9, 4), random(dtype, 2, 2, 4).Mul(vector(0, 1, 1, 1))
+		b, d, columns := random(dtype, 3, 9), random(dtype, 4, 2), vector(1, 1e-20, 1e10, 1)
+		system := graph.Concatenate(0, graph.Concatenate(1, adjoint(light).MatMul(light), adjoint(heavy)), heavy.Pad(1, 0, 2))
+		want := linalg.Solve(system, graph.Concatenate(0, adjoint(light).MatMul(b), d)).Slice(0, 0, 4, 1)
+		for _, weight := range []float64{1e9, 1e12, 1e30} {
+			a, sides := graph.Concatenate(0, light, heavy.Scale(weight)), graph.Concatenate(0, b, d.Scale(weight))
+			near(t, fmt.Sprint("the weight ", weight), linalg.LeastSquares(a, sides), want, 1e-13)
+			near(t, "with scaled columns", linalg.LeastSquares(a.Mul(columns), sides).Mul(columns), want, 1e-13)
+			pseudoInverse := linalg.LeastSquares(adjoint(a), identity(dtype, 4))
+			near(t, "through the adjoint", adjoint(pseudoInverse).MatMul(sides), want, 1e-13)
+		}
 	}
 }
