@@ -21,8 +21,8 @@ const (
 )
 
 // WriteSVG draws the network: a disc for each tensor, with its tags; a line for each
-// index, with its size; and a dot where three or more tensors share one. An open index
-// also shows its tags, and a leg of a symmetric tensor has an arrow. There may be up to 2,000 discs and dots.
+// index, with its size and, where there is room, its tags; and a dot where three or more tensors
+// share one. A leg of a symmetric tensor has an arrow. There may be up to 2,000 discs and dots.
 func (n *Network) WriteSVG(w io.Writer) error {
 	if w == nil {
 		return fmt.Errorf("network: %w: the writer is nil", tensor.ErrNil)
@@ -39,7 +39,10 @@ func (n *Network) WriteSVG(w io.Writer) error {
 	d.drawIndices()
 	for k, m := range n.members.Slice() {
 		p := d.points[k]
-		fmt.Fprintf(&d.nodes, `<circle cx="%.1f" cy="%.1f" r="%d" fill="#cfe2f3" stroke="#1f4e79"/>`+"\n", real(p), imag(p), radius)
+		r := min(max(radius, halfWidth(string(m.tags))+3), legLength*0.6)
+		d.include(p - complex(0, r-radius))
+		d.include(p + complex(0, r-radius))
+		fmt.Fprintf(&d.nodes, `<circle cx="%.1f" cy="%.1f" r="%.0f" fill="#cfe2f3" stroke="#1f4e79"/>`+"\n", real(p), imag(p), r)
 		d.label(p, string(m.tags), "#000")
 	}
 	size := d.high - d.low
@@ -114,7 +117,6 @@ func tooManyToDraw(nodes int) error {
 }
 
 func (d *diagram) drawIndices() {
-	const gray = "#666"
 	for a, p := range d.points {
 		var angles []float64
 		for _, b := range d.neighbors[a] {
@@ -130,26 +132,47 @@ func (d *diagram) drawIndices() {
 				bow := across * complex(22*(float64(k)-float64(len(indices)-1)/2), 0)
 				d.curve(p, (p+q)/2+2*bow, q)
 				d.arrow(d.tensors[a], i, (p+q)/2+bow, q-p)
-				d.label((p+q)/2+bow+11*across, i.size()+i.primes(), gray)
+				side := across
+				if real(bow*cmplx.Conj(across)) < 0 || bow == 0 && imag(across) > 0.1 {
+					side = -side // outside a bow, and above a straight line
+				}
+				d.labelBeside((p+q)/2+bow, cmplx.Phase(side), i.caption(bondLength-2*radius))
 			}
 		}
 		if a >= len(d.legs) {
 			i := d.dots[a-len(d.legs)]
 			fmt.Fprintf(&d.nodes, `<circle cx="%.1f" cy="%.1f" r="3" fill="#444"/>`+"\n", real(p), imag(p))
-			d.label(p+cmplx.Rect(14, spread(angles, 1)[0]), i.size()+i.primes(), gray)
+			angle := spread(angles, 1)[0]
+			d.labelBeside(p+cmplx.Rect(4, angle), angle, i.caption(bondLength-2*radius))
 			continue
 		}
-		for k, angle := range spread(angles, len(d.legs[a])) {
-			i, leg := d.legs[a][k], cmplx.Rect(legLength, angle)
-			text := i.size() + i.primes()
-			if i.tags != "" {
-				text = fmt.Sprintf("%s%s (%s)", i.tags, i.primes(), i.size())
-			}
+		legs := d.legs[a]
+		slices.SortStableFunc(legs, func(i, j Index) int { return i.Level() - j.Level() })
+		for k, angle := range legAngles(angles, len(legs)) {
+			leg := cmplx.Rect(legLength, angle)
 			d.curve(p, p+leg/2, p+leg)
-			d.arrow(d.tensors[a], i, p+0.7*leg, leg)
-			d.label(p+leg+complex(math.Cos(angle)*(4+halfWidth(text)), math.Sin(angle)*9), text, gray)
+			d.arrow(d.tensors[a], legs[k], p+0.7*leg, leg)
+			d.labelBeside(p+leg, angle, legs[k].caption(math.Inf(1)))
 		}
 	}
+}
+
+// caption has the size and the primes of i, and its tags if that is no wider than room.
+func (i Index) caption(room float64) string {
+	if text := fmt.Sprintf("%s%s (%s)", i.tags, i.primes(), i.size()); i.tags != "" && 2*halfWidth(text) <= room {
+		return text
+	}
+	return i.size() + i.primes()
+}
+
+// legAngles returns the directions of n legs, given those of the bonds. In a level chain the first leg
+// points down and a second up, as states and operators are usually drawn.
+func legAngles(bonds []float64, n int) []float64 {
+	slopes := func(angle float64) bool { return math.Abs(math.Sin(angle)) > 0.1 }
+	if n <= 2 && !slices.ContainsFunc(bonds, slopes) {
+		return []float64{math.Pi / 2, -math.Pi / 2}[:n]
+	}
+	return spread(bonds, n)
 }
 
 // spread returns n directions in the widest gap between the given ones. Of gaps that are
@@ -188,6 +211,11 @@ func (d *diagram) arrow(t *Tensor, i Index, at, outwards complex128) {
 }
 
 func halfWidth(text string) float64 { return 3.3 * float64(len([]rune(text))) }
+
+// labelBeside writes the caption of an index next to a point, in the given direction.
+func (d *diagram) labelBeside(p complex128, angle float64, text string) {
+	d.label(p+complex(math.Cos(angle)*(6+halfWidth(text)), math.Sin(angle)*11), text, "#666")
+}
 
 func (d *diagram) label(at complex128, text, color string) {
 	d.include(at - complex(halfWidth(text), 0))

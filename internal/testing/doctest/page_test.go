@@ -9,12 +9,14 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	table "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -70,7 +72,7 @@ func parsePage(path string, source []byte) page {
 		case *ast.Image:
 			p.links = append(p.links, string(node.Destination))
 		case *ast.Text:
-			if node.Parent().Kind() == ast.KindCodeSpan {
+			if node.Parent().Kind() == ast.KindCodeSpan && !isInForeignColumn(node, source) {
 				p.spans = append(p.spans, string(node.Value(source)))
 			}
 		case *ast.Heading:
@@ -88,6 +90,28 @@ func parsePage(path string, source []byte) page {
 		return ast.WalkContinue, nil
 	})
 	return p
+}
+
+// isInForeignColumn reports whether a node is in a table, under the name of another library.
+func isInForeignColumn(node ast.Node, source []byte) bool {
+	for node != nil && node.Kind() != table.KindTableCell {
+		node = node.Parent()
+	}
+	if node == nil {
+		return false
+	}
+	heading := node.Parent().Parent().FirstChild().FirstChild()
+	for cell := node.PreviousSibling(); cell != nil; cell = cell.PreviousSibling() {
+		heading = heading.NextSibling()
+	}
+	return slices.Contains([]string{"ITensor", "TeNPy", "NumPy", "PyTorch", "JAX"}, string(heading.Lines().Value(source)))
+}
+
+func TestOnlyForeignColumnsAreSkipped(t *testing.T) {
+	p := parsePage("a.md", []byte("`A`\n\n| To | TeNPy | tfx |\n|---|---|---|\n| `B` | `C` | `D` |\n"))
+	if !slices.Equal(p.spans, []string{"A", "B", "D"}) {
+		t.Errorf("got %q", p.spans)
+	}
 }
 
 var punctuation = regexp.MustCompile(`[^\pL\pN _-]`)

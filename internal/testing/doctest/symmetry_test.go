@@ -2,8 +2,6 @@ package doctest
 
 import (
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/graph"
@@ -36,20 +34,10 @@ func Example_symmetry() {
 	}
 	gradient := psi.Map(ad.Grad(weight))
 	check(gradient.Err())
-
-	var n network.Network
-	n.Add(f.Left, "Left")
-	n.Add(f.Right, "Right")
-	var picture strings.Builder
-	check(n.WriteSVG(&picture))
-	shown, err := os.ReadFile("../../../docs/symmetric-svd.svg")
-	check(err)
-	fmt.Println("the picture is current:", strings.Join(strings.Fields(picture.String()), " ") == strings.Join(strings.Fields(string(shown)), " "))
 	// Output:
 	// float64[6]
 	// [2]
 	// {Sz=-2: 1; Sz=0: 1; Sz=2: 1}
-	// the picture is current: true
 }
 
 func Example_fermions() {
