@@ -170,8 +170,9 @@ func expand(ctx context.Context, op Expander, inputs []*Value) ([]*Value, error)
 
 // trace adds a node that applies op to inputs.
 func trace(op Op, inputs []*Value, out []Meta, where site) ([]*Value, error) {
-	var late uint64
+	late, quiet := uint64(0), false
 	for _, v := range inputs {
+		quiet = quiet || v.quiet
 		if v.late != 0 && (late == 0 || v.late < late) {
 			late = v.late
 		}
@@ -182,9 +183,12 @@ func trace(op Op, inputs []*Value, out []Meta, where site) ([]*Value, error) {
 		return nil, err
 	}
 	jit, active := jitOf(inputs), recorders(inputs)
-	outputs := newTraced(op, kept, out, where.orHereIn(jit))
+	if !quiet {
+		where = where.orHereIn(jit)
+	}
+	outputs := newTraced(op, kept, out, where)
 	for _, v := range outputs {
-		v.late, v.jit, v.recorders = late, jit, active
+		v.late, v.jit, v.recorders, v.quiet = late, jit, active, quiet
 	}
 	return outputs, nil
 }

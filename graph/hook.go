@@ -9,6 +9,6 @@ func init() {
 	g.DotLabeled, g.MetaText, g.Parameter = (*Value).dotLabeled, Meta.text, parameter
 	g.Evaluate, g.Expand, g.Dot, g.Context = evaluateOp, expand, newDot, contextFor
 	g.Argument, g.Placeholder, g.Now, g.Superseded = argument, placeholder, now, superseded
-	g.Edges, g.SharedMeta = (*Node).edges, (*Value).sharedMeta
+	g.Edges, g.SharedMeta, g.Seed = (*Node).edges, (*Value).sharedMeta, seed
 	g.Data, g.IsWeak, g.JitOf, g.Recorders = dataOf, isWeak, jitOf, recordersOf
 }

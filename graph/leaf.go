@@ -66,6 +66,14 @@ func Input(dtype tensor.DType, shape ...int) *Value {
 	return leaf(MetaOf(tensor.Spec{DType: dtype, Shape: shape}), nil)
 }
 
+// seed returns a placeholder for a derivative of a value of a concrete shape. The nodes that
+// follow from it are made by rules, far from any line of the user's, so no time is spent on finding one.
+func seed(like *Value) *Value {
+	v := newTraced(nil, nil, []Meta{like.sharedMeta()}, nil)[0]
+	v.quiet = true
+	return v
+}
+
 // SymbolicInput returns a placeholder of the given rank, each of whose sizes is a
 // new symbol.
 func SymbolicInput(dtype tensor.DType, rank int) *Value {

@@ -26,6 +26,7 @@ type Value struct {
 	ctx        context.Context // of an eager value, or nil if nothing cancels its operations
 	traced     bool
 	weak       bool        // whether it takes its precision from what it is combined with
+	quiet      bool        // whether it follows from a seed, and so its node does without a site
 	superseded atomic.Bool // whether a transform has gone on from a copy of it
 	err        error
 

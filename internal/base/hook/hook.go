@@ -9,7 +9,7 @@ import "sync/atomic"
 var Graph struct {
 	Attach, Blame, Context, Dot, DotLabeled, Evaluate, Expand, MetaText, Parameter, Reapply, Recall, Record any
 
-	Argument, Data, Edges, IsWeak, JitOf, Keep, Now, Recorders, Results, SharedMeta, Placeholder, Superseded any
+	Argument, Data, Edges, IsWeak, JitOf, Keep, Now, Recorders, Results, Seed, SharedMeta, Placeholder, Superseded any
 }
 
 // Recorder makes eager values keep their history, so that they can be differentiated.

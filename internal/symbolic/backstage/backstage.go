@@ -38,6 +38,7 @@ var (
 	Now         = hook.Graph.Now.(func() uint64)
 	Recorders   = hook.Graph.Recorders.(func(value) []hook.Recorder)
 	Results     = hook.Graph.Results.(func(inputs []value, results []*tensor.Tensor) []value)
+	Seed        = hook.Graph.Seed.(func(like value) value)
 	SharedMeta  = hook.Graph.SharedMeta.(func(value) graph.Meta)
 	Placeholder = hook.Graph.Placeholder.(func(m graph.Meta, values ...value) value)
 	Superseded  = hook.Graph.Superseded.(func(value) *atomic.Bool)

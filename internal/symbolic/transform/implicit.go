@@ -127,10 +127,12 @@ func (l linearization) solve(mode Mode, b []value) (solution []value, err error)
 	if !slices.Contains(opkit.Present(b), true) {
 		return b, nil
 	}
-	seeds := opkit.Parameters(l.x)
-	if !l.traced {
+	var seeds []value
+	if l.traced {
+		seeds = opkit.Parameters(l.x)
+	} else {
 		// On these, unlike parameters, each rule is expanded now, and computes its coefficients once.
-		seeds = lists.Map(l.x, func(v value) value { shape, _ := v.Shape(); return graph.Input(v.DType(), shape...) })
+		seeds = lists.Map(l.x, backstage.Seed)
 	}
 	var images []value
 	if mode == Reverse {

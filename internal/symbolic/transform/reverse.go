@@ -132,8 +132,8 @@ func (s *step) linearizeAndTranspose(cotangents []value) ([]value, error) {
 		if s.active[i] && s.out[0].IsTraced() {
 			// A program may need the sizes that follow from it, so it cannot be a placeholder.
 			placeholders[i] = barrier(opkit.ZerosLike(v), s.out[0])
-		} else if shape, _ := v.Shape(); s.active[i] {
-			placeholders[i] = graph.Input(v.DType(), shape...)
+		} else if s.active[i] {
+			placeholders[i] = backstage.Seed(v)
 		}
 	}
 	tangents, err := s.push(Linearized, placeholders)
