@@ -4,9 +4,11 @@ LINTER := .tools/bin/golangci-lint
 
 PEERS ?= .tools/peers
 
+PYTHON ?= python3
+
 TARGETS ?= $(foreach system,linux darwin windows,$(system)/amd64 $(system)/arm64)
 
-.PHONY: build dist check test test-long race generate peers bench gpu-check
+.PHONY: build dist libtfx wheel check test test-long race generate peers bench gpu-check
 
 # build makes the tfx binary in this folder.
 build:
@@ -16,6 +18,18 @@ build:
 dist:
 	rm -rf dist
 	CGO_ENABLED=0 go run ./internal/tools/dist $(TARGETS)
+
+# libtfx makes the C library and its header, in the folder dist. It needs a C compiler.
+libtfx:
+	CGO_ENABLED=1 go build -trimpath -buildmode=c-shared -o dist/libtfx.so ./cmd/libtfx
+	rm dist/libtfx.h
+	cp cmd/libtfx/tfx.h dist
+
+# wheel makes the Python package, in the folder dist. It needs a C compiler, and Python with pip.
+wheel:
+	rm -f dist/pytfx-*.whl
+	$(PYTHON) -m pip wheel --quiet --no-deps --no-index --wheel-dir dist .
+	ls dist/pytfx-*.whl
 
 # test leaves out the slowest tests, and tries fewer random cases.
 test:

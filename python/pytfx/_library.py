@@ -1,0 +1,30 @@
+"""The library, which is loaded on first use so that a process can import pytfx and still fork."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._arrays import NATIVE
+
+__all__ = ["core"]
+
+if TYPE_CHECKING:
+    from . import _core as core
+else:
+
+    class _Unloaded:
+        """Stands in for the extension until something is asked of it."""
+
+        def __getattr__(self, name: str) -> Any:
+            # Tools that inspect modules ask for such names.
+            if name.startswith("_"):
+                raise AttributeError(name)
+            global core
+            from . import _core
+
+            _core.start(np.ndarray, np.empty, NATIVE, threading.main_thread().ident)
+            core = _core
+            return getattr(_core, name)
+
+    core = _Unloaded()
