@@ -20,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = "./cmd/libtfx"
-OLDEST = "cp311"  # as Py_LIMITED_API in core.c
+OLDEST = "cp311"  # as Py_LIMITED_API in spare.h
 LICENCE = re.compile(r"licen[cs]e|^(copying|notice|patents|authors)", re.IGNORECASE)
 
 
@@ -76,8 +76,8 @@ def compile_into(folder: Path) -> tuple[Path, Path]:
     go("build", "-trimpath", "-buildmode=c-shared", f"-ldflags=-s -w -extldflags=-Wl,{own_name}", "-o", str(library), COMMAND)
     extension = folder / "_core.abi3.so"
     includes = [f"-I{path}" for path in (ROOT / COMMAND, sysconfig.get_path("include"), sysconfig.get_path("platinclude"))]
-    compiler = [*shlex.split(go("env", "CC")), "-O2", "-fPIC", *shlex.split(os.environ.get("CFLAGS", ""))]
-    subprocess.run([*compiler, *includes, ROOT / "python/core.c", library, *linking, "-o", extension], check=True)
+    compiler = [*shlex.split(go("env", "CC")), "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", *shlex.split(os.environ.get("CFLAGS", ""))]
+    subprocess.run([*compiler, *includes, *sorted(ROOT.glob("python/*.c")), library, *linking, "-o", extension], check=True)
     return library, extension
 
 

@@ -1,8 +1,8 @@
 // The module pytfx._core: tfx.h on Python's buffers. Through ctypes, a small contraction would
 // take several times as long. pytfx/_core.pyi describes each function.
 
-#define Py_LIMITED_API 0x030B0000
-#include <Python.h>
+#include "spare.h" // first, as it includes Python.h
+
 #include <string.h>
 
 #include "tfx.h"
@@ -172,9 +172,22 @@ static PyObject *tuple_of(const void *items, size_t n, size_t size) {
     return tuple;
 }
 
+// Below this many bytes, malloc reuses memory by itself.
+enum { LARGE = 16 << 20 };
+
 static PyObject *allocate(const tfx_spec *spec, PyObject *order) {
-    PyObject *shape = tuple_of(spec->shape, spec->rank, sizeof *spec->shape);
-    PyObject *array = shape ? PyObject_CallFunctionObjArgs(empty, shape, dtypes[spec->dtype], order, NULL) : NULL;
+    static const int sizes[] = {0, 1, 4, 8, 4, 8, 8, 16};
+    double bytes = sizes[spec->dtype];
+    for (int axis = 0; axis < spec->rank; axis++) {
+        bytes *= spec->shape[axis];
+    }
+    PyObject *shape = tuple_of(spec->shape, spec->rank, sizeof *spec->shape), *former = NULL, *array = NULL;
+    if (shape && (bytes < LARGE || (former = spare_enter()))) {
+        array = PyObject_CallFunctionObjArgs(empty, shape, dtypes[spec->dtype], order, NULL);
+    }
+    if (former) {
+        spare_leave(former);
+    }
     Py_XDECREF(shape);
     return array;
 }
@@ -415,8 +428,8 @@ static PyObject *set_threads(PyObject *Py_UNUSED(module), PyObject *args) {
 // The module
 
 static PyObject *start(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *type, *allocator, *kinds;
-    if (!PyArg_ParseTuple(args, "OOO!k", &type, &allocator, &PyTuple_Type, &kinds, &main_thread)) {
+    PyObject *type, *allocator, *kinds, *api;
+    if (!PyArg_ParseTuple(args, "OOO!Ok", &type, &allocator, &PyTuple_Type, &kinds, &api, &main_thread) || spare_start(api) < 0) {
         return NULL;
     }
     for (int dtype = TFX_BOOL; dtype <= TFX_COMPLEX128; dtype++) {

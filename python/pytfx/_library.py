@@ -23,7 +23,7 @@ else:
             global core
             from . import _core
 
-            _core.start(np.ndarray, np.empty, NATIVE, threading.main_thread().ident)
+            _core.start(np.ndarray, np.empty, NATIVE, np._core._multiarray_umath._ARRAY_API, threading.main_thread().ident)
             core = _core
             return getattr(_core, name)
 

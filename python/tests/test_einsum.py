@@ -216,6 +216,21 @@ def test_a_result_that_cannot_fit():
         pytfx.einsum("i,j", vector, vector)
 
 
+def test_large_results_are_ordinary_arrays():
+    ones, steps = np.ones(1500), np.arange(1500.0)
+    first = pytfx.einsum("i,j", ones, ones)
+    address = first.ctypes.data
+    del first
+    second, third = pytfx.einsum("i,j", ones, steps), pytfx.einsum("i,j", steps, ones)
+    assert second.flags.owndata and second.base is None and third.ctypes.data != address
+    np.testing.assert_array_equal(second, third.T)
+    second.resize((1600, 1500), refcheck=False)
+    assert (second[:1500] == steps).all() and not second[1500:].any()
+    second.resize(3, refcheck=False)
+    assert second.tolist() == [0, 1, 2]
+    assert np._core.multiarray.get_handler_name() == "default_allocator"
+
+
 def test_views_are_not_copied():
     big = np.ones((1000, 1000))
     frozen = big.view()

@@ -197,7 +197,7 @@ def test_memory_goes_back_with_no_forced_collection():
         before, tall = resident(), np.broadcast_to(1.0, (4000, 2))
         pytfx.contract([tall, tall, ring[0][:4000, :4000]], "ia,ja,ij->", optimize=[(0, 1), (0, 1)])
         pytfx.plan([tall, tall], "ia,ja->ij").scaled(tall, tall)
-        # The scaled result is garbage, which waits for a collection, but the intermediate is given back.
+        # Go's copy of the scaled result waits for a collection. NumPy's, and the intermediate, are given back.
         deadline = time.monotonic() + 60
         while resident() > before + 1.5 * 128e6:
             assert time.monotonic() < deadline
