@@ -73,7 +73,8 @@ def compile_into(folder: Path) -> tuple[Path, Path]:
     else:
         library, own_name = folder / "libtfx.so", "-soname,libtfx.so"
         linking = ["-shared", "-s", "-Wl,-rpath,$ORIGIN"]
-    go("build", "-trimpath", "-buildmode=c-shared", f"-ldflags=-s -w -extldflags=-Wl,{own_name}", "-o", str(library), COMMAND)
+    flags = ["-trimpath", "-buildvcs=true", "-buildmode=c-shared", f"-ldflags=-s -w -extldflags=-Wl,{own_name}"]
+    go("build", *flags, "-o", str(library), COMMAND)
     extension = folder / "_core.abi3.so"
     includes = [f"-I{path}" for path in (ROOT / COMMAND, sysconfig.get_path("include"), sysconfig.get_path("platinclude"))]
     compiler = [*shlex.split(go("env", "CC")), "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", *shlex.split(os.environ.get("CFLAGS", ""))]

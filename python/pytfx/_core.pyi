@@ -1,12 +1,12 @@
 """The functions of core.c. An array must be a plain one that tfx can read in place, or they raise BufferError."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-_Arrays = tuple[NDArray[Any], ...]
+_Arrays: TypeAlias = tuple[NDArray[Any], ...]
 # The path, the sliced labels, all labels, log2_flops, log2_size, peak_memory and the text, as in tfx_tree.
-_Tree = tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...], float, float, float, str]
+_Tree: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...], float, float, float, str]
 
 def start(ndarray: type, empty: object, dtypes: tuple[object, ...], numpy_api: object, main_thread: int, /) -> None: ...
 

@@ -34,7 +34,7 @@ class Notation:
                 raise TypeError(f'an expression has its output after "->", but {inputs!r} was given another')
             self.expr = inputs
             return
-        terms = [tuple(term) for term in inputs]
+        terms = [_ordered(term) for term in inputs]
         if not terms:
             raise ValueError("a network needs at least one tensor")
         if shapes is not None:
@@ -44,7 +44,7 @@ class Notation:
         letters = all(isinstance(label, str) and len(label) == 1 and label in _LETTERS for label in uses)
         self._symbols = {label: str(label) if letters else symbol(n) for n, label in enumerate(uses)}
         self._labels = {ord(written): label for label, written in self._symbols.items()}
-        kept = [label for label, n in uses.items() if n == 1] if output is None else output
+        kept = [label for label, n in uses.items() if n == 1] if output is None else _ordered(output)
         self.expr = ",".join(map(self._spell, terms)) + "->" + self._spell(kept)
 
     def _spell(self, term: Term) -> str:
@@ -66,6 +66,12 @@ class Notation:
         if self._symbols is not None:
             return self._labels[code]
         return chr(code) if code >= 0 else code + 1
+
+
+def _ordered(term: Term) -> tuple[Hashable, ...]:
+    if isinstance(term, set | frozenset) and len(term) > 1:
+        raise TypeError(f"the labels {term} are a set, which does not say which axis has which")
+    return tuple(term)
 
 
 def _check(terms: Sequence[Sequence[Hashable]], shapes: Sequence[Sequence[int]]) -> None:

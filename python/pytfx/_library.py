@@ -1,5 +1,6 @@
 """The library, which is loaded on first use so that a process can import pytfx and still fork."""
 
+import mmap
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,17 @@ import numpy as np
 from ._arrays import NATIVE
 
 __all__ = ["core"]
+
+# Go's runtime reserves most of this as it starts, and ends the process if it cannot.
+_ADDRESS_SPACE = 1 << 30
+
+
+def _check_address_space() -> None:
+    try:
+        mmap.mmap(-1, _ADDRESS_SPACE, mmap.MAP_PRIVATE, 0).close()
+    except OSError:
+        raise MemoryError("loading tfx takes 1 GiB of address space, though little memory; raise ulimit -v") from None
+
 
 if TYPE_CHECKING:
     from . import _core as core
@@ -21,6 +33,7 @@ else:
             if name.startswith("_"):
                 raise AttributeError(name)
             global core
+            _check_address_space()
             from . import _core
 
             _core.start(np.ndarray, np.empty, NATIVE, np._core._multiarray_umath._ARRAY_API, threading.main_thread().ident)

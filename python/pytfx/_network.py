@@ -1,7 +1,6 @@
 """Whole networks, contracted once or by a plan."""
 
 import operator
-import weakref
 from array import array as packed
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn, TypedDict, Unpack
@@ -10,7 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _library
-from ._arrays import Array, Casting, DType, convert, placeholder, plain, plain_operands, promote, unwrap, widened, working
+from ._arrays import (
+    Array,
+    Casting,
+    DType,
+    convert,
+    placeholder,
+    plain,
+    plain_operands,
+    promote,
+    unwrap,
+    widened,
+    working,
+)
 from ._labels import Notation, Term
 from ._optimizer import Optimizer, positive, steps
 from ._run import converted, destination, run
@@ -82,6 +93,8 @@ class Plan:
     the result and the intermediates. str gives each step.
     """
 
+    _handle = 0
+
     def __init__(self, notation: Notation, arrays: Sequence[Array], runs: int, options: Options) -> None:
         settings = _settings(notation, **options)
         self._kinds, self._semiring = [array.dtype for array in arrays], settings["semiring"]
@@ -91,13 +104,16 @@ class Plan:
         self._direct = self._kinds == self._dtypes and self.dtype == working(self.dtype)
         core = _library.core
         operands = tuple(map(placeholder, [array.shape for array in arrays], self._dtypes))
+        self._free = core.free_plan  # At exit, a plan can outlive this module's names.
         self._handle = core.new_plan(notation.expr, operands, runs=runs, **settings)
-        # At exit, a daemon thread may still be using it.
-        weakref.finalize(self, core.free_plan, self._handle).atexit = False
         path, sliced, labels, self.log2_flops, self.log2_size, self.peak_memory, self._text = core.describe(self._handle)
         self.path = steps(path)
         self.sliced = tuple(map(notation.label, sliced))
         self._labels = tuple(map(notation.label, labels))
+
+    def __del__(self) -> None:
+        if self._handle:
+            self._free(self._handle)
 
     def __str__(self) -> str:
         return self._text
@@ -174,8 +190,8 @@ def plan(
     hashable objects, or is one expression such as "ij,jk->ik". The output is by default the labels
     that occur once, in the order in which they appear.
 
-    dtype is that of the shapes, by default float64; arrays have their own. runs is about how often the plan
-    will run, and sets how long the default search may take.
+    dtype is that of all the tensors; by default an array has its own, and a shape float64. runs is about how
+    often the plan will run, and sets how long the default search may take.
 
     optimize is an Optimizer, the name of one of tfx's such as "greedy", or a path in opt_einsum's format.
     max_size bounds the elements of each intermediate, and max_memory the bytes of the result and all
@@ -188,6 +204,8 @@ def plan(
         placeholder(tensor, np.dtype(dtype)) if isinstance(tensor, tuple | list) else plain(tensor, f"operand {i}")
         for i, tensor in enumerate(tensors)
     ]
+    if dtype is not None:
+        arrays = [placeholder(array.shape, np.dtype(dtype)) for array in arrays]
     return Plan(Notation(inputs, output, [array.shape for array in arrays]), arrays, runs, options)
 
 

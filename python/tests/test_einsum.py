@@ -8,7 +8,7 @@ import pytest
 import pytfx
 from numpy.lib.stride_tricks import as_strided
 
-DTYPES = [np.dtype(code) for code in "? i1 i2 i4 i8 q u1 u2 u4 u8 f2 f4 f8 c8 c16".split()]
+DTYPES = [np.dtype(code) for code in "?bhilqBHILefdFD"]
 A, B = np.arange(6.0).reshape(2, 3), np.arange(12.0).reshape(3, 4)
 
 

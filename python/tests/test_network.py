@@ -45,6 +45,8 @@ def test_errors_name_the_users_labels():
     ]:
         with pytest.raises(ValueError, match=message):
             pytfx.contract([a, a], inputs, output)
+    with pytest.raises(TypeError, match="are a set"):
+        pytfx.contract([a], [{"x", "y"}])
 
 
 @pytest.mark.parametrize("options", [{"max_size": 100}, {"max_memory": 4000}, {"sliced": [("bond", 2)]}, {"optimize": pytfx.Optimizer(max_size=100, time=0.01)}])
@@ -80,6 +82,7 @@ def test_a_plan_converts_what_is_safe_and_refuses_the_rest():
     assert plan(a, [1, 1, 1]).tolist() == plan(a * 1.0, np.ones(3, "f4")).tolist() == [3.0, 12.0]
     assert plan(a, np.ones(3), out=out) is out and out.tolist() == [3, 12]
     assert "ij,j" in str(plan) and plan.dtype == float
+    assert pytfx.plan([a, (3,)], "ij,j", dtype=complex)(a, [1j, 0, 0]).tolist() == [0, 3j]
     with pytest.raises(TypeError, match="operand 0 is complex128"):
         plan(a * 1j, np.ones(3))
     with pytest.raises(TypeError, match="cannot hold"):

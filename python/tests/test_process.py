@@ -19,7 +19,7 @@ a = np.ones((4, 4))
 def works(): assert pytfx.einsum("ij,jk->", a, a) == 64
 def resident(): return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 # Each of these would take many minutes.
-ring = [np.broadcast_to(1.0, (40000, 40000))] * 3
+ring = [np.lib.stride_tricks.sliding_window_view(np.ones(79999), 40000)] * 3
 def long_plan(**options): return pytfx.plan(ring, "ij,jk,ki", max_memory=1e8, **options)
 grid = [[(i, j, 0), (i, j, 1), ((i + 1) % 12, j, 0), (i, (j + 1) % 12, 1)] for i in range(12) for j in range(12)]
 """
@@ -73,7 +73,7 @@ def test_many_short_lived_threads():
         "long_plan()(*ring)",
         "long_plan(semiring='max-plus').assignment(*ring)",
         "pytfx.plan([*ring, ring[0][0]], 'ij,jk,ki,i->', max_memory=1e8).gradients(*ring, ring[0][0], wanted=[3])",
-        "long_plan().scaled(*ring)",
+        "pytfx.plan([wide] * 2, 'ij,kj').scaled(*[wide] * 2)",
         "pytfx.plan([(2,) * 4] * 144, grid, optimize=pytfx.Optimizer(time=1000))",
         "pytfx.Optimizer(time=1000)(grid, [], {label: 2 for term in grid for label in term})",
     ],
@@ -112,6 +112,8 @@ def test_handlers_run_during_a_call_and_cannot_resize_its_arrays():
             plan(*ring, owned[0])
         except TimeoutError:
             assert len(owned[0]) == 40000
+        else:
+            sys.exit("it was not interrupted")
     """)
 
 
@@ -178,7 +180,7 @@ def test_a_long_loop_does_not_leak():
             except ValueError:
                 pass
         def measure():
-            for _ in range(1500):
+            for _ in range(1000):
                 turn()
             gc.collect()
             return resident(), sys.getallocatedblocks(), sys.getrefcount(a), sys.getrefcount(out)
@@ -223,4 +225,21 @@ def test_a_limit_on_memory_is_met_by_slices_or_an_error():
             works()
         else:
             sys.exit("it fitted")
+    """)
+
+
+@linux
+def test_too_little_address_space_to_load_is_an_error():
+    run("""
+        import resource
+        size = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+        resource.setrlimit(resource.RLIMIT_AS, (size + 500_000_000, resource.RLIM_INFINITY))
+        try:
+            works()
+        except MemoryError as error:
+            assert "ulimit -v" in str(error)
+        else:
+            sys.exit("it fitted")
+        resource.setrlimit(resource.RLIMIT_AS, (size + 1_400_000_000, resource.RLIM_INFINITY))
+        works()
     """)

@@ -145,6 +145,7 @@ const (
 	synopsis
 	commands
 	file
+	python // which python/tests/test_docs.py runs
 )
 
 func (b block) kind() kind {
@@ -161,6 +162,7 @@ func (b block) kind() kind {
 		{"sh", ""}:        commands,
 		{"sh", "dry"}:     commands,
 		{"console", ""}:   commands,
+		{"python", ""}:    python,
 	}[[2]string{b.language, b.argument}]
 }
 

@@ -6,6 +6,9 @@ tfx() { command tfx "$@" ${DRY:+--help}; }
 # The targets must exist.
 make() { command make -n -C "$ROOT" "$@"; }
 
+# A package must come from this module's repository. .ci/python installs it.
+pip() { [ "$*" = "install git+https://$(sed -n 's/^module //p' "$ROOT/go.mod")" ]; }
+
 # "go run ./cmd/tfx" runs. Otherwise the packages must exist, a program must have a test,
 # and so must each alternative of a -run, -bench or -fuzz.
 go() {
