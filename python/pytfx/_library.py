@@ -10,15 +10,15 @@ from ._arrays import NATIVE
 
 __all__ = ["core"]
 
-# Go's runtime reserves most of this as it starts, and ends the process if it cannot.
-_ADDRESS_SPACE = 1 << 30
+# Go's runtime and its first threads reserve most of this, and it ends the process if it cannot.
+_ADDRESS_SPACE = 3 << 29
 
 
 def _check_address_space() -> None:
     try:
         mmap.mmap(-1, _ADDRESS_SPACE, mmap.MAP_PRIVATE, 0).close()
     except OSError:
-        raise MemoryError("loading tfx takes 1 GiB of address space, though little memory; raise ulimit -v") from None
+        raise MemoryError("loading tfx takes 1.5 GiB of address space, though little memory; raise ulimit -v") from None
 
 
 if TYPE_CHECKING:

@@ -225,7 +225,7 @@ def test_a_limit_on_memory_is_met_by_slices_or_an_error():
             works()
         else:
             sys.exit("it fitted")
-    """)
+    """, GOMAXPROCS="2", MALLOC_ARENA_MAX="1")
 
 
 @linux
@@ -240,6 +240,6 @@ def test_too_little_address_space_to_load_is_an_error():
             assert "ulimit -v" in str(error)
         else:
             sys.exit("it fitted")
-        resource.setrlimit(resource.RLIMIT_AS, (size + 1_400_000_000, resource.RLIM_INFINITY))
+        resource.setrlimit(resource.RLIMIT_AS, (size + 2_000_000_000, resource.RLIM_INFINITY))
         works()
-    """)
+    """, GOMAXPROCS="2")
