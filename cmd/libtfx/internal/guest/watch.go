@@ -53,8 +53,7 @@ func watch(poll Poll, work func(context.Context) error) error {
 		case <-ticker.C:
 			if poll.Cancelled() {
 				cancel()
-				// A search would answer with its best tree so far.
-				<-done
+				<-done //nolint:errcheck // A search would answer with its best tree so far.
 				return context.Canceled
 			}
 		}
