@@ -159,6 +159,19 @@ func TestEigOfBadlyScaledMatrices(t *testing.T) {
 			sameValues(t, got, want, within(1e-12))
 		}
 
+		// With disorder, scaling back spoils many of the vectors.
+		for seed := range uint64(map[bool]int{true: 1, false: 6}[testing.Short()]) {
+			n := map[bool]int{true: 70, false: 200}[testing.Short()]
+			chain := func(drift float64) value {
+				return tabulate(n, n, func(i, j int) float64 {
+					return indicator(i == j+1)*math.Exp(drift) + indicator(j == i+1)*math.Exp(-drift)
+				}).Add(random(tensor.Float64, seed, n).Scale(2+float64(seed)).EmbedDiag(0, 1)).Cast(dtype)
+			}
+			levels, _ := linalg.Eigh(chain(0))
+			got, _ = checkEig(t, chain(0.5+0.2*float64(seed)))
+			sameValues(t, got, numbers(levels), within(1e-12))
+		}
+
 		got, _ = checkEig(t, vector(1, 1e200, 3, 0, 1e-9, 1e100, 0, 0, 2).Reshape(3, 3).Cast(dtype))
 		sameValues(t, got, []complex128{1, 1e-9, 2}, within(0))
 	}

@@ -100,6 +100,8 @@ func eigenvalueOrder(w *work, values []complex128) []int {
 // mendVectors replaces each vector whose residual is large beside A, by inverse iteration with
 // the Schur form of A as it is. It reports whether all the residuals are then small.
 func mendVectors[T double](w *work, vectors matrix[complex128], values []complex128, given matrix[T]) bool {
+	// A spoilt vector may have almost nothing of the right one.
+	const steps = 8
 	n, s := given.rows, newSolver[complex128, float64](w, tensor.Complex128)
 	a, residuals := newCompact[complex128](w, n, n), newCompact[complex128](w, n, n)
 	for i, x := range given.data {
@@ -113,25 +115,30 @@ func mendVectors[T double](w *work, vectors matrix[complex128], values []complex
 	for j, value := range values {
 		x, r := vectors.col(j), residuals.col(j)
 		value *= complex(factor, 0)
-		if s.addScaled(r, -value, x); s.norm(r) <= allowed || !isComplex[T, float64]() && imag(value) < 0 {
-			continue
+		if !isComplex[T, float64]() && imag(value) < 0 {
+			continue // It follows its conjugate.
 		}
-		if s.poll(); f.solver == nil {
-			b := newMatrix[complex128](w, n, n)
-			b.copyFrom(a)
-			f = schurOf(s, b)
-		}
-		s.dots(r, f.z, x)
-		inverseIteration(f, r, value)
-		clear(x)
-		s.combine(x, f.z, r)
-		if normalize(s, x); !isComplex[T, float64]() {
-			keepReal(s, vectors, j, value)
-		}
-		clear(r)
-		s.combine(r, a, x)
-		if s.addScaled(r, -value, x); !(s.norm(r) <= allowed) {
-			return false
+		for step := 0; ; step++ {
+			if s.addScaled(r, -value, x); s.norm(r) <= allowed {
+				break
+			}
+			if step == steps {
+				return false
+			}
+			if s.poll(); f.solver == nil {
+				b := newMatrix[complex128](w, n, n)
+				b.copyFrom(a)
+				f = schurOf(s, b)
+			}
+			s.dots(r, f.z, x)
+			inverseIteration(f, r, value)
+			clear(x)
+			s.combine(x, f.z, r)
+			if normalize(s, x); !isComplex[T, float64]() {
+				keepReal(s, vectors, j, value)
+			}
+			clear(r)
+			s.combine(r, a, x)
 		}
 	}
 	return true
