@@ -34,6 +34,8 @@ func noteOverflow(cmd *cobra.Command, o *einsum.Outcome, operands []*tensor.Tens
 	case o.Semiring == dotgeneral.MaxTimes && operands != nil && !overflow.Finite(o.Value) && overflow.Finite(operands...):
 		cmd.PrintErrf("tfx: the result has Inf or NaN: either an element is negative, or %v has overflowed, which max-plus on the logarithms prevents\n", o.Value.DType())
 	case o.Semiring != dotgeneral.Ordinary: // whose zero may be infinite
+	case o.Underflow:
+		cmd.PrintErrln("tfx: the result spans more than one exponent can hold, so its smallest elements may be given as 0; to get one, add an operand that picks it out")
 	case o.Scaled || overflow.Finite(o.Value) && overflow.Finite(o.Gradients...):
 	case operands == nil:
 		cmd.PrintErrf("tfx: the result has Inf or NaN; if the operands have none, %v has overflowed, which --scaled on each shard prevents\n", o.Value.DType())

@@ -111,8 +111,8 @@ func (c Circuit) checkBatch(bitstrings []string) error {
 }
 
 // Amplitudes returns those of the bitstrings, in one contraction that shares work among them. They
-// come in order, and the open qubits of each count up in binary. One that is smaller than the
-// largest by more than the range of a float64 is 0.
+// come in order, and the open qubits of each count up in binary. It is an error if one is not 0, but
+// smaller than the largest by more than the range of a float64.
 func (c Circuit) Amplitudes(ctx context.Context, bitstrings []string, opts solve.Options) (iter.Seq[Amplitude], error) {
 	n, err := c.Contraction(bitstrings...)
 	if err != nil {

@@ -216,6 +216,28 @@ func TestAmplitudeBelowTheRange(t *testing.T) {
 	}
 }
 
+func TestAmplitudesTooFarApartAreRefused(t *testing.T) {
+	const n = 40
+	for _, sine := range []float64{1e-5, 1e-9} { // the amplitude of all ones is 1e-200 or 1e-360
+		c := circuit.Circuit{Qubits: n + 1}
+		for q := range n {
+			c.Gates = append(c.Gates, circuit.Gate{Name: "ry", Qubits: []int{q}, Angles: []float64{2 * math.Asin(sine)}})
+		}
+		// The last qubit stays 0, so half of the amplitudes are exactly 0.
+		bitstrings := []string{strings.Repeat("0", n) + "*", strings.Repeat("1", n) + "*"}
+		for _, opts := range []solve.Options{{}, {NoSimplify: true}, {NoSimplify: true, Einsum: einsum.Options{MaxSize: 2}}} {
+			all, err := c.Amplitudes(t.Context(), bitstrings, opts)
+			if sine == 1e-9 {
+				if err == nil || !strings.Contains(err.Error(), "separately") {
+					t.Errorf("%+v: got the error %v", opts, err)
+				}
+			} else if got := slices.Collect(must(all, err)); math.Abs(real(got[2].Complex())/1e-200-1) > 1e-12 || got[3].Mantissa != 0 {
+				t.Errorf("%+v: got %v", opts, got)
+			}
+		}
+	}
+}
+
 func TestOutOfReachIsRefused(t *testing.T) {
 	c := ring(80)
 	for a := range 80 {

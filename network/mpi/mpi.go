@@ -3,7 +3,8 @@
 // It loads the system's MPI when [Run] is called, so a program needs neither cgo nor
 // MPI to be built. That is Open MPI or an implementation with MPICH's ABI, on
 // Linux or macOS. The one that is loaded is that of the launcher, or the library
-// that the environment variable TFX_MPI_LIBRARY names.
+// that the environment variable TFX_MPI_LIBRARY names. It is asked for
+// MPI_THREAD_SERIALIZED.
 package mpi
 
 import (

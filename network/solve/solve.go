@@ -83,7 +83,7 @@ func (p Problem) Run(ctx context.Context) (*einsum.Outcome, error) {
 }
 
 // Contract returns the value of a real or complex network as mantissa times 2^exponent, as
-// [einsum.Plan.RunScaled] does.
+// [einsum.Plan.RunScaled] does. It is an error if an element is too small to share that exponent.
 func Contract(ctx context.Context, c network.Contraction, opts Options) (mantissa *tensor.Tensor, exponent int, err error) {
 	opts.Job.Scaled = true
 	p, err := New(ctx, c, false, opts)
@@ -100,6 +100,9 @@ func Contract(ctx context.Context, c network.Contraction, opts Options) (mantiss
 	outcome, err := p.Options.Job.Run(ctx, plan, p.Network.Tensors...)
 	if err != nil {
 		return nil, 0, err
+	}
+	if outcome.Underflow {
+		return nil, 0, errors.New("solve: some of the results are too small beside the largest to share its exponent; ask for them separately")
 	}
 	return outcome.Value, outcome.Exponent, nil
 }

@@ -15,22 +15,29 @@ import (
 
 // RunScaled is like Run, for a result of mantissa times 2^exponent.
 func (p *Plan) RunScaled(ctx context.Context, operands ...*tensor.Tensor) (mantissa *tensor.Tensor, exponent int, err error) {
+	result, _, err := p.RunSpanned(ctx, operands)
+	return result.Tensor, int(result.Exponent), err
+}
+
+// RunSpanned is like RunScaled. It also returns the span of the slices' elements, from before they
+// were given one exponent.
+func (p *Plan) RunSpanned(ctx context.Context, operands []*tensor.Tensor) (result scaled.Array, _ scaled.Span, err error) {
 	if err := cmp.Or(p.check(operands), p.CheckScalable()); err != nil {
-		return nil, 0, err
+		return result, scaled.NoSpan, err
 	}
 	if p.Empty() {
-		mantissa, _, err = p.run(ctx, operands, newTensor, nil)
-		return mantissa, 0, err
+		result.Tensor, _, err = p.run(ctx, operands, newTensor, nil)
+		return result, scaled.NoSpan, err
 	}
 	in, err := p.balance(ctx, operands)
 	if err != nil {
-		return nil, 0, err
+		return result, scaled.NoSpan, err
 	}
 	mantissa, shift, err := p.run(ctx, in.tensors, scaledTensor, in)
 	if err != nil || shift == scaled.None {
-		return mantissa, 0, err
+		return scaled.Array{Tensor: mantissa}, scaled.NoSpan, err
 	}
-	return mantissa, int(in.shift + shift), nil
+	return scaled.Array{Tensor: mantissa, Exponent: in.shift + shift}, in.span, nil
 }
 
 // balanced is the operands of a scaled contraction.
@@ -40,6 +47,8 @@ type balanced struct {
 	tensors []*tensor.Tensor
 	scales  []scaled.Scale
 	shift   int64
+	// span is that of the slices, once a whole run has ended.
+	span scaled.Span
 }
 
 // measureAll measures the operands, and after them any tensor like the result. It skips nil.

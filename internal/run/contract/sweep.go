@@ -69,7 +69,8 @@ func (c *loopCode) run(ctx context.Context, inputs []*tensor.Tensor, in *balance
 	}
 	if err == nil && c.to == scaledTensor {
 		if exponent, err = s.normalize(s.result, s.exponents); err == nil {
-			err = s.span().CheckSum(s.result, exponent+in.shift)
+			in.span = s.span()
+			err = in.span.CheckSum(s.result, exponent+in.shift)
 		}
 	}
 	if err != nil || c.to == overlapping {

@@ -135,7 +135,7 @@ func (s *serial) Left() int {
 }
 
 func (s *serial) Finish(sum *Sum) error {
-	sum.Terms, s.sum.Terms = s.sum.Terms, nil
+	sum.Terms, sum.Span, s.sum.Terms = s.sum.Terms, s.sum.Span, nil
 	return nil
 }
 
@@ -188,16 +188,17 @@ func fetch(t *tensor.Tensor) (*tensor.Tensor, error) {
 
 // wholeWork returns the work of a plan that has no slices.
 func (j *process) wholeWork(p *contract.Plan, operands []*tensor.Tensor) Work {
-	return &serial{sum: j.newSum(), unit: func(ctx context.Context, _, _ int) (_ []scaled.Array, _ placement, err error) {
-		t, exponent := (*tensor.Tensor)(nil), 0
+	sum := j.newSum()
+	return &serial{sum: sum, unit: func(ctx context.Context, _, _ int) (_ []scaled.Array, _ placement, err error) {
+		var value scaled.Array
 		if j.Scaled {
-			t, exponent, err = p.RunScaled(ctx, operands...)
+			value, sum.Span, err = p.RunSpanned(ctx, operands)
 		} else {
-			t, err = p.Run(ctx, operands...)
+			value.Tensor, err = p.Run(ctx, operands...)
 		}
 		if err == nil {
-			t, err = fetch(t)
+			value.Tensor, err = fetch(value.Tensor)
 		}
-		return []scaled.Array{{Tensor: t, Exponent: int64(exponent)}}, nil, err
+		return []scaled.Array{value}, nil, err
 	}}
 }

@@ -188,3 +188,21 @@ func (s Span) CheckSum(sum *tensor.Tensor, magnitude int64) error {
 	}
 	return fmt.Errorf("einsum: the largest elements of the slices cancel, and others are 2^%d times smaller, too small to have been added beside them; %s", s.Top-s.Bottom, advice)
 }
+
+// Underflows takes s as for CheckSum, and reports whether the normalized sum, which is on the
+// host, has an element that may have been lost beside the largest.
+func (s Span) Underflows(sum *tensor.Tensor, exponent int64) bool {
+	f := FormatOf(sum.DType())
+	if s.Empty() || s.Bottom-exponent >= f.Lowest {
+		return false
+	}
+	var tiny, normal bool
+	eachBlock(sum, func(_ int, b Block) {
+		for i := 0; i < b.Len && (!tiny || !normal); i++ {
+			element := Block{Data: unsafe.Add(b.Data, i*b.DType.Size()), Len: 1, DType: b.DType}
+			isTiny := element.hostExtent().Top < f.Tiny
+			tiny, normal = tiny || isTiny, normal || !isTiny
+		}
+	})
+	return tiny && normal
+}
