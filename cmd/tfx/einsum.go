@@ -87,6 +87,7 @@ can be read in two ways, the message gives the flag that settles it.`,
 	cmd.Flags().BoolVar(&f.assign, "assignment", false, "also give a value for each label that attains the best element, in a max or min semiring")
 	f.jobFlags.register(cmd)
 	f.planFlags.register(cmd, "auto")
+	f.registerSemiring(cmd)
 	f.backendFlags.register(cmd)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		if strings.HasPrefix(err.Error(), "unknown shorthand") {

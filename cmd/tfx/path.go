@@ -67,6 +67,7 @@ settings, are:
 		RunE:              f.run,
 	}
 	f.planFlags.register(cmd, "search")
+	f.registerSemiring(cmd)
 	f.registerThreads(cmd)
 	registerNoSimplify(cmd, &f.noSimplify)
 	cmd.Flags().Var(&f.dtype, "dtype", "reckon memory and time for `TYPE` (default: the file's, or float64)")

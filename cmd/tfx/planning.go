@@ -42,8 +42,12 @@ func (f *planFlags) register(cmd *cobra.Command, optimizer string) {
 	flags.Uint64Var(&f.search.Seed, "seed", 0, "seed the search with `N`")
 	flags.StringSliceVar(&f.slice, "slice", nil, "slice these `LABELS`, as in i,j")
 	flags.Var(&f.maxMemory, "max-memory", "slice until the peak memory is at most `BYTES`, such as 4GiB")
-	flags.TextVar(&f.semiring, "semiring", dotgeneral.Ordinary, "add and multiply as in `NAME`: max-plus, min-plus, max-times, log-sum-exp, or mod-P for a modulus P")
 	registerGoal(cmd, &f.search)
+}
+
+// registerSemiring is for the commands whose arithmetic the user chooses.
+func (f *planFlags) registerSemiring(cmd *cobra.Command) {
+	cmd.Flags().TextVar(&f.semiring, "semiring", dotgeneral.Ordinary, "add and multiply as in `NAME`: max-plus, min-plus, max-times, log-sum-exp, or mod-P for a modulus P")
 }
 
 // registerGoal adds the flags that say which tree is the best.
