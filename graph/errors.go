@@ -79,13 +79,32 @@ func (s site) orHereIn(jit *hook.Jit) site {
 
 const module = "github.com/tfx/tfx/"
 
+// sourceRoot is the module's folder, as frames spell it.
+var sourceRoot = func() string {
+	_, file, _, _ := runtime.Caller(0)
+	return strings.TrimSuffix(file, "graph/errors.go")
+}()
+
+func inLibrary(frame runtime.Frame) bool {
+	if strings.HasSuffix(frame.File, "_test.go") {
+		return false
+	}
+	if pkg, ours := strings.CutPrefix(frame.Function, module); ours {
+		return !strings.HasPrefix(pkg, "examples/")
+	}
+	// A closure in an inlined function is named after the caller, so only its file tells whose it is.
+	file, below := strings.CutPrefix(frame.File, sourceRoot)
+	folder, _, _ := strings.Cut(file, "/")
+	return strings.HasPrefix(frame.Function, "slices.") ||
+		below && slices.Contains([]string{"ad", "einsum", "graph", "internal", "linalg", "network"}, folder)
+}
+
 // position returns the innermost frame that is not in the library, if there is one.
 func (s site) position() (file string, line int, ok bool) {
 	for frames, more := runtime.CallersFrames(s), len(s) > 0; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		pkg, ours := strings.CutPrefix(frame.Function, module)
-		if !ours && !strings.HasPrefix(pkg, "slices.") || strings.HasPrefix(pkg, "examples/") || strings.HasSuffix(frame.File, "_test.go") {
+		if !inLibrary(frame) {
 			return frame.File, frame.Line, true
 		}
 	}
