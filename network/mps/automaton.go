@@ -148,16 +148,12 @@ func (a *automaton) read(site int) (transitions []transition, states int, err er
 	}
 	// The weights are a matrix from moves to suffixes, and the new states are a basis of its columns.
 	basis, rest, rank, err := factorize(weights, len(moves.keys), len(suffixes.keys), a.dtype)
-	// States of one charge lie together, from zero up, so that a bond has few sectors.
 	charges := make([]abelian.Charge, rank)
 	for _, e := range rest {
 		charges[e.row] = a.suffixes.keys[suffixes.keys[e.col]].charge
 	}
-	order, position := ints.Range(rank), make([]int, rank)
-	slices.SortStableFunc(order, func(i, j int) int {
-		return slices.CompareFunc(charges[i][:], charges[j][:], func(x, y int32) int { return cmp.Compare(uint32(x), uint32(y)) })
-	})
-	for k, state := range order {
+	position := make([]int, rank)
+	for k, state := range orderByCharge(charges) {
 		position[state] = firstPartial + k
 	}
 	for _, e := range basis {
@@ -168,6 +164,15 @@ func (a *automaton) read(site int) (transitions []transition, states int, err er
 		a.pending = append(a.pending, pendingTerm{position[e.row], suffixes.keys[e.col], e.x})
 	}
 	return transitions, firstPartial + rank, err
+}
+
+// orderByCharge puts states of one charge together, from zero up, so that a bond has few sectors.
+func orderByCharge(charges []abelian.Charge) []int {
+	order := ints.Range(len(charges))
+	slices.SortStableFunc(order, func(i, j int) int {
+		return slices.CompareFunc(charges[i][:], charges[j][:], func(x, y int32) int { return cmp.Compare(uint32(x), uint32(y)) })
+	})
+	return order
 }
 
 // core returns the sum of transitions.

@@ -28,9 +28,9 @@ func (m *MPS) Correlations(a, b Operator) ([][]complex128, error) {
 			return nil, err
 		}
 		for k, op := range []Operator{a, b} {
-			products, _ := meter.order(term{1, []SiteOperator{op.On(j)}})
-			for _, p := range products {
-				parts[j][k], parities[p.isOdd()] = append(parts[j][k], meter.byCharge(p.factors[0])...), true
+			parts[j][k], _ = meter.parts(op.On(j))
+			for _, f := range parts[j][k] {
+				parities[f.odd] = true
 			}
 		}
 	}
@@ -54,6 +54,15 @@ func (m *MPS) Correlations(a, b Operator) ([][]complex128, error) {
 		c.advance(j, parts[j])
 	}
 	return c.matrix, nil
+}
+
+// parts returns those of an operator that each have one parity and add one charge.
+func (b bases) parts(op SiteOperator) (parts []factor, err error) {
+	products, err := b.order(term{1, []SiteOperator{op}})
+	for _, p := range products {
+		parts = append(parts, b.byCharge(p.factors[0])...)
+	}
+	return parts, err
 }
 
 // A correlator fills in a matrix of correlations from left to right, with the center of the state on site 0.

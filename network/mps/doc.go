@@ -1,5 +1,6 @@
 // Package mps has matrix product states and operators on open chains: [DMRG] and [Lowest] for
-// eigenstates, [TDVP] and [Trotter] for evolution in time, and [Thermal] for temperature.
+// eigenstates, [TDVP] and [Trotter] for evolution in time, and [Thermal] for temperature. [VUMPS] finds the
+// ground state of an infinite chain, as an [InfiniteMPS].
 //
 // [Chain] makes sites of a kind such as [ElectronSite], which may conserve charges, and a [Sum]
 // of their operators makes a Hamiltonian.

@@ -91,9 +91,14 @@ func (s Spectrum) Entropy() (entropy float64) {
 }
 
 // spectrum moves the center of a normalized state to the left of a bond.
-func (m *MPS) spectrum(bond int) (s Spectrum, err error) {
+func (m *MPS) spectrum(bond int) (Spectrum, error) {
 	m.focus(bond, bond)
-	f := m.cores[bond].SVD(linalg.Truncation{}, m.bonds[bond], m.sites[bond])
+	return spectrumOf(m.cores[bond], m.bonds[bond], m.sites[bond])
+}
+
+// spectrumOf returns the entanglement between the given indices of a center and the rest.
+func spectrumOf(center *network.Tensor, left ...network.Index) (s Spectrum, err error) {
+	f := center.SVD(linalg.Truncation{}, left...)
 	values, err := graph.RowMajor[float64](f.Spectrum.Value())
 	order := ints.Range(len(values))
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(values[j], values[i]) })

@@ -94,6 +94,7 @@ var functions = []any{
 	linalg.Arnoldi, linalg.GMRES, network.Arnoldi, network.GMRES,
 	network.ExpmMultiply, network.Lanczos, mps.BosonSite, mps.Chain, mps.ElectronSite, mps.FermionSite, mps.SpinSite, mps.Load, mps.LoadMPO,
 	mps.Lowest, mps.TDVP, mps.Thermal, mps.Trotter, generate.CylinderBonds, mps.NewEffective, mps.NewEnvironments, mps.NewSweeper,
+	mps.LoadInfinite, mps.Repeat, mps.VUMPS,
 	mps.DMRG, mps.FromNetwork, mps.FromTensor, mps.New, mps.NewMPO, mps.Overlap, mps.OverlapScaled, mps.Product, mps.Random, mps.Sandwich, mps.Sites, mps.Spin, mps.TEBD,
 }
 

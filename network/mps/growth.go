@@ -1,0 +1,254 @@
+package mps
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/network/internal/abelian"
+	"github.com/tfx/tfx/tensor"
+)
+
+// This file is the course of a run of VUMPS: it grows the bonds, converges, and checks what it has found.
+
+// schmidtFloor is the Schmidt value, beside the largest, under which rounding errors keep a direction from settling.
+const schmidtFloor = 1e-10
+
+func (r *uniformSearch) run(ctx context.Context) error {
+	const attempts = 4
+	// Up to this size, each step of growth adds noise. That breaks the symmetries of the start, and
+	// finds the terms that reach too far for a widening to see.
+	noisyBond := 16
+	for attempt := 1; ; attempt++ {
+		if err := r.grow(ctx, noisyBond); err != nil {
+			return err
+		}
+		settled, err := r.converge(ctx)
+		for !settled && err == nil && r.giveWay() {
+			r.report()
+			settled, err = r.converge(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		v, err := r.judge(ctx, settled)
+		r.last.Converged = err == nil && v.fault == ""
+		switch r.report(); {
+		case err != nil || v.fault == "":
+			return err
+		case attempt < attempts && v.branches != nil:
+			if err := r.cut(ctx, r.state.oneBranch(v.branches), 0); err != nil {
+				return err
+			}
+			noisyBond = 0
+		case attempt < attempts && v.rival != nil:
+			if err := r.adopt(ctx, v.rival); err != nil {
+				return err
+			}
+			noisyBond = 16
+		case attempt < attempts && v.isStunted:
+			noisyBond = 4 * max(noisyBond, 4)
+		default:
+			return fmt.Errorf("mps: VUMPS has %w: %s", linalg.ErrNotConverged, v.fault)
+		}
+	}
+}
+
+// giveWay changes an iteration that has stalled near a solution, and reports whether there was anything left to change.
+func (r *uniformSearch) giveWay() bool {
+	switch {
+	case r.residual < 1e-6 && r.least < 32*r.residual && r.floor < 32*r.residual:
+		// Among degenerate ground states, nothing drives out the last directions that the state does not need.
+		r.floor = 64 * r.residual
+	case r.residual < 0.1 && r.step > 0.25:
+		// The cores all move at once, and may overshoot together.
+		r.step /= 2
+	default:
+		return false
+	}
+	return true
+}
+
+// A verdict says what is wrong with a state, if anything is.
+type verdict struct {
+	fault string
+	// branches, if the state is a sum of others, is a second environment that its transfer matrix leaves alone.
+	branches *network.Tensor
+	// isStunted reports that the bonds have stopped growing, although the state is not exact.
+	isStunted bool
+	// rival is a state of lower energy.
+	rival *InfiniteMPS
+}
+
+func (r *uniformSearch) judge(ctx context.Context, settled bool) (v verdict, err error) {
+	pairs, err := r.state.decays(ctx, abelian.Charge{}, 1, sameAsOne/100)
+	if err != nil {
+		return v, err
+	}
+	factor, angle := cmplx.Polar(pairs.Values[0])
+	switch lasts := factor > 1-sameAsOne || !settled && factor > 0.999; {
+	case lasts && math.Abs(angle) > 1e-3:
+		v.fault = fmt.Sprintf("the state has a period of about %.3g cells, so it needs a longer cell", 2*math.Pi/math.Abs(angle))
+	case lasts:
+		v.fault, v.branches = "the state stays a sum of several; it may need a longer cell, or its charges may separate", pairs.Vectors[0]
+	case !settled:
+		v.fault = fmt.Sprintf("the residual stays near %.1e; try a longer cell, or another BondDim", r.residual)
+	case r.state.largestBond() < r.leastCut():
+		var variance float64
+		variance, err = r.variance(ctx)
+		if v.isStunted = math.Sqrt(variance) > max(1e3*r.floor, 1e-6)*r.op.scale; v.isStunted {
+			v.fault = fmt.Sprintf("the bonds do not grow beyond %d, although the variance is %.1e; try a longer cell, or another start", r.state.largestBond(), variance)
+		}
+	}
+	for j := 0; j < r.state.Len() && err == nil && v.fault == ""; j++ {
+		var isLowest bool
+		if isLowest, err = r.isLowest(ctx, j); !isLowest {
+			v.fault = "the state is stationary, but one site alone could lower its energy; try a longer cell"
+		}
+	}
+	if err == nil && v.fault == "" {
+		if v.rival, err = r.lowerRival(ctx); v.rival != nil {
+			v.fault = "it keeps ending in a state that is not the lowest; try another start"
+		}
+	}
+	return v, err
+}
+
+// isLowest reports whether the center of site j is the lowest eigenvector of its effective Hamiltonian.
+// Lanczos stays on any eigenvector that is exact.
+func (r *uniformSearch) isLowest(ctx context.Context, j int) (bool, error) {
+	h, center := r.onSite(j), normalized(r.state.center(j))
+	own, err := graph.Item[float64](center.Inner(h.Apply(center)).Real())
+	if err != nil {
+		return false, err
+	}
+	lowest, err := network.Lanczos(ctx, h.Apply, perturbed(center, 0.1, r.seed), linalg.LanczosOptions{Vectors: 10, MaxProducts: 10})
+	return err == nil && lowest.Values[0] >= own-max(r.residual, 1e-6)*r.op.scale, err
+}
+
+// leastCut returns the least that a bond may be cut to, in order to keep a multiplet whole.
+func (r *uniformSearch) leastCut() int { return r.BondDim - r.BondDim/8 }
+
+// cut makes m the present state, without the Schmidt values that are under the floor, and with at
+// most size of them unless that is 0.
+func (r *uniformSearch) cut(ctx context.Context, m *InfiniteMPS, size int) error {
+	t := linalg.Truncation{MaxRank: size, Floor: r.floor}
+	if size == r.BondDim {
+		// What is left of a multiplet can turn within it at almost no cost, and so converges slowly.
+		t.Degeneracy = 0.02
+	}
+	m, discarded, err := m.truncated(t, r.leastCut())
+	if err != nil {
+		return err
+	}
+	if size > 0 {
+		r.discarded = discarded
+	}
+	return r.adopt(ctx, m)
+}
+
+// grow widens the bonds step by step to a little over BondDim, and then cuts them down. Each step is
+// followed by a small cut, which takes away the directions, and the sectors, that have turned out to matter least.
+func (r *uniformSearch) grow(ctx context.Context, noisyBond int) error {
+	top := r.BondDim + r.BondDim/4 + 3
+	progress := func() float64 {
+		return total(lists.Map(r.state.BondDims(), func(size int) float64 { return float64(min(size, r.BondDim)) }))
+	}
+	for {
+		before, size := progress(), top
+		for largest := r.state.largestBond(); size > max(2*largest, largest+3); {
+			size = (5*size + 7) / 8
+		}
+		r.seed += uint64(r.state.Len())
+		m, noise := r.widened(size, r.seed), 0.0
+		if size = m.largestBond(); size <= noisyBond {
+			noise = 0.1
+		}
+		r.residual = max(r.residual, math.Sqrt(r.discarded), noise)
+		if err := r.adopt(ctx, m); err != nil {
+			return err
+		}
+		if err := r.relax(ctx, noise); err != nil {
+			return err
+		}
+		isFull := slices.Min(m.BondDims()) >= top
+		if !isFull && size >= noisyBond {
+			if err := r.cut(ctx, r.state, size-size/7); err != nil {
+				return err
+			}
+		}
+		if isFull || progress() <= before {
+			return r.cut(ctx, r.state, r.BondDim)
+		}
+	}
+}
+
+// relax iterates until the least Schmidt values have about settled, or for a few times at most.
+func (r *uniformSearch) relax(ctx context.Context, noise float64) error {
+	for range 8 {
+		if err := r.iterate(ctx, noise); err != nil {
+			return err
+		}
+		r.report()
+		if noise = 0; r.residual < max(r.least, r.floor) {
+			break
+		}
+	}
+	return nil
+}
+
+// converge iterates until the residual meets the tolerance, or until neither it nor the energy falls any more.
+// It leaves the last iteration to be reported.
+func (r *uniformSearch) converge(ctx context.Context) (settled bool, err error) {
+	const patience = 50
+	tolerance := r.Tolerance
+	if tolerance == 0 {
+		tolerance = min(max(r.discarded, schmidtFloor), 1e-5)
+	}
+	leastResidual, leastEnergy := math.Inf(1), math.Inf(1)
+	for idle := 0; ; idle++ {
+		if err := r.iterate(ctx, 0); err != nil {
+			return false, err
+		}
+		// A direction that the state does not need fades as fast as the residual, and must not pass for a real one.
+		if settled = r.residual <= min(tolerance, r.least/32) && r.least >= r.floor; settled || idle == patience {
+			return settled, nil
+		}
+		if r.report(); r.least < r.floor {
+			if err := r.cut(ctx, r.state, 0); err != nil {
+				return false, err
+			}
+		}
+		if r.residual < 0.9*leastResidual {
+			leastResidual, idle = r.residual, 0
+		}
+		if r.last.Energy < leastEnergy-max(finestAccuracy, 0.01*r.residual*r.residual)*r.op.scale {
+			leastEnergy, idle = r.last.Energy, 0
+		}
+	}
+}
+
+// oneBranch returns one of the states of which m is a sum, given a second environment that the transfer matrix
+// leaves alone. That commutes with the cores, so its eigenspaces are the states. The others are left with no weight.
+func (m *InfiniteMPS) oneBranch(x *network.Tensor) *InfiniteMPS {
+	adjoint := x.Conj().Relabel(func(i network.Index) network.Index { return i.WithLevel(1 - i.Level()) })
+	hermitian, skew := x.Add(adjoint), x.Sub(adjoint)
+	// A failure shows in the result.
+	if size, _ := magnitude(hermitian); size < 0.5 {
+		// The states may be complex conjugates, whose sum is real.
+		m, hermitian = m.promoted(tensor.Complex128), skew.ScaleComplex(1i)
+	}
+	f := hermitian.Eigh(linalg.Truncation{}, []network.Index{m.before[0].Prime()}, []network.Index{m.before[0]})
+	kept := f.Spectrum.Map(func(v value) value { return v.Greater(v.Max().Add(v.Min()).Scale(0.5)).Cast(v.DType()) })
+	branch := m.clone()
+	for j, projector := range m.half(true).transfer()(f.Left.Weight(kept).Mul(f.Right))[:len(m.sites)] {
+		branch.centers[j] = renamed(projector, m.before[j], m.after[m.wrap(j-1)]).Mul(m.centers[j]).Unprime()
+	}
+	return branch
+}
