@@ -26,7 +26,7 @@ type Rules struct {
 	// JVP returns a tangent for each output. It must be linear in the tangents, which
 	// may be traced though the inputs are eager.
 	JVP func(in, out, tangents []*graph.Value) ([]*graph.Value, error)
-	// VJP returns a cotangent for each input.
+	// VJP returns a cotangent for each input. Those that it is given may be traced too.
 	VJP func(in, out, cotangents []*graph.Value) ([]*graph.Value, error)
 	// Zero says that the derivative is zero, as that of a step function is.
 	Zero bool

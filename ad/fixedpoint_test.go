@@ -11,6 +11,7 @@ import (
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/einsum"
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/tensor"
 )
@@ -148,6 +149,45 @@ func TestFixedPointThroughTruncations(t *testing.T) {
 			near(t, "tape", x.Grad().Mul(direction).Sum(), want, 1e-7)
 		}
 	}
+}
+
+func TestFixedPointAmongOtherTransforms(t *testing.T) {
+	sine := ad.Custom("sine", value.Sin, ad.Rules{VJP: func(in, _, ct values) ([]value, error) { return values{ct[0].Mul(in[0].Cos())}, nil }})
+	looped := func(f func(value) value) func(value) value {
+		return func(x value) value {
+			last, _, err := control.ScanN(2, func(c, _ values) (next, ys values) { return values{f(c[0])}, nil }, values{x}, nil)
+			return first(last, err)
+		}
+	}
+	around := func(f func(value) value) func(value) value {
+		return func(p value) value {
+			return fixed(func(x value) value { return f(x.Mul(p)).Scale(0.2).Add(p) }, p, ad.FixedPointOptions{Tolerance: 1e-14})
+		}
+	}
+	for name, f := range map[string]func(value) value{
+		"custom": around(sine), "remat": around(ad.Remat(value.Sin)), "scan": around(looped(value.Sin)), "jit": around(ad.Jit(value.Sin)),
+		"gradient": around(ad.Grad(value.Sin)), "nested": around(heron), "in a scan": looped(around(value.Sin)),
+		"no feedback": func(p value) value { return fixed(func(value) value { return p }, scalar(0.0), ad.FixedPointOptions{}) },
+	} {
+		x, one := values{scalar(0.7)}, values{scalar(1.0)}
+		near(t, name, ad.Grad(f)(x[0]), differences(single(func(x ...value) value { return f(x[0]) }), x, one)[0], 1e-7)
+	}
+}
+
+func TestFixedPointKeepsWhatItBorrows(t *testing.T) {
+	rates := []float64{0.5, 0.75}
+	a := vector(rates...)
+	_, pullback, err := ad.VJP(func(p value) value {
+		return fixed(func(x value) value { return a.Mul(x).Add(p) }, a, ad.FixedPointOptions{})
+	}, vector(1.0, 1))
+	clear(rates)
+	near(t, "the cotangent", first(must(pullback, err)(vector(1.0, 1))), vector(2.0, 4), 1e-10)
+}
+
+func TestFixedPointHessianAtAMultiplet(t *testing.T) {
+	h, weights, direction := vector(3, 2, 2, 2, 0.5, 0.5).EmbedDiag(0, 1), random(f64, 2, 6, 6), random(f64, 3, 6, 6)
+	slope := ad.Grad(func(s value) value { return density(h.Add(direction.Mul(s)), false).Mul(weights).Sum() })
+	near(t, "the curvature", ad.Grad(slope)(scalar(0.0)), slope(scalar(1e-4)).Sub(slope(scalar(-1e-4))).Scale(0.5e4), 1e-6)
 }
 
 func TestFixedPointKeepsOneStep(t *testing.T) {

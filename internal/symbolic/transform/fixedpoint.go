@@ -62,7 +62,7 @@ func FixedPoint(ctx context.Context, step Step, start []value, opts FixedPointOp
 		}
 		return slices.Clone(next), nil
 	}
-	op := implicit{name: fixedPointOp, fixed: true, opts: opts}
+	op := implicit{opts: opts}
 	op.opts.Progress = nil
 	x, limit := constants(start), cmp.Or(opts.MaxIterations, defaultLimit)
 	if slices.ContainsFunc(x, value.IsTraced) {
@@ -133,10 +133,10 @@ func (op implicit) trace(f Func, start []value, corresponds *bool) ([]value, err
 			return nil, err
 		}
 		if !*corresponds || !slices.EqualFunc(x, next, func(v, w value) bool { return v.DType() == w.DType() }) {
-			return nil, graph.Fail(op.name, fmt.Errorf("%w: a traced step must give values like its arguments, not %v", tensor.ErrShape, opkit.Metas(next)), x...).Err()
+			return nil, graph.Fail(fixedPointOp, fmt.Errorf("%w: a traced step must give values like its arguments, not %v", tensor.ErrShape, opkit.Metas(next)), x...).Err()
 		}
 		for i, v := range next {
-			next[i] = Expect(op.name, fmt.Sprintf("result %d of a traced step", i), v, x[i].Dims())
+			next[i] = Expect(fixedPointOp, fmt.Sprintf("result %d of a traced step", i), v, x[i].Dims())
 		}
 		return next, opkit.Failure(next)
 	}, start)

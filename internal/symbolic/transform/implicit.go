@@ -1,7 +1,6 @@
 package transform
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,17 +10,15 @@ import (
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
-	"github.com/tfx/tfx/tensor"
 )
 
-// If x solves g(x, p) = 0, its tangent solves ∂g/∂x·dx + ∂g/∂p·dp = 0, and a cotangent passes
-// through the transpose of that equation. Either is an equation of the same kind, with a linear
-// g, so one op serves for derivatives of every order.
+// If x = f(x, p), its tangent solves dx = ∂f/∂x·dx + ∂f/∂p·dp, and a cotangent passes through the
+// transpose of that equation. Either is the fixed point of an affine function, so one op serves for
+// derivatives of every order.
 
-// implicit is the op that gives the solution of an equation. It takes a guess at each of its
+// implicit is the op that gives a fixed point. It takes a guess at each of its
 // unknowns, and then the parameters.
 type implicit struct {
-	name     string
 	unknowns int
 	// body takes the unknowns and the parameters. It is a *recording, a *Function or an affine.
 	body interface {
@@ -29,31 +26,12 @@ type implicit struct {
 		fmt.Stringer
 		UserRuled
 	}
-	// fixed says that the body gives x back at the solution, and not zero.
-	fixed bool
-	opts  FixedPointOptions
+	opts FixedPointOptions
 	// lenient asks for the best solution that can be found, and never an error.
 	lenient bool
 }
 
-// Root returns eager values x, at which residual vanishes, with the derivatives that follow from
-// that with respect to what residual captures. It calls residual once, which must give a value like each of x.
-func Root(name string, residual Func, x []value, opts SolveOptions) ([]value, error) {
-	x = constants(x)
-	if err := opkit.Check(name, x...); err != nil {
-		return nil, err
-	}
-	r, outputs, err := record(residual, x)
-	if err = cmp.Or(err, opkit.Check(name, outputs...)); err != nil {
-		return nil, err
-	}
-	if !alike(x, outputs) {
-		return nil, graph.Fail(name, fmt.Errorf("%w: the residual is %v, which must be eager and like the solution", tensor.ErrShape, opkit.Metas(outputs)), x...).Err()
-	}
-	return implicit{name: name, opts: FixedPointOptions{DerivativeTolerance: opts.Tolerance, MaxProducts: opts.MaxProducts}}.solvedBy(x, r)
-}
-
-// solvedBy returns x as the solution of the equation that was recorded at it, if one was.
+// solvedBy returns x as the fixed point of the step that was recorded at it, if one was.
 func (op implicit) solvedBy(x []value, r *recording) ([]value, error) {
 	if r == nil {
 		return x, nil
@@ -69,11 +47,11 @@ func alike(x, y []value) bool {
 	})
 }
 
-func (op implicit) Name() string { return op.name }
+func (implicit) Name() string { return fixedPointOp }
 
 func (op implicit) Attrs() []graph.Attr {
 	return []graph.Attr{
-		{Name: "body", Value: op.body}, {Name: "unknowns", Value: op.unknowns}, {Name: "fixed", Value: op.fixed}, {Name: "lenient", Value: op.lenient},
+		{Name: "body", Value: op.body}, {Name: "unknowns", Value: op.unknowns}, {Name: "lenient", Value: op.lenient},
 		{Name: "tolerances", Value: []float64{op.opts.Tolerance, op.opts.DerivativeTolerance}},
 		{Name: "limits", Value: []int{op.opts.MaxIterations, op.opts.MaxProducts}},
 	}

@@ -21,12 +21,6 @@ import (
 // ErrNotConverged is matched by the error of an iterative method that has not met its tolerance.
 var ErrNotConverged = errors.New("not converged")
 
-// SolveOptions are for the linear equation of a derivative. Zero stands for a default.
-type SolveOptions struct {
-	Tolerance   float64 // of the residual, relative to the constant term
-	MaxProducts int
-}
-
 const (
 	defaultLimit   = 1000 // of iterations, and of products
 	maxNewtonSteps = 12
@@ -64,7 +58,8 @@ func (op implicit) Eval(ctx context.Context, backend device.Backend, in []*tenso
 	return lists.Map(x, backstage.Data), nil
 }
 
-// newton solves a recorded equation again, at parameters that are near those of the recording.
+// newton finds the fixed point of a recording again, at parameters near those that were recorded.
+// That takes fewer factorizations than iterating, and the step need not be stable.
 func (op implicit) newton(x, params []value) ([]value, error) {
 	op.lenient = true
 	var gauge gauge
@@ -74,34 +69,22 @@ func (op implicit) newton(x, params []value) ([]value, error) {
 		if err != nil {
 			return nil, err
 		}
-		residual := l.outputs
-		if op.fixed {
-			if change, err := gauge.change(x, l.outputs); err != nil || change <= orDefault(op.opts.Tolerance, gauge.epsilon) {
-				return x, err
-			}
-			residual = addScaled(residual, x, -1)
-		}
-		step, err := l.solve(Forward, residual)
-		if err != nil {
-			return nil, err
-		}
-		next := addScaled(x, step, 1)
-		change, err := gauge.change(x, next)
-		if err != nil {
-			return nil, err
-		}
-		tolerance, stalled := orDefault(op.opts.Tolerance, gauge.epsilon), !(change < last/2)
-		if !op.fixed && (change <= tolerance || stalled && change <= bearable(tolerance, gauge.epsilon)) {
-			return next, nil
-		} else if stalled {
+		change, err := gauge.change(x, l.outputs)
+		if err != nil || change <= orDefault(op.opts.Tolerance, gauge.epsilon) {
+			return x, err
+		} else if change > last/2 {
 			break
 		}
-		x, last = next, change
+		step, err := l.solve(Forward, addScaled(l.outputs, x, -1))
+		if err != nil {
+			return nil, err
+		}
+		x, last = addScaled(x, step, 1), change
 	}
-	return nil, fmt.Errorf("%w: the solution cannot be followed to these arguments", ErrNotConverged)
+	return nil, fmt.Errorf("%w: the fixed point cannot be followed to these arguments", ErrNotConverged)
 }
 
-// solveLinear returns v such that L·v + b is zero, or for a fixed point is v.
+// solveLinear returns v = L·v + b.
 func (op implicit) solveLinear(ctx context.Context, backend device.Backend, linear *Function, terms, coefficients []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	layout := opkit.LayoutOf(terms)
 	b := make([]float64, layout.Len())
@@ -123,14 +106,12 @@ func (op implicit) solveLinear(ctx context.Context, backend device.Backend, line
 		if err == nil {
 			err = cmp.Or(ctx.Err(), layout.Flatten(dst, tensors))
 		}
-		if floats.Scale(-1, dst); op.fixed {
-			floats.Add(dst, v)
-		}
+		floats.SubTo(dst, v, dst)
 		return err
 	}}
 	tolerance := orDefault(cmp.Or(op.opts.DerivativeTolerance, op.opts.Tolerance), layout.Epsilon())
 	v, residual, err := g.solve(b, tolerance*size)
-	if err == nil && op.fixed && !op.lenient {
+	if err == nil && !op.lenient {
 		v, residual, err = g.balance(layout, b, v, residual, tolerance)
 	}
 	if err != nil {

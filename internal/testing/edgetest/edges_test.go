@@ -174,7 +174,8 @@ func (e edges) addValues(tensors []*tensor.Tensor) values {
 		only(e, values{v}, values{v, all[(i+1)%len(all)]})
 	}
 	x := graph.Input(f64, 2, 2)
-	ops := lists.Map(values{x.Neg(), x.Transpose(1, 0), x.MatMul(x), x.Slice(1, 0, 1, 1), x.Sum(), x.Reshape(4), x.Pad(0, 1, 1),
+	ops := lists.Map(values{x.Neg(), x.Transpose(1, 0), x.MatMul(x), x.Slice(1, 0, 1, 1), x.Sum(), x.Reshape(4), x.Pad(0, 1, 1), x.CumSum(0),
+		x.Gather(0, x.ArgMax(0)).Node().Inputs()[0], x.ScatterAdd(0, x.ArgMax(0), x),
 		x.PadSym(0, graph.SymbolicInput(f64, 1).Dim(0), graph.Size(0)), linalg.Solve(x, x), linalg.Expm(x)}, func(v value) graph.Op { return v.Node().Op() })
 	add(e, ops...)
 	return all

@@ -70,7 +70,7 @@ var functions = []any{
 
 	ad.Checkpoint, ad.Custom[unary], ad.FuncOf, ad.Grad[unary], ad.GradOf, ad.GradsOf, ad.HasJVP, ad.HasVJP, ad.HasZeroDerivative,
 	ad.JVP[unary], ad.JVPOf, ad.Jacobian[unary], ad.Jit[unary], ad.Linearize[unary], ad.Lookup, ad.Remat[unary], ad.VJP[unary],
-	ad.VJPOf, ad.ValueAndGrad[unary], ad.Vmap[unary],
+	ad.FixedPoint, ad.Minimize, ad.VJPOf, ad.ValueAndGrad[unary], ad.Vmap[unary],
 
 	linalg.Eigh, linalg.Expm, linalg.ExpmMultiply, linalg.HermitianFunc, linalg.LQ, linalg.Lanczos, linalg.Norm, linalg.QR, linalg.SVD, linalg.Solve,
 	linalg.TruncatedEigh, linalg.TruncatedSVD,
@@ -87,7 +87,7 @@ var functions = []any{
 	generate.Bonds, generate.Circuit, generate.Lattice, generate.MERA, generate.Names, generate.Overlap, generate.Parse,
 	generate.PeriodicBonds, generate.Regular, generate.Usage,
 
-	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.Ncon, network.New, network.NewIndex, network.Random,
+	network.Contract, network.Delta, network.FromRowMajor[float64], network.Load, network.FixedPoint, network.Minimize, network.Ncon, network.New, network.NewIndex, network.Random,
 	network.Basis, network.DirectSum, network.Identity, network.NewFusedIndex, network.NewIndexSum, network.NewSymmetricIndex,
 	network.Prepare, network.RandomSymmetric, network.Zeros, linalg.BlockEigh, linalg.BlockSVD,
 	symmetry.Fermions, symmetry.FromCharges, symmetry.NewSpace, symmetry.U1, symmetry.Z,

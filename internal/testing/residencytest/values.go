@@ -33,7 +33,7 @@ type function struct {
 var functions = []function{
 	{"Elementwise", func(x, y value) value { return x.Scale(2).Tanh().Add(y).Max().Mul(x.ShapeOf(1)) }, 0},
 	{"Views", func(x, y value) value {
-		return graph.Concatenate(0, x.Transpose(1, 0).Reshape(-1), y.ExtractDiag(0, 1).Pad(0, 1, 2))
+		return graph.Concatenate(0, graph.Stack(0, x.CumSum(1)).Reshape(-1), x.Transpose(1, 0).Reshape(-1), y.ExtractDiag(0, 1).Pad(0, 1, 2))
 	}, 0},
 	{"Truncate", func(x, y value) value { return x.DynamicTruncate(y.Abs().Max().Scale(2), 1).Neg() }, 1},
 	{"Norm", func(x, y value) value { return linalg.Norm(x.Scale(1e300)).Add(linalg.Norm(y.Slice(0, 0, 0, 1))) }, 0},
