@@ -73,6 +73,7 @@ func newEdges(t *testing.T) edges {
 	e.addFunctions()
 	e.addPrograms(t.Context(), all)
 	e.addOptions()
+	e.addIterations()
 	e.addNetworks()
 	e.addContractions(t.Context(), tensors)
 	e.addNamedTensors()
