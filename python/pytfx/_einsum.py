@@ -30,7 +30,7 @@ def einsum(
     The result is a new array or out, and never a view of an operand. The order of contraction is always
     optimized, and recent plans are reused; optimize may give a path or an Optimizer instead.
     """
-    if type(subscripts) is str and dtype is None and order == "K" and casting == "safe" and optimize is True:
+    if type(subscripts) is str and dtype is None and order == "K" and casting == "safe" and type(optimize) is bool:
         result = _library.core.attempt(subscripts, operands, out)
         if result is not None:
             return result
@@ -72,18 +72,21 @@ def _from_sublists(args: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     if len(args) < 2:
         raise ValueError("einsum needs an expression and operands, or operands and their lists of labels")
     count = len(args) // 2
-    lists = (*args[1::2], *args[2 * count :])
     try:
-        terms = [[label if label is ... else operator.index(label) for label in term] for term in lists]
+        return _spell(tuple(map(tuple, args[1::2] + args[2 * count :])), count), args[: 2 * count : 2]
     except TypeError:
         raise TypeError("each operand must be followed by a list of integers and Ellipsis; pytfx.contract takes any labels") from None
-    numbers = sorted({label for term in terms for label in term if label is not ...})
+
+
+@functools.lru_cache(256)
+def _spell(lists: tuple[tuple[Any, ...], ...], inputs: int) -> str:
+    numbers = sorted({operator.index(label) for term in lists for label in term if label is not ...})
     if numbers and numbers[0] < 0:
         raise ValueError(f"label {numbers[0]} is negative")
-    # In the same order, as that sets an implicit output.
-    symbols = {number: symbol(n) for n, number in enumerate(numbers)}
-    words = ["".join("..." if label is ... else symbols[label] for label in term) for term in terms]
-    return "->".join([",".join(words[:count]), *words[count:]]), args[: 2 * count : 2]
+    # The symbols are in the same order, as that sets an implicit output. Digits stay themselves, for messages.
+    symbols = {number: str(number) if number < 10 else symbol(n) for n, number in enumerate(numbers)}
+    words = ["".join("..." if label is ... else symbols[operator.index(label)] for label in term) for term in lists]
+    return "->".join([",".join(words[:inputs]), *words[inputs:]])
 
 
 def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Iterable[int | Iterable[int]] = 2) -> Array:

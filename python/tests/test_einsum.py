@@ -81,7 +81,7 @@ def test_random_expressions_and_views(seed):
         assert pytfx.einsum(expr, *arrays, out=out) is out
         np.testing.assert_array_equal(out, got)
 
-        lists = [[... if label == "..." else ord(label) for label in term] for term in [*terms, *([] if output is None else [output])]]
+        lists = [[... if label == "..." else ord(label) - 64 for label in term] for term in [*terms, *([] if output is None else [output])]]
         same(pytfx.einsum(*itertools.chain(*zip(arrays, lists, strict=False)), *lists[len(arrays) :]), want)
 
 
@@ -200,6 +200,7 @@ def test_refusals(value, message):
         (("ij\0->", A), "null"),
         (("ij",), "operand"),
         (("ij->k", A), "k"),
+        ((A, [0, 1], A, [1, 2]), "label '1' has size 3"),
         ((A, [0, -1]), "negative"),
         ((A,), "needs"),
         (("i->" + "i" * 65, np.ones(1)), "65 axes"),
