@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"weak"
 
 	"github.com/tfx/tfx/ad"
 	"github.com/tfx/tfx/einsum"
@@ -191,27 +193,21 @@ func TestFixedPointHessianAtAMultiplet(t *testing.T) {
 }
 
 func TestFixedPointKeepsOneStep(t *testing.T) {
-	var first, last uint64
-	live := func() uint64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc
-	}
-	const n = 1 << 14
+	var intermediates []weak.Pointer[graph.Value]
 	gradient := ad.Grad(func(p value) value {
-		x := fixed(func(x value) value { return x.Scale(0.8).Add(p) }, p, ad.FixedPointOptions{Progress: func(iteration int, _ float64) {
-			if iteration == 3 {
-				first = live()
-			}
-		}})
-		last = live()
-		return x.Sum()
-	})(random(f64, 1, n))
-	near(t, "gradient", gradient.Max(), scalar(5.0), 1e-9)
-	if last > first+10*8*n {
-		t.Errorf("the heap grew from %d to %d bytes", first, last)
-	}
+		x := fixed(func(x value) value {
+			y := x.Scale(0.8).Add(p)
+			intermediates = append(intermediates, weak.Make(y))
+			return y.Neg().Neg()
+		}, p, ad.FixedPointOptions{})
+		runtime.GC()
+		steps := len(intermediates)
+		if kept := slices.DeleteFunc(intermediates, func(p weak.Pointer[graph.Value]) bool { return p.Value() == nil }); len(kept) != 1 || steps < 50 {
+			t.Errorf("%d steps of %d are kept, want 1 of many", len(kept), steps)
+		}
+		return x
+	})(scalar(1.0))
+	near(t, "gradient", gradient, scalar(5.0), 1e-9)
 }
 
 func TestFixedPointErrors(t *testing.T) {

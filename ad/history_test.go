@@ -1,6 +1,7 @@
 package ad_test
 
 import (
+	"context"
 	"math"
 	"runtime"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfx/tfx/ad"
+	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/graph/control"
 	"github.com/tfx/tfx/tensor"
@@ -187,4 +189,44 @@ func TestHistoriesCopyOnlyBorrowedMemoryAndOnce(t *testing.T) {
 		}
 		runtime.KeepAlive(values{loss, c})
 	}
+}
+
+// An op with many results finds in another way which of them are views of the caller's memory.
+func TestManyViewsOfBorrowedMemory(t *testing.T) {
+	buffer := make([]float64, 40)
+	for i := range buffer {
+		buffer[i] = float64(i)
+	}
+	parts := values{vector(buffer...)}
+	for i := range 10 {
+		parts = append(parts, vector(buffer[3*i:][:2]...), vector(1.0).Neg())
+	}
+	views := must(graph.ApplyAll(lastElements{}, parts...))
+	_, pullback, err := ad.VJP(func(x value) value {
+		terms := make(values, len(views))
+		for i, v := range views {
+			terms[i] = v.Mul(x)
+		}
+		return graph.Stack(0, terms...).Sum()
+	}, scalar(1.0))
+	clear(buffer)
+	near(t, "the cotangent", first(must(pullback, err)(scalar(1.0))), scalar(39.0+145-10), 0)
+}
+
+// lastElements gives a view of the last element of each vector.
+type lastElements struct{}
+
+func (lastElements) Name() string { return "last_elements" }
+
+func (lastElements) Attrs() []graph.Attr { return nil }
+
+func (lastElements) Infer(in []graph.Meta) ([]graph.Meta, error) {
+	return slices.Repeat([]graph.Meta{{DType: f64}}, len(in)), nil
+}
+
+func (lastElements) Eval(_ context.Context, _ device.Backend, in []*tensor.Tensor) (out []*tensor.Tensor, _ error) {
+	for _, t := range in {
+		out = append(out, must(t.Index(0, t.Len()-1)))
+	}
+	return out, nil
 }

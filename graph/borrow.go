@@ -1,6 +1,9 @@
 package graph
 
 import (
+	"cmp"
+	"slices"
+	"sort"
 	"weak"
 
 	"github.com/tfx/tfx/internal/base/strided"
@@ -20,6 +23,52 @@ func lender(inputs []*Value, t *tensor.Tensor) (id uint64) {
 		if v.borrowed > id && (*strided.Array)(t).Overlaps((*strided.Array)(v.data), t.DType().Size(), v.data.DType().Size()) {
 			id = v.borrowed
 		}
+	}
+	return id
+}
+
+// fewResults is the number up to which each is compared with every input.
+const fewResults = 8
+
+// A loan is the memory of a borrowed input.
+type loan struct {
+	input *Value
+	// reach is the greatest end of this loan and those that start before it.
+	start, reach uintptr
+}
+
+// loans finds lenders for an op with many inputs and results, such as the gradient of a large
+// network, in less than quadratic time.
+type loans struct {
+	inputs []*Value
+	sorted []loan // by start, or nil if inputs are to be searched in turn
+}
+
+func loansOf(inputs []*Value, results int) (l loans) {
+	if results <= fewResults {
+		return loans{inputs: inputs}
+	}
+	for _, v := range inputs {
+		if v.borrowed != 0 && v.data.Len() > 0 {
+			start, end := (*strided.Array)(v.data).Bounds(v.data.DType().Size())
+			l.sorted = append(l.sorted, loan{v, start, end})
+		}
+	}
+	slices.SortFunc(l.sorted, func(a, b loan) int { return cmp.Compare(a.start, b.start) })
+	for i := 1; i < len(l.sorted); i++ {
+		l.sorted[i].reach = max(l.sorted[i].reach, l.sorted[i-1].reach)
+	}
+	return l
+}
+
+// lender is like the function of that name.
+func (l loans) lender(t *tensor.Tensor) (id uint64) {
+	if l.sorted == nil || t.Len() == 0 {
+		return lender(l.inputs, t)
+	}
+	start, end := (*strided.Array)(t).Bounds(t.DType().Size())
+	for i := sort.Search(len(l.sorted), func(i int) bool { return l.sorted[i].start >= end }) - 1; i >= 0 && l.sorted[i].reach > start; i-- {
+		id = max(id, lender([]*Value{l.sorted[i].input}, t))
 	}
 	return id
 }

@@ -165,11 +165,11 @@ func attach(op Op, inputs []*Value, results ...*tensor.Tensor) ([]*Value, error)
 // computed returns the eager outputs of op, with their history if it is wanted. The results
 // share memory with no input but those in viewed.
 func computed(op Op, inputs, viewed []*Value, results []*tensor.Tensor, where site) ([]*Value, error) {
-	active := recorders(inputs)
+	active, borrowed := recorders(inputs), loansOf(viewed, len(results))
 	if active == nil {
 		outputs := resultsOf(inputs, results)
 		for _, v := range outputs {
-			v.borrowed = lender(viewed, v.data)
+			v.borrowed = borrowed.lender(v.data)
 		}
 		return outputs, nil
 	}
@@ -181,7 +181,7 @@ func computed(op Op, inputs, viewed []*Value, results []*tensor.Tensor, where si
 	outputs, marked := newNode(op, kept, where.orHere(), len(results)), withPauses(active)
 	fill(outputs, inputs, results)
 	for _, v := range outputs {
-		if v.recorders, v.borrowed = marked, lender(viewed, v.data); v.borrowed > after {
+		if v.recorders, v.borrowed = marked, borrowed.lender(v.data); v.borrowed > after {
 			if v.data, err = copyOf(v.data); err != nil {
 				return nil, err
 			}

@@ -65,13 +65,15 @@ func (a *Array) Overlaps(b *Array, elemSizeA, elemSizeB int) bool {
 	if a.Len() == 0 || b.Len() == 0 || a.Memory() != b.Memory() {
 		return false
 	}
-	bounds := func(a *Array, size int) (start, end uintptr) {
-		lo, hi := a.Span()
-		return uintptr(a.Address()) + uintptr(lo*size), uintptr(a.Address()) + uintptr((hi+1)*size)
-	}
-	startA, endA := bounds(a, elemSizeA)
-	startB, endB := bounds(b, elemSizeB)
+	startA, endA := a.Bounds(elemSizeA)
+	startB, endB := b.Bounds(elemSizeB)
 	return startA < endB && startB < endA
+}
+
+// Bounds returns the range of addresses that a non-empty array spans.
+func (a *Array) Bounds(elemSize int) (start, end uintptr) {
+	lo, hi := a.Span()
+	return uintptr(a.Address()) + uintptr(lo*elemSize), uintptr(a.Address()) + uintptr((hi+1)*elemSize)
 }
 
 // ColMajor returns the strides of a compact column-major array.
