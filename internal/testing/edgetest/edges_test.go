@@ -78,6 +78,7 @@ func newEdges(t *testing.T) edges {
 	e.addContractions(t.Context(), tensors)
 	e.addNamedTensors()
 	e.addChains()
+	e.addPEPS()
 	e.addProblems(t.Context())
 	e.addFiles(t.Context(), tensors)
 	return e

@@ -35,6 +35,7 @@ import (
 	"github.com/tfx/tfx/network/formats/uai"
 	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/network/mps"
+	"github.com/tfx/tfx/network/peps"
 	"github.com/tfx/tfx/network/simplify"
 	"github.com/tfx/tfx/network/solve"
 	"github.com/tfx/tfx/network/symmetry"
@@ -46,11 +47,12 @@ import (
 var packages = []string{"tensor", "dotgeneral", "device", "device/cpu", "graph", "graph/control", "graph/engine", "graph/stablehlo", "ad", "linalg",
 	"einsum", "pathopt", "tensor/npy", "network/symmetry", "network", "network/formats", "network/formats/netjson", "network/generate", "network/mps",
 	"network/simplify", "network/solve", "network/circuit", "network/infer", "network/count",
-	"network/formats/qasm", "network/formats/qsim", "network/formats/uai", "network/formats/cnf"}
+	"network/formats/qasm", "network/formats/qsim", "network/formats/uai", "network/formats/cnf", "network/peps"}
 
 // lasting are the functions that change the process or the edge cases, which their own packages test.
 var lasting = []string{"tensor.Register", "ad.Register", "cpu.SetDefault", "network.Network.Add", "mps.Sum.Add",
-	"mps.Sum.AddProduct", "mps.Sum.AddWithConjugate", "mps.Environments.Set", "mps.Environments.Spill", "mps.Sweeper.Spill"}
+	"mps.Sum.AddProduct", "mps.Sum.AddWithConjugate", "mps.Environments.Set", "mps.Environments.Spill", "mps.Sweeper.Spill",
+	"peps.Hamiltonian.Add", "peps.Hamiltonian.AddInCell"}
 
 var functions = []any{
 	tensor.As[float64], tensor.DenseFromColMajor[float64], tensor.DenseFromRowMajor[float64], tensor.NewDense[float64],
@@ -83,6 +85,7 @@ var functions = []any{
 
 	formats.Load, netjson.CheckTree, netjson.ParsePath, netjson.Read, netjson.ReadPath, netjson.WritePath, netjson.WriteTree,
 	formats.LoadCircuit, formats.ReadBitstrings, qasm.Read, qsim.Read, cnf.Read, uai.Read, uai.ReadEvidence, uai.WriteMAP, uai.WriteMAR, uai.WritePR,
+	peps.CTMRG, peps.Minimize, peps.New, peps.Product, peps.SiteIndex,
 	simplify.Network, solve.Contract, solve.New,
 	generate.Bonds, generate.Circuit, generate.Lattice, generate.MERA, generate.Names, generate.Overlap, generate.Parse,
 	generate.PeriodicBonds, generate.Regular, generate.Usage,

@@ -1,0 +1,106 @@
+package peps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tfx/tfx/internal/base/lists"
+	"github.com/tfx/tfx/linalg"
+	"github.com/tfx/tfx/network"
+	"github.com/tfx/tfx/tensor"
+)
+
+// MinimizeOptions control [Minimize]. A zero field takes its default.
+type MinimizeOptions struct {
+	// CTMRG has the options for each environment. Its Start is for the first.
+	CTMRG Options
+	// GradientTolerance is the norm of the gradient at which to stop, for tensors of norm 1.
+	// The default is 1e-5.
+	GradientTolerance float64
+	// MaxIterations, if positive, asks for the best state within so many steps. Not to
+	// reach the tolerance is then no error.
+	MaxIterations int
+	// Progress is called at the start and after each step.
+	Progress func(Minimum)
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// Minimum is the best state that [Minimize] has found so far.
+type Minimum struct {
+	State       *State
+	Environment *Environment
+	// Energy is that of each site.
+	Energy, GradientNorm float64
+	Iterations           int
+	// Converged says that the gradient is within the tolerance.
+	Converged bool
+
+	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// String returns one line, for a report of progress.
+func (m Minimum) String() string {
+	return fmt.Sprintf("iteration %d: energy %.10f, gradient %.1e", m.Iterations, m.Energy, m.GradientNorm)
+}
+
+// Minimize lowers the energy of a state by L-BFGS, preconditioned by the metric of each tensor. The state keeps its unit cell, its bonds and its
+// symmetries. If the Hamiltonian is complex, so does it become, unless it has the symmetry [State.C4v].
+//
+// A step to a state whose environment or gradient does not converge is taken back. The best state
+// so far is returned even with an error, such as the context's. If the search stalls short of the
+// tolerance, as it does once the truncation's error hides what is left to gain, that matches [linalg.ErrNotConverged].
+func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOptions) (Minimum, error) {
+	if err := start.check(); err != nil {
+		return Minimum{}, err
+	}
+	if opts.MaxIterations < 0 || !(opts.GradientTolerance >= 0) {
+		return Minimum{}, fmt.Errorf("peps: MaxIterations is %d and the GradientTolerance %v; neither may be negative", opts.MaxIterations, opts.GradientTolerance)
+	}
+	opts.GradientTolerance = cmp.Or(opts.GradientTolerance, 1e-5)
+	terms, err := h.on(start)
+	if err != nil {
+		return Minimum{}, err
+	}
+	dtype := start.dtype()
+	for _, op := range terms {
+		if !start.c4v {
+			dtype = tensor.Promote(dtype, op.Stored().DType())
+		}
+	}
+	s := &search{opts: opts.CTMRG, terms: terms}
+	for _, op := range terms {
+		s.scale += norm(op.Tensor) / float64(start.size())
+	}
+	s.now, err = s.at(ctx, start, lists.Map(start.tensors, func(t *network.Tensor) *network.Tensor { return converted(normalized(t), dtype) }))
+	var best Minimum
+	for step, improved := 0, 0; err == nil; step++ {
+		now := s.now.Minimum
+		if now.Converged = now.GradientNorm <= opts.GradientTolerance; step == 0 || now.Converged || now.Energy < best.Energy {
+			best, improved = now, step
+		}
+		if best.Iterations = step; opts.Progress != nil {
+			opts.Progress(best)
+		}
+		if best.Converged || step == cmp.Or(opts.MaxIterations, maxIterations) || step-improved == patience {
+			break
+		}
+		if err = s.step(ctx); errors.Is(err, errStalled) {
+			err = nil
+			break
+		}
+	}
+	if err == nil && !best.Converged && opts.MaxIterations == 0 {
+		err = fmt.Errorf("peps: %w: the gradient has the norm %.1e after %d iterations; raise Chi or the GradientTolerance, or set MaxIterations",
+			linalg.ErrNotConverged, best.GradientNorm, best.Iterations)
+	}
+	return best, err
+}
+
+const (
+	maxIterations = 10_000
+	// patience is how many steps may pass with no lower energy.
+	patience = 30
+)
