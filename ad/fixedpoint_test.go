@@ -246,3 +246,26 @@ func TestFixedPointErrors(t *testing.T) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }
+
+func TestFixedPointOfATracedTruncation(t *testing.T) {
+	weights := random(c128, 2, 4, 4)
+	loss := func(h value) value {
+		return fixed(func(x value) value {
+			f := linalg.TruncatedSVD(h.Add(x.Scale(0.2)), linalg.Truncation{MaxRank: 2, Floor: 1e-3, Absorb: linalg.AbsorbLeft})
+			return f.Left.MatMul(f.Right)
+		}, h, ad.FixedPointOptions{}).Mul(weights).Sum().Real()
+	}
+	h := random(c128, 1, 4, 4)
+	near(t, "jitted", ad.Jit(ad.Grad(loss))(h), ad.Grad(loss)(h), 1e-8)
+	near(t, "single", ad.Grad(loss)(h.Cast(tensor.Complex64)).Cast(c128), ad.Grad(loss)(h), 1e-3)
+
+	parted := func(h value) value {
+		return fixed(func(x value) value {
+			f := linalg.TruncatedEigh(h.Mul(x.Scale(0.1).Cos()), linalg.Truncation{MaxRank: 2, Absorb: linalg.AbsorbLeft})
+			return f.Left.MatMul(f.Right).Sum()
+		}, scalar(1.0), ad.FixedPointOptions{})
+	}
+	if err := ad.Grad(parted)(vector(3, 1, 1, 0.1).EmbedDiag(0, 1)).Err(); !errors.Is(err, ad.ErrNoDerivative) {
+		t.Errorf("a cut through a multiplet gave %v", err)
+	}
+}
