@@ -169,3 +169,36 @@ func TestDerivativesOfDegeneratePairs(t *testing.T) {
 		}
 	}
 }
+
+// Neither value of a doublet has a derivative, but their sum has.
+func TestDerivativeOfAWholeMultiplet(t *testing.T) {
+	q := unitary(tensor.Float64, 1, 6, 6)
+	sum := func(a value) value {
+		pairs, err := linalg.Lanczos(t.Context(), operator(a.Add(adjoint(a)).Scale(0.5)), startFor(a), linalg.LanczosOptions{Count: 2, Highest: true})
+		if err != nil {
+			return graph.Fail("test", err)
+		}
+		return pairs.Eigenvalues[0].Add(pairs.Eigenvalues[1])
+	}
+	doublet := q.Slice(1, 0, 2, 1)
+	near(t, "gradient", ad.Grad(sum)(withEigenvalues(tensor.Float64, 2, 2, 1, 0.5, -1, 0)), doublet.MatMul(adjoint(doublet)), 1e-6)
+}
+
+// The response of a particle on a chain to a field needs a solve with restarts, across a small gap.
+func TestDerivativeOfALongVector(t *testing.T) {
+	const n = 300
+	position := tabulate(n, 1, func(i, _ int) float64 { return float64(i) / n }).Reshape(n)
+	center := func(field value) value {
+		chain := func(v value) value {
+			return v.Mul(position).Mul(field).Sub(v.Slice(0, 1, n, 1).Pad(0, 0, 1)).Sub(v.Slice(0, 0, n-1, 1).Pad(0, 1, 0))
+		}
+		pairs, err := linalg.Lanczos(t.Context(), chain, position.Sin(), linalg.LanczosOptions{})
+		if err != nil {
+			return graph.Fail("test", err)
+		}
+		return dot(pairs.Vectors[0], pairs.Vectors[0].Mul(position))
+	}
+	field := graph.Scalar(0.05)
+	want := slope(center, field, graph.Scalar(1.0))
+	near(t, "gradient", ad.Grad(center)(field), want, 1e-5*size(want))
+}
