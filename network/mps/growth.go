@@ -1,6 +1,7 @@
 package mps
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -203,21 +204,27 @@ func (r *uniformSearch) relax(ctx context.Context, noise float64) error {
 	return nil
 }
 
+// tolerance returns the residual that is small enough, which by default follows the error of the truncation.
+func (r *uniformSearch) tolerance(isSlow bool) float64 {
+	weight := r.discarded
+	if isSlow {
+		// The last direction of a bond can take hundreds of iterations to give way to one that is barely better.
+		weight *= 100
+	}
+	return cmp.Or(r.Tolerance, min(max(weight, schmidtFloor), 1e-5))
+}
+
 // converge iterates until the residual meets the tolerance, or until neither it nor the energy falls any more.
 // It leaves the last iteration to be reported.
 func (r *uniformSearch) converge(ctx context.Context) (settled bool, err error) {
 	const patience = 50
-	tolerance := r.Tolerance
-	if tolerance == 0 {
-		tolerance = min(max(r.discarded, schmidtFloor), 1e-5)
-	}
 	leastResidual, leastEnergy := math.Inf(1), math.Inf(1)
-	for idle := 0; ; idle++ {
+	for idle, slow := 0, 0; ; idle, slow = idle+1, slow+1 {
 		if err := r.iterate(ctx, 0); err != nil {
 			return false, err
 		}
 		// A direction that the state does not need fades as fast as the residual, and must not pass for a real one.
-		if settled = r.residual <= min(tolerance, r.least/32) && r.least >= r.floor; settled || idle == patience {
+		if settled = r.residual <= min(r.tolerance(slow >= 10), r.least/32) && r.least >= r.floor; settled || idle == patience {
 			return settled, nil
 		}
 		if r.report(); r.least < r.floor {
@@ -226,7 +233,7 @@ func (r *uniformSearch) converge(ctx context.Context) (settled bool, err error) 
 			}
 		}
 		if r.residual < 0.9*leastResidual {
-			leastResidual, idle = r.residual, 0
+			leastResidual, idle, slow = r.residual, 0, 0
 		}
 		if r.last.Energy < leastEnergy-max(finestAccuracy, 0.01*r.residual*r.residual)*r.op.scale {
 			leastEnergy, idle = r.last.Energy, 0

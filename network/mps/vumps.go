@@ -20,7 +20,8 @@ type VUMPSOptions struct {
 	// or if the state has no more Schmidt values above 1e-10.
 	BondDim int
 	// Tolerance is the Residual under which the run has converged. The default is the Discarded
-	// weight, but from 1e-10 to 1e-5.
+	// weight, or 100 times that once the residual barely falls, but from 1e-10 to 1e-5. The residual must
+	// also be well under every Schmidt value, and those under a Tolerance that is set, up to 1e-4, are dropped.
 	Tolerance float64
 	// MaxIterations is the most in which to converge. The default is 2000.
 	MaxIterations int
