@@ -61,7 +61,7 @@ func (b *Binding) measureAll(ctx context.Context, tensors []*tensor.Tensor) (_ [
 		if t == nil {
 			continue
 		}
-		if all[i], err = measure(t, b.AxesOf(i)); err != nil {
+		if all[i], err = measure(ctx, t, b.AxesOf(i)); err != nil {
 			return nil, fmt.Errorf("einsum: measuring operand %d: %w", i, err)
 		}
 	}
@@ -158,10 +158,10 @@ type measured struct {
 }
 
 // measure looks only at the elements that count, each once.
-func measure(t *tensor.Tensor, axes []int) (m measured, err error) {
+func measure(ctx context.Context, t *tensor.Tensor, axes []int) (m measured, err error) {
 	m = measured{tensor: t, axes: axes}
 	used, _ := m.distinct()
-	m.extent, err = scaled.ExtentOf(used)
+	m.extent, err = scaled.ExtentInParts(ctx, used)
 	return m, err
 }
 

@@ -1,11 +1,13 @@
 package scaled
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"runtime"
 	"unsafe"
 
+	"github.com/tfx/tfx/internal/base/ints"
 	"github.com/tfx/tfx/internal/base/pool"
 	"github.com/tfx/tfx/tensor"
 )
@@ -71,6 +73,39 @@ func ExtentOf(t *tensor.Tensor) (Extent, error) {
 	eachBlock(t, func(_ int, b Block) { all = all.union(b.hostExtent()) })
 	return all, nil
 }
+
+// ExtentInParts is ExtentOf for a tensor that may be so large that the context should be heeded meanwhile.
+func ExtentInParts(ctx context.Context, t *tensor.Tensor) (Extent, error) {
+	if err := ctx.Err(); err != nil {
+		return noExtent, err
+	}
+	if t.Len() <= maxPart {
+		return ExtentOf(t)
+	}
+	// Cutting the slowest axis leaves the parts as compact as the whole.
+	axis, strides := -1, layout(t).Strides()
+	for i, stride := range strides {
+		if t.Dim(i) > 1 && (axis < 0 || ints.Abs(stride) > ints.Abs(strides[axis])) {
+			axis = i
+		}
+	}
+	all, ends := noExtent, [...]int{0, t.Dim(axis) / 2, t.Dim(axis)}
+	for i := range 2 {
+		half, err := t.Slice(axis, ends[i], ends[i+1], 1)
+		if err != nil {
+			return noExtent, err
+		}
+		e, err := ExtentInParts(ctx, half)
+		if err != nil {
+			return noExtent, err
+		}
+		all = all.union(e)
+	}
+	return all, nil
+}
+
+// maxPart is the elements that are looked at in some tens of milliseconds.
+const maxPart = 1 << 24
 
 // elementsPerThread is the least that is worth another thread's look.
 const elementsPerThread = 1 << 15

@@ -18,6 +18,8 @@ const (
 	maxTrips = 2048
 	// maxRagged bounds the ragged axes, each of which doubles the shapes of box.
 	maxRagged = 3
+	// maxSummed bounds the terms that packing one box adds up, since a run can stop only between boxes.
+	maxSummed = 1 << 24
 )
 
 // fits reports whether the boxes are within the limits of the caches and tables.
@@ -28,6 +30,9 @@ func (s *strategy) fits(m *measures) bool {
 		bytes[t] = volume * float64(s.elemBytes())
 		if s.packed[t] {
 			buffers += bytes[t]
+		}
+		if volume*float64(len(s.terms[t])) > maxSummed {
+			return false
 		}
 	}
 	resident := bytes[tA]

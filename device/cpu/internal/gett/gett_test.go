@@ -86,6 +86,18 @@ func TestLoneSumsOfBothOperandsAreNotMultipliedOut(t *testing.T) {
 	}
 }
 
+func TestPackingALongSumTakesManyBoxes(t *testing.T) {
+	for _, kept := range []dotgeneral.Axis{{Size: 4000, C: 1}, {Size: 4000, A: 1, C: 1}} {
+		p := dotgeneral.Problem{Kept: []dotgeneral.Axis{kept, {Size: 20, B: 1, C: 4000}}, Summed: []dotgeneral.Axis{{Size: 40000, A: 1}}}
+		s := choose(Spec{Problem: p, A: tensor.Float64, B: tensor.Float64, C: tensor.Float64, Set: kernel.Supported()[0], Threads: 1})
+		for i, volume := range s.measure().volume {
+			if summed := volume * float64(len(s.terms[i])); summed > 1e8 {
+				t.Errorf("%+v: a box of operand %d sums %g terms", kept, i, summed)
+			}
+		}
+	}
+}
+
 // borrow changes a figure for the length of a test.
 func borrow(t *testing.T, figure *float64, value float64) {
 	old := *figure
