@@ -179,6 +179,7 @@ func decomposeBlocks(blocks []value, decompose func(a value) []value) [][]value 
 type choice struct {
 	ranks     []int
 	total     int
+	full      bool // whether there is no room for another value
 	discarded float64
 	largest   float64
 	// short lists the partial factors that may lack a value which matters.
@@ -201,6 +202,7 @@ func (op rank) choose(factors [][]value) (c choice, err error) {
 		if op.Floor > 0 || op.Cutoff > 0 || 0 < op.MaxRank && op.MaxRank < c.total {
 			err = errTracedBlocks
 		}
+		c.full = c.total == op.MaxRank
 		return c, err
 	}
 	for k, s := range spectra {
@@ -232,6 +234,7 @@ func (op rank) choose(factors [][]value) (c choice, err error) {
 		return c, nil
 	}
 	c.total = op.of(sizes)
+	c.full = op.isFull(sizes, c.total)
 	for _, m := range merged[:c.total] {
 		c.ranks[m.block]++
 		c.largest = max(c.largest, m.size)
@@ -243,7 +246,7 @@ func (op rank) choose(factors [][]value) (c choice, err error) {
 // trackBlocks fills in factors that can be differentiated, and returns the discarded weight.
 func (op cut) trackBlocks(all []Factors, blocks []value, factors [][]value, chosen choice) (discarded value) {
 	var kept, dropped, idle []value
-	full := chosen.total == op.MaxRank
+	full := chosen.full
 	for k, a := range blocks {
 		r, own := chosen.ranks[k], op
 		// The block can take another value only if the whole has room for one.

@@ -90,6 +90,12 @@ func (op rank) weight(spectrum []float64, first int) (sum float64) {
 	return sum
 }
 
+// isFull reports whether MaxRank is what holds the rank at r, if only by leaving no room for a multiplet.
+func (op rank) isFull(spectrum []float64, r int) bool {
+	op.Degeneracy = 0
+	return r == op.MaxRank || op.MaxRank > 0 && op.of(spectrum) > r
+}
+
 // of returns the rank. The values after the first MaxRank + 1 count only by their weight.
 func (op rank) of(spectrum []float64) int {
 	n := len(spectrum)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
+	"github.com/tfx/tfx/tensor"
 )
 
 // Truncation says how much of a spectrum to keep, and where to put it. The zero value
@@ -116,6 +117,12 @@ func (t Truncation) split(a value, factors []value) Factors {
 	if !opkit.IsTracked(a) {
 		left, right := op.sides(factors, kept)
 		return Factors{Left: left, Right: right, Spectrum: kept, Discarded: discarded}
+	}
+	if r, fixed := kept.Dim(0).Int(); fixed && !s.IsTraced() {
+		// The rules must not expect a dropped value to be taken in.
+		if spectrum, err := read[float64](s, tensor.Float64); err == nil && rank(op).isFull(spectrum, r) {
+			op.MaxRank = r
+		}
 	}
 	out := applyAll(op, 4, append([]value{a, kept}, factors...)...)
 	return Factors{Left: out[0], Right: out[1], Spectrum: out[2], Discarded: rank(op).share(out[3], kept.Dim(0))}
