@@ -184,7 +184,7 @@ func (l *tileLoops) cycles(slowLoad float64) float64 {
 }
 
 // manyTiles is the columns of tiles beside which packing A costs next to nothing.
-const manyTiles = 32
+const manyTiles = 24
 
 // besideStream returns the bytes of A that the first level keeps while C streams. Loads from
 // further away would wait for the same buffers as the stores.

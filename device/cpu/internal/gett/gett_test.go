@@ -3,7 +3,9 @@ package gett
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/tfx/tfx/device/cpu/internal/kernel"
 	"github.com/tfx/tfx/device/internal/trial"
@@ -94,6 +96,40 @@ func TestPackingALongSumTakesManyBoxes(t *testing.T) {
 			if summed := volume * float64(len(s.terms[i])); summed > 1e8 {
 				t.Errorf("%+v: a box of operand %d sums %g terms", kept, i, summed)
 			}
+		}
+	}
+}
+
+func TestBitsDoNotDependOnAlignment(t *testing.T) {
+	const m, n, k, h = 64, 48, 40, 40
+	p := dotgeneral.Problem{
+		Kept:   []dotgeneral.Axis{{Size: m, A: 1, C: 1}, {Size: n, B: k, C: m}, {Size: h, A: m * k, C: m * n}},
+		Summed: []dotgeneral.Axis{{Size: k, A: m, B: 1}},
+	}
+	spec := Spec{Problem: p, A: tensor.Float64, B: tensor.Float64, C: tensor.Float64, Set: kernel.Supported()[0]}
+	s := newNest(spec, false).leads(kernel.AlongRows)[0].packing(0, math.Inf(1))
+	s.threads, s.extent[s.loops[depth][0]], s.extent[s.loops[rows][1]] = 2, 24, 3
+	plan, rng := s.plan(), rand.New(rand.NewPCG(11, 12))
+	if plan.askew == nil {
+		if s.family.WholeLines {
+			t.Fatal("there is no plan for a misplaced operand")
+		}
+		t.Skip("these kernels have one plan for any address")
+	}
+	data := make([]float64, m*k*h)
+	for i := range data {
+		data[i] = rng.NormFloat64()
+	}
+	var first []float64
+	for shift := range s.family.Lanes {
+		a, c := append(make([]float64, shift), data...)[shift:], make([]float64, m*n*h)
+		if err := plan.Run(t.Context(), unsafe.Pointer(&c[0]), []unsafe.Pointer{unsafe.Pointer(&a[0]), unsafe.Pointer(&data[0])}); err != nil {
+			t.Fatal(err)
+		}
+		if shift == 0 {
+			first = c
+		} else if !slices.Equal(c, first) {
+			t.Errorf("the result differs with A shifted by %d elements", shift)
 		}
 	}
 }

@@ -24,6 +24,7 @@ type Plan struct {
 
 	ahead      [2]kernel.Footprint // of the operands that are fetched in advance
 	looksAhead bool
+	askew      *askew // or nil
 
 	threads    int
 	tasks      int  // that the boxes of C are shared among
@@ -164,6 +165,7 @@ func (s *strategy) plan() *Plan {
 		}
 	}
 	p.share(s.threads, work)
+	p.askew = s.askew()
 	return p
 }
 
@@ -216,7 +218,13 @@ func (p *Plan) partOffsets() []int {
 func (p *Plan) outputBoxes() int { return p.boxes[batch] * p.boxes[cols] * p.boxes[rows] }
 
 // Memory implements device.Kernel.
-func (p *Plan) Memory() (held, workspace int) { return int(unsafe.Sizeof(*p)) + p.held, p.workspace }
+func (p *Plan) Memory() (held, workspace int) {
+	held, workspace = int(unsafe.Sizeof(*p))+p.held, p.workspace
+	if p.askew != nil {
+		return 2 * held, workspace + p.askew.workspace
+	}
+	return held, workspace
+}
 
 // block lists the offsets of a box, and adds the size of the lists to held.
 func (s *strategy) block(layouts [3]layout, extent []int, held *int) kernel.Block {

@@ -22,6 +22,7 @@ func (p *Plan) Run(ctx context.Context, c unsafe.Pointer, operands []unsafe.Poin
 		p.shapes[0].multiply(a, b, c, p.adds)
 		return nil
 	}
+	p = p.forAddress(a)
 	r := runs.Get()
 	defer runs.Put(r)
 	r.Plan, r.ctx, r.base = p, ctx, [3]unsafe.Pointer{a, b, c}
