@@ -153,6 +153,9 @@ func leaf(m Meta, data *tensor.Tensor) *Value {
 // float32, and 2.5 times an integer tensor is float64. On its own it is bool,
 // int64, float64 or complex128. In a program it is part of the code. It goes to
 // the device of whatever uses it, and so does a value computed from scalars alone.
+//
+// One that is out of float32's range is applied in double precision, and only the result is
+// rounded. One that is out of int32's range can be compared with it, and is otherwise an error.
 func Scalar[T bool | int | float64 | complex128](x T) *Value {
 	var t *tensor.Tensor
 	switch x := any(x).(type) {
