@@ -3,8 +3,10 @@ package bench
 import (
 	"flag"
 	"fmt"
+	"math"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
@@ -66,7 +68,12 @@ func BenchmarkPEPS(b *testing.B) {
 			for b.Loop() {
 				b.ReportMetric(peakMiB(b, job), "added-MiB")
 				b.ReportMetric(residentMiB(b, "VmHWM"), "process-MiB")
-				b.ReportMetric(1e3*fastest(b, job).Seconds(), "least-ms")
+				// The peer is timed for as long.
+				least := time.Duration(math.MaxInt64)
+				for start := time.Now(); time.Since(start) < 3*time.Second; {
+					least = min(least, fastest(b, job))
+				}
+				b.ReportMetric(1e3*least.Seconds(), "least-ms")
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(env.Steps()), "steps")

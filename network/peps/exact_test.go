@@ -35,6 +35,9 @@ func TestIsing(t *testing.T) {
 	for _, beta := range []float64{0.3, 0.6} {
 		for name, state := range map[string]*peps.State{"dense": ising(dense, beta, 0), "Z2": ising(even, beta, 0), "C4v": must(ising(dense, beta, 0).C4v())} {
 			t.Run(fmt.Sprint(name, beta), func(t *testing.T) {
+				if beta > 0.5 {
+					long(t)
+				}
 				env := must(peps.CTMRG(ctx, state, peps.Options{}))
 				for _, neighbor := range []peps.Point{east, south} {
 					near(t, neighbor, 4*must(env.Expect(product(dense, "Sx", "Sx"), origin, neighbor)), onsager(beta), 1e-8)
@@ -45,6 +48,7 @@ func TestIsing(t *testing.T) {
 }
 
 func TestSpontaneousMagnetization(t *testing.T) {
+	long(t)
 	const beta = 0.55
 	spin := must(mps.SpinSite(0.5))
 	yang := complex(math.Pow(1-math.Pow(math.Sinh(2*beta), -4), 0.125), 0)
@@ -92,6 +96,7 @@ func TestPairedFermions(t *testing.T) {
 
 // No two neighbors in the valence bond solid have a total spin of 4.
 func TestAKLT(t *testing.T) {
+	long(t)
 	spin := must(mps.SpinSite(2))
 	x := exchange(spin, -1, 1, -1)
 	var projector mps.Sum

@@ -35,7 +35,7 @@ func near(t *testing.T, what any, got, want complex128, tolerance float64) {
 func long(t *testing.T) {
 	t.Helper()
 	if testing.Short() {
-		t.Skip("it takes seconds")
+		t.Skip("it is slow")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 )
 
 func TestStateSurvivesAFile(t *testing.T) {
+	long(t)
 	site := must(mps.FermionSite())
 	state := must(must(peps.Product(site, []string{"full", "empty"})).Randomized(2, 0.3, 1))
 	var n network.Network
