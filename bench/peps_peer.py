@@ -34,7 +34,7 @@ def symmetric(a: Tensor) -> Tensor:
 
 
 def rank(sizes: Tensor, chi: int) -> int:
-    values = sizes[: chi + 1].tolist() + [0.0]
+    values: list[float] = sizes[: chi + 1].tolist() + [0.0]
     kept = min(chi, sum(x >= FLOOR * values[0] for x in values))
     while kept > 1 and values[kept - 1] - values[kept] <= DEGENERACY * values[kept - 1]:
         kept -= 1
@@ -111,7 +111,8 @@ def torch_figures(folder: Path, bond: int) -> dict[str, float]:
     state = np.ascontiguousarray(np.load(folder / f"state{bond}.npy"))
     job(state[:, :2, :2, :2, :2].copy(), 4)  # This loads what PyTorch loads on demand, which is not the job's memory.
     Path("/proc/self/clear_refs").write_text("5")
-    before, times = resident("VmRSS"), []
+    before = resident("VmRSS")
+    times: list[float] = []
     figures: dict[str, float] = {}
     while len(times) < 2 or sum(times) < 3:
         start = time.perf_counter()

@@ -156,4 +156,8 @@ func TestCorrelationLength(t *testing.T) {
 	horizontal, vertical := lengths(must(peps.New(even, []*network.Tensor{chain.Tensor(origin), chain.Tensor(east)})))
 	near(t, "chains", horizontal, complex(-1/math.Log(math.Tanh(beta)), 0), 1e-8)
 	near(t, "across chains", vertical, 0, 0.1)
+	// The correlations of paired fermions have a pole where 1 + |g(k)|² vanishes.
+	const g = 0.4
+	_, vertical = lengths(paired(must(mps.FermionSite()), 0, g))
+	near(t, "fermions", vertical, complex(1/math.Asinh(1/(2*g)), 0), 1e-8)
 }

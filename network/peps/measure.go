@@ -3,6 +3,7 @@ package peps
 import (
 	"context"
 	"fmt"
+	"math/cmplx"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
@@ -86,7 +87,7 @@ func (s *State) mean(op operator, density *network.Tensor) *graph.Value {
 
 func finite(v *graph.Value) (complex128, error) {
 	x, err := graph.Item[complex128](v)
-	if err == nil && x-x != 0 {
+	if err == nil && (cmplx.IsNaN(x) || cmplx.IsInf(x)) {
 		err = fmt.Errorf("%w: the state has no norm in its environment", linalg.ErrNotFinite)
 	}
 	if err != nil {

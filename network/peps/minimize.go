@@ -17,7 +17,7 @@ type MinimizeOptions struct {
 	// CTMRG has the options for each environment. Its Start is for the first.
 	CTMRG Options
 	// GradientTolerance is the norm of the gradient at which to stop, for tensors of norm 1.
-	// The default is 1e-5.
+	// The default is 1e-5 times the sum of the Frobenius norms of a site's terms.
 	GradientTolerance float64
 	// MaxIterations, if positive, asks for the best state within so many steps. Not to
 	// reach the tolerance is then no error.
@@ -46,8 +46,9 @@ func (m Minimum) String() string {
 	return fmt.Sprintf("iteration %d: energy %.10f, gradient %.1e", m.Iterations, m.Energy, m.GradientNorm)
 }
 
-// Minimize lowers the energy of a state by L-BFGS, preconditioned by the metric of each tensor. The state keeps its unit cell, its bonds and its
-// symmetries. If the Hamiltonian is complex, so does it become, unless it has the symmetry [State.C4v].
+// Minimize lowers the energy of a state by L-BFGS, preconditioned by the metric of each tensor. The
+// state keeps its unit cell, its bonds and its symmetries. A complex Hamiltonian makes it complex, unless
+// it has the symmetry [State.C4v].
 //
 // A step to a state whose environment or gradient does not converge is taken back. The best state
 // so far is returned even with an error, such as the context's. If the search stalls short of the
@@ -59,7 +60,6 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 	if opts.MaxIterations < 0 || !(opts.GradientTolerance >= 0) {
 		return Minimum{}, fmt.Errorf("peps: MaxIterations is %d and the GradientTolerance %v; neither may be negative", opts.MaxIterations, opts.GradientTolerance)
 	}
-	opts.GradientTolerance = cmp.Or(opts.GradientTolerance, 1e-5)
 	terms, err := h.on(start)
 	if err != nil {
 		return Minimum{}, err
@@ -74,6 +74,7 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 	for _, op := range terms {
 		s.scale += norm(op.Tensor) / float64(start.size())
 	}
+	opts.GradientTolerance = cmp.Or(opts.GradientTolerance, 1e-5*s.scale)
 	s.now, err = s.at(ctx, start, lists.Map(start.tensors, func(t *network.Tensor) *network.Tensor { return converted(normalized(t), dtype) }))
 	var best Minimum
 	for step, improved := 0, 0; err == nil; step++ {
