@@ -12,6 +12,7 @@ pip() { [ "$*" = "install git+https://$(sed -n 's/^module //p' "$ROOT/go.mod")" 
 # "go run ./cmd/tfx" runs. Otherwise the packages must exist, a program must have a test,
 # and so must each alternative of a -run, -bench or -fuzz.
 go() {
+  [ "$1 $2" != 'mod init' ] || return 0
   if [ "$1 $2" = 'run ./cmd/tfx' ]; then
     shift 2
     tfx "$@"
