@@ -72,7 +72,7 @@ bench: build peers
 	$(PEERS)/numpy/bin/python -B bench/compare.py --peers $(PEERS) $(ARGS)
 
 # gpu-check makes a folder whose script run checks a GPU, on a Linux machine with no Go.
-# It needs g++ and micromamba. See docs/gpu.md.
+# It needs g++ and micromamba. See docs/guides/gpu.md.
 BUNDLE := gpu-check
 STRIPPED := -ldflags='-s -w'
 

@@ -1,4 +1,4 @@
-"""Time tfx beside PyTorch on a GPU. See docs/gpu.md.
+"""Time tfx beside PyTorch on a GPU. See docs/guides/gpu.md.
 
 Both get the same path and the same layout in memory, with the operands already on the
 GPU, and wait for it once after each batch of calls. The status is 1 if a target is missed.

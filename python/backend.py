@@ -130,7 +130,7 @@ def metadata(version: str, notices: list[str]) -> str:
         *(("License-File", name) for name in notices),
         ("Description-Content-Type", "text/markdown"),
     ]
-    return "".join(f"{key}: {value}\n" for key, value in fields) + "\n" + (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    return "".join(f"{key}: {value}\n" for key, value in fields) + "\n" + (ROOT / "docs/guides/python.md").read_text(encoding="utf-8")
 
 
 def write(wheel: Path, files: dict[str, bytes], record: str) -> None:

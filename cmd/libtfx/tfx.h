@@ -64,7 +64,7 @@ typedef struct {
 
 /* How to plan. Zero in a field, or NULL for the whole, gives the default. */
 typedef struct {
-    const char *optimizer; /* a name from docs/paths.md: "auto", or "search" with seconds or minimize */
+    const char *optimizer; /* a name from docs/guides/paths.md: "auto", or "search" with seconds or minimize */
     const char *minimize;  /* "flops", "size" or "time" */
     double seconds;        /* the budget of the search */
     uint64_t seed;

@@ -64,7 +64,7 @@ func TestCommandLineIsAsRecorded(t *testing.T) {
 
 func TestCommandsHaveExamplesAndTheirFlagsAreDocumented(t *testing.T) {
 	var docs string
-	for _, page := range []string{"cli", "files", "clusters", "problems"} {
+	for _, page := range []string{"reference/cli", "reference/files", "guides/clusters", "guides/problems"} {
 		text, err := os.ReadFile("../../docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)

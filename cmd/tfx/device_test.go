@@ -9,7 +9,7 @@ import (
 
 func TestScriptsOnTheStandIn(t *testing.T) {
 	if os.Getenv("TFX_TEST_CUDA") != "standin" {
-		t.Skip("needs the stand-in for a GPU: see docs/gpu.md")
+		t.Skip("needs the stand-in for a GPU: see docs/guides/gpu.md")
 	}
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata/gpu",

@@ -1,5 +1,5 @@
 // Tfx contracts tensor networks from the command line. Run "tfx help" for its
-// commands, which docs/cli.md describes in full.
+// commands, which docs/reference/cli.md describes in full.
 package main
 
 import (

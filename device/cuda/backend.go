@@ -6,7 +6,7 @@
 // NVRTC compiles on first use. It has no factorizations and no user-defined dtypes.
 //
 // This back end has not yet run on hardware. Its tests run against a stand-in for
-// the driver and cuBLAS, which docs/gpu.md describes.
+// the driver and cuBLAS, which docs/guides/gpu.md describes.
 package cuda
 
 import (

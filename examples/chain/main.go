@@ -1,5 +1,5 @@
 // Chain runs a job on a chain of spins or fermions: its lowest states, an evolution or a thermal
-// state. It leaves all but the largest bond to the defaults. docs/chains.md describes the file.
+// state. It leaves all but the largest bond to the defaults. docs/guides/chains.md describes the file.
 //
 //	go run ./examples/chain examples/chain/hubbard.json
 package main

@@ -1,7 +1,7 @@
 // Package stablehlo exports programs as StableHLO, the input of XLA and other compilers.
 //
 // Derivatives, batches, einsums and control flow are exported like any other operation.
-// Package pjrt, below this one, runs programs on an XLA plugin. docs/stablehlo.md says
+// Package pjrt, below this one, runs programs on an XLA plugin. docs/guides/stablehlo.md says
 // where a module's results can differ from the engine's.
 package stablehlo
 

@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = [page for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")) if BLOCK.search(page.read_text(encoding="utf-8"))]
+PAGES = [page for page in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")) if BLOCK.search(page.read_text(encoding="utf-8"))]
 
 
 def test_the_pages_are_found():

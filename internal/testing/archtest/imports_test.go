@@ -9,7 +9,7 @@ import (
 
 const module = "github.com/tfx/tfx/"
 
-// layers lists the folders from the bottom up, as docs/architecture.md draws them. A package
+// layers lists the folders from the bottom up, as docs/reference/architecture.md draws them. A package
 // may import those of its own layer and below.
 var layers = []struct {
 	name    string

@@ -1,5 +1,5 @@
 // Package doctest checks the README and the pages under docs: their links, the names
-// that they mention, and every block of code. docs/development.md says how to write a block.
+// that they mention, and every block of code. docs/reference/development.md says how to write a block.
 package doctest
 
 import (
@@ -170,7 +170,7 @@ func TestEveryBlockHasACheck(t *testing.T) {
 	for _, p := range readPages(t) {
 		for _, b := range p.blocks {
 			if b.kind() == unchecked {
-				t.Errorf("%s: nothing checks this block; docs/development.md lists the fences that are checked", b.place)
+				t.Errorf("%s: nothing checks this block; docs/reference/development.md lists the fences that are checked", b.place)
 			}
 		}
 	}

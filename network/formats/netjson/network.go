@@ -1,5 +1,5 @@
 // Package netjson reads and writes networks, contraction paths and trees in JSON, as tfx, cotengra,
-// OMEinsum, omeco and the einsum benchmark have them; docs/files.md shows each format.
+// OMEinsum, omeco and the einsum benchmark have them; docs/reference/files.md shows each format.
 //
 // Text is in UTF-8, or in UTF-16 with a byte order mark. An error gives the line of the fault, or
 // the key that is missing or misspelt. A network can have 64 MiB, a million tensors, and 2^22 labels

@@ -16,7 +16,7 @@ import (
 func TestNVRTCLeavesSignalsAlone(t *testing.T) {
 	major, err := strconv.Atoi(os.Getenv("TFX_TEST_NVRTC"))
 	if err != nil {
-		t.Skip("TFX_TEST_NVRTC is not set: see docs/gpu.md")
+		t.Skip("TFX_TEST_NVRTC is not set: see docs/guides/gpu.md")
 	}
 	caught := make(chan os.Signal, 1)
 	signal.Notify(caught, syscall.SIGINT, syscall.SIGTERM)

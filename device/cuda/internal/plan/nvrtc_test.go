@@ -89,7 +89,7 @@ func sources(t *testing.T) map[Source]bool {
 func TestNVRTC(t *testing.T) {
 	major, err := strconv.Atoi(os.Getenv("TFX_TEST_NVRTC"))
 	if err != nil {
-		t.Skip("TFX_TEST_NVRTC is not set: see docs/gpu.md")
+		t.Skip("TFX_TEST_NVRTC is not set: see docs/guides/gpu.md")
 	}
 	compiler := func(capability int) *driver.Compiler {
 		c, err := driver.NewCompiler(driver.Device{Version: 1000 * major, Major: capability / 10, Minor: capability % 10})

@@ -16,14 +16,14 @@ func Active() bool { return os.Getenv(variable) == "standin" }
 // NeedDevice skips the test unless it was promised a GPU or the stand-in.
 func NeedDevice(tb testing.TB) {
 	if os.Getenv(variable) == "" {
-		tb.Skipf("%s is not set: see docs/gpu.md", variable)
+		tb.Skipf("%s is not set: see docs/guides/gpu.md", variable)
 	}
 }
 
 // Need skips the test unless it was promised the stand-in.
 func Need(tb testing.TB) {
 	if !Active() {
-		tb.Skip("needs the stand-in: see docs/gpu.md")
+		tb.Skip("needs the stand-in: see docs/guides/gpu.md")
 	}
 }
 
