@@ -40,6 +40,11 @@ type Status struct {
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
 }
 
+// String returns one line for a log.
+func (s Status) String() string {
+	return fmt.Sprintf("iteration %d: loss %.12g, gradient %.1e, %d evaluations", s.Iterations, s.Loss, s.GradientNorm, s.Evaluations)
+}
+
 // Minimum is the best point that a search has found.
 type Minimum[T any] struct {
 	// X is like the start. It is nil if the loss could not be evaluated there.
@@ -50,6 +55,14 @@ type Minimum[T any] struct {
 	Converged bool
 
 	_ [0]func() // bars unkeyed literals and ==, so that any field can be added
+}
+
+// String returns the line of the Status, and says if the search has converged.
+func (m Minimum[T]) String() string {
+	if m.Converged {
+		return m.Status.String() + ", converged"
+	}
+	return m.Status.String()
 }
 
 // Minimize searches for a local minimum of a real scalar loss, from eager values that are

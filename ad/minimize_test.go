@@ -3,6 +3,7 @@ package ad_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -129,5 +130,34 @@ func TestMinimizeErrors(t *testing.T) {
 		if found, err := minimize(c.f, c.start, c.opts); err == nil || found.Converged || !strings.Contains(err.Error(), c.text) {
 			t.Errorf("got %+v and %v, want %q", found, err, c.text)
 		}
+	}
+}
+
+func TestMinimizeInAnyUnits(t *testing.T) {
+	for _, c := range []struct{ units, start []float64 }{
+		{[]float64{1e4, 1e-4}, []float64{1, 1}}, {[]float64{1e9, 1}, []float64{1, 1}}, {[]float64{1e28, 1e-23}, []float64{1, 1}},
+		{[]float64{1e-9, 1e-9}, []float64{0, 0}}, {[]float64{1e-30, 1e-30}, []float64{0, 0}}, {[]float64{1, 1e-12}, []float64{1, 0}},
+		{[]float64{1e20, 1e20}, []float64{0, 0}},
+	} {
+		for name, wall := range map[string]func(value) value{
+			"quartic": func(y value) value { return y.Mul(y).Mul(y.Mul(y)) }, "exponential": func(y value) value { return y.Exp().Sub(y) },
+		} {
+			units, want := vector(c.units...), vector(2.0, 3)
+			found, err := ad.Minimize(t.Context(), func(x []value) (value, error) {
+				y := x[0].Div(units).Sub(want)
+				return wall(y).Add(y.Mul(y.Add(y.Sum()))).Sum(), nil
+			}, values{vector(c.start...).Mul(units)}, ad.MinimizeOptions{})
+			if err != nil || !found.Converged {
+				t.Errorf("%s, %v: %v, %v", name, c, found, err)
+			}
+			near(t, fmt.Sprint(name, c), found.X[0].Div(units), want, 1e-7)
+		}
+	}
+}
+
+func TestStatusIsOneLine(t *testing.T) {
+	found := ad.Minimum[value]{Status: ad.Status{Iterations: 3, Evaluations: 5, Loss: -0.25, GradientNorm: 1e-9}, Converged: true}
+	if got, want := fmt.Sprint(found), "iteration 3: loss -0.25, gradient 1.0e-09, 5 evaluations, converged"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -45,7 +45,10 @@ type search struct {
 		evaluation  int
 	}
 	// curvature is how fast the gradient changed in the first step of a run, or NaN before that.
-	curvature               float64
+	curvature float64
+	// nearest is the point of a run that is nearest to the best, and distance how near.
+	nearest                 point
+	distance                float64
 	iterations, evaluations int
 	err                     error
 }
@@ -126,7 +129,11 @@ func (s *search) at(x []float64) point {
 	} else if slices.Equal(x, s.last.x) || s.err != nil {
 		return s.last
 	}
-	if s.last, s.err = s.evaluate(x); s.err != nil || math.IsInf(s.last.loss, 1) {
+	s.last, s.err = s.evaluate(x)
+	if distance := floats.Distance(x, s.best.x, 2); distance < s.distance {
+		s.nearest, s.distance = s.last, distance
+	}
+	if s.err != nil || math.IsInf(s.last.loss, 1) {
 		return s.last
 	}
 	p := s.last
@@ -186,25 +193,62 @@ func (s *search) isAtRoundingLevel() bool {
 		step <= half*max(floats.Norm(s.best.x, 2), s.epsilon*floats.Norm(s.first.x, 2))
 }
 
-// descend runs the method once, and reports whether that was in vain.
+// descend runs the method until that gains something, and reports whether it was in vain. Neither the
+// size of the point nor its shape need be that of the minimum's basin, so it tries other units too.
 func (s *search) descend() (stalled bool) {
+	alike := func(length float64) []float64 {
+		return slices.Repeat([]float64{powerOfTwo(length / 16)}, len(s.best.x))
+	}
+	stalled = s.descendIn(alike(floats.Norm(s.best.x, 2)))
+	for reach := math.Inf(1); stalled && s.distance < reach/2 && s.overshot(); {
+		reach = s.distance
+		stalled = s.descendIn(alike(reach))
+	}
+	gain, least := 0.0, math.Inf(1)
+	for i, x := range s.best.x {
+		if gain += math.Abs(x * s.best.gradient[i]); x != 0 {
+			least = min(least, math.Abs(x))
+		}
+	}
+	// A steep element hides the gradient of one in larger units.
+	if stalled && s.err == nil && gain > math.Sqrt(s.epsilon)*math.Abs(s.best.loss) {
+		curvature := s.curvature
+		stalled = s.descendIn(lists.Map(s.best.x, func(x float64) float64 { return powerOfTwo(max(math.Abs(x), least) / 16) }))
+		s.curvature = curvature
+	}
+	return stalled
+}
+
+// overshot reports whether even the shortest step of a run went far past the least loss.
+func (s *search) overshot() bool {
+	p := s.nearest
+	return s.err == nil && p.loss > s.best.loss+blur(s.best.loss, s.epsilon) && (math.IsInf(p.loss, 1) || p.slope > 4*s.best.slope)
+}
+
+// powerOfTwo returns one that is about as large as x, or 1 for 0. To scale by it changes no digit.
+func powerOfTwo(x float64) float64 {
+	_, exponent := math.Frexp(x)
+	return math.Ldexp(1, min(max(exponent, -1000), 1000))
+}
+
+// descendIn runs the method once, with a unit for each element, and reports whether that was in vain.
+func (s *search) descendIn(units []float64) (stalled bool) {
 	// The method's first step has length 1. The loss is scaled too, lest its squares leave the range.
-	// Powers of two change no digit.
-	_, exponent := math.Frexp(floats.Norm(s.best.x, 2) / 16)
-	_, steepness := math.Frexp(s.best.slope)
-	unit, perSlope := math.Ldexp(1, exponent), math.Ldexp(1, -max(steepness, -1000))
-	scaled := func(factor float64, x []float64) []float64 { return floats.ScaleTo(make([]float64, len(x)), factor, x) }
+	inUnits := func(y []float64) []float64 { return floats.MulTo(make([]float64, len(y)), y, units) }
+	largest := slices.Max(units)
+	shares := lists.Map(units, func(unit float64) float64 { return unit / largest })
+	perSlope := 1 / powerOfTwo(floats.Norm(floats.MulTo(make([]float64, len(units)), s.best.gradient, shares), 2))
 	method := s.Method
 	if method == nil {
 		method = &optimize.LBFGS{Linesearcher: &lineSearch{epsilon: s.epsilon}, Store: lbfgsMemory, GradStopThreshold: math.NaN()}
 	}
 	began, before, steps := s.evaluations, s.iterations, &steps{search: s}
 	idle, marked := -1, s.mark.evaluation
-	s.curvature = math.NaN()
+	s.curvature, s.distance = math.NaN(), math.Inf(1)
 	// However the method ends, it is the best point that tells how things stand.
 	_, _ = optimize.Minimize(optimize.Problem{
-		Func: func(y []float64) float64 { return s.at(scaled(unit, y)).loss * perSlope / unit },
-		Grad: func(dst, y []float64) { floats.ScaleTo(dst, perSlope, s.at(scaled(unit, y)).gradient) },
+		Func: func(y []float64) float64 { return s.at(inUnits(y)).loss * perSlope / largest },
+		Grad: func(dst, y []float64) { floats.Scale(perSlope, floats.MulTo(dst, shares, s.at(inUnits(y)).gradient)) },
 		Status: func() (optimize.Status, error) {
 			// This counts requests, since a method may ask for one point for ever.
 			if idle++; s.mark.evaluation != marked {
@@ -215,7 +259,7 @@ func (s *search) descend() (stalled bool) {
 			}
 			return optimize.NotTerminated, s.err
 		},
-	}, scaled(1/unit, s.best.x), &optimize.Settings{Converger: steps}, method)
+	}, floats.DivTo(make([]float64, len(units)), s.best.x, units), &optimize.Settings{Converger: steps}, method)
 	if stalled = s.mark.evaluation <= began; !stalled && s.iterations == before {
 		steps.count()
 	}
