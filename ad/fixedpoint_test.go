@@ -3,6 +3,7 @@ package ad_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"runtime"
 	"slices"
@@ -109,6 +110,58 @@ func TestFixedPointInMixedUnits(t *testing.T) {
 	for _, unit := range []float64{1e-8, 1e8} {
 		near(t, "gradient", ad.Grad(loss(unit))(p), ad.Grad(loss(1))(p), 1e-8)
 	}
+}
+
+func TestFixedPointInUnitsFarApart(t *testing.T) {
+	// The first unknown settles long before the second, and does not depend on the third.
+	loss := func(units [3]float64, weights value) func(value) value {
+		return func(p value) value {
+			scaled := func(power float64, x ...value) (y values) {
+				for i, v := range x {
+					y = append(y, v.Scale(math.Pow(units[i], power)))
+				}
+				return y
+			}
+			one := graph.Scalar(1.0).Cast(p.DType())
+			x, err := ad.FixedPoint(t.Context(), func(x ...value) ([]value, error) {
+				x = scaled(-1, x...)
+				return scaled(1, x[0].Scale(0.1).Add(x[1].Scale(0.01)).Add(p), x[1].Scale(0.3).Add(x[0].Sin().Scale(0.1)).Add(p), x[2].Scale(0.8).Add(x[0].Mul(x[1]))), nil
+			}, scaled(1, one, one, one.Scale(1000)), ad.FixedPointOptions{})
+			if err != nil {
+				return graph.Fail("test", err)
+			}
+			return graph.Stack(0, scaled(-1, x...)...).Mul(weights).Sum().Cast(f64)
+		}
+	}
+	for _, c := range []struct {
+		units     [3]float64
+		p         value
+		tolerance float64
+	}{
+		{[3]float64{1e6, 1e-6, 1}, scalar(1.0), 1e-6}, {[3]float64{1e28, 1, 1e-23}, scalar(1.0), 1e-6},
+		{[3]float64{1e-23, 1e28, 1e-40}, scalar(1.0), 1e-6}, {[3]float64{1e4, 1, 1e-4}, scalar[float32](1), 1e-3},
+	} {
+		for _, weights := range []value{vector(1.0, 0, 0), vector(0.0, 1, 0), vector(0.0, 0, 1), vector(1.0, 1, 1)} {
+			f, plain, name := loss(c.units, weights), loss([3]float64{1, 1, 1}, weights), fmt.Sprint(c.units, weights)
+			want := ad.Grad(plain)(scalar(1.0))
+			near(t, name+" value", f(c.p), plain(scalar(1.0)), c.tolerance)
+			near(t, name+" gradient", ad.Grad(f)(c.p).Cast(f64), want, c.tolerance)
+			_, tangents, err := ad.JVP(f, values{c.p}, values{c.p})
+			near(t, name+" tangent", first(tangents, err), want, c.tolerance)
+		}
+	}
+}
+
+func TestFixedPointBesideRoundingErrors(t *testing.T) {
+	calls := 0
+	f := func(p value) value {
+		x, err := ad.FixedPoint(t.Context(), func(x ...value) ([]value, error) {
+			calls++
+			return values{x[0].Scale(0.5).Add(x[2]).Add(p), random(f64, calls, 3).Mul(x[0]).Scale(1e-17), x[2].Scale(0.9)}, nil
+		}, values{scalar(1.0), vector(0.0, 0, 0), scalar(1.0)}, ad.FixedPointOptions{})
+		return first(x, err)
+	}
+	near(t, "gradient", ad.Grad(f)(scalar(1.0)), scalar(2.0), 1e-9)
 }
 
 func TestFixedPointAtZero(t *testing.T) {

@@ -68,7 +68,7 @@ func FixedPoint(ctx context.Context, step Step, start []value, opts FixedPointOp
 	if slices.ContainsFunc(x, value.IsTraced) {
 		return op.trace(f, x, &corresponds)
 	}
-	var gauge gauge
+	gauge := gauge{patience: 12}
 	var change float64
 	// A step is recorded only if the one before has shown that there is something to differentiate.
 	for iteration, recorded := 1, true; iteration <= limit; iteration++ {
@@ -150,10 +150,27 @@ func (op implicit) trace(f Func, start []value, corresponds *bool) ([]value, err
 // gauge measures the steps of an iteration.
 type gauge struct {
 	before, after []float64
-	peak, epsilon float64
+	epsilon       float64
+	courses       []course
+	// patience is how many steps it takes to tell rounding errors from a tensor in small units.
+	patience int
 }
 
-// change returns the greatest relative change of a tensor. One that is lost in the rounding errors
+// course has the records of one tensor, and the number of steps since it broke any. One that
+// converges or grows goes on breaking them, and rounding errors soon stop.
+type course struct {
+	least, peak, leastStep float64
+	idle                   int
+}
+
+func (c *course) add(size, step float64) {
+	if c.idle++; size < c.least || size > c.peak || step < c.leastStep {
+		c.idle = 0
+	}
+	c.least, c.peak, c.leastStep = min(c.least, size), max(c.peak, size), min(c.leastStep, step)
+}
+
+// change returns the greatest relative change of a tensor. One that holds only rounding errors
 // of the others does not count, and neither does one that is on its way to zero.
 func (g *gauge) change(x, next []value) (float64, error) {
 	from, to := lists.Map(x, backstage.Data), lists.Map(next, backstage.Data)
@@ -169,11 +186,19 @@ func (g *gauge) change(x, next []value) (float64, error) {
 	if !(slices.Max(steps) <= math.MaxFloat64) {
 		return 0, fmt.Errorf("%w: a value has NaN or an infinity", ErrNotConverged)
 	}
-	g.peak = max(g.peak, slices.Max(sizes))
-	noise, change := max(16*slices.Max(sizes), g.epsilon*g.peak)*g.epsilon, 0.0
+	if g.courses == nil {
+		g.courses = slices.Repeat([]course{{least: math.Inf(1), leastStep: math.Inf(1)}}, len(x))
+	}
+	largest, change := slices.Max(sizes), 0.0
 	for i, step := range steps {
-		if max(sizes[i], step) > noise {
-			change = max(change, step/max(sizes[i], step))
+		c, size := &g.courses[i], max(sizes[i], step)
+		c.add(sizes[i], step)
+		beside := largest
+		if c.idle < g.patience {
+			beside = min(largest, c.peak)
+		}
+		if size > max(16*beside, g.epsilon*c.peak)*g.epsilon {
+			change = max(change, step/size)
 		}
 	}
 	return change, nil

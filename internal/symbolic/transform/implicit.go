@@ -132,14 +132,16 @@ func (l linearization) solve(mode Mode, b []value) (solution []value, err error)
 		return nil, err
 	}
 	op := l.op
-	op.body = affine{linear, op.unknowns}
-	return graph.ApplyAll(op, slices.Concat(lists.Map(l.x, opkit.ZerosLike), opkit.OrZeros(b, l.x), o.captured)...)
+	op.body = affine{linear, op.unknowns, mode == Reverse}
+	return graph.ApplyAll(op, slices.Concat(lists.Map(l.x, value.StopGradient), opkit.OrZeros(b, l.x), o.captured)...)
 }
 
-// affine is the function L·v + b. It takes v, b and then the coefficients of L.
+// affine is the function L·v + b. It takes v, b and then the coefficients of L. In place of a guess,
+// its fixed point takes the one that it differentiates, which shows the units of each tensor.
 type affine struct {
-	linear   *Function
-	unknowns int
+	linear     *Function
+	unknowns   int
+	transposed bool // so that v has the reciprocals of those units
 }
 
 func (a affine) Call(args ...value) ([]value, error) {
@@ -151,7 +153,7 @@ func (a affine) Call(args ...value) ([]value, error) {
 	return addScaled(images, args[n:2*n], 1), nil
 }
 
-func (a affine) String() string { return "affine " + a.linear.String() }
+func (a affine) String() string { return fmt.Sprint("affine ", a.transposed, " ", a.linear) }
 
 func (a affine) HasUserRules() bool { return a.linear.HasUserRules() }
 

@@ -39,7 +39,7 @@ func bearable(tolerance, epsilon float64) float64 { return max(tolerance, math.P
 
 func (op implicit) Eval(ctx context.Context, backend device.Backend, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	if a, ok := op.body.(affine); ok {
-		return op.solveLinear(ctx, backend, a.linear, in[op.unknowns:2*op.unknowns], in[2*op.unknowns:])
+		return op.solveLinear(ctx, backend, a, in)
 	}
 	args := lists.Map(in, func(t *tensor.Tensor) value { return graph.Eager(backend, t).WithContext(ctx) })
 	solve := op.newton
@@ -85,14 +85,14 @@ func (op implicit) newton(x, params []value) ([]value, error) {
 }
 
 // solveLinear returns v = L·v + b.
-func (op implicit) solveLinear(ctx context.Context, backend device.Backend, linear *Function, terms, coefficients []*tensor.Tensor) ([]*tensor.Tensor, error) {
+func (op implicit) solveLinear(ctx context.Context, backend device.Backend, a affine, in []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	point, terms, coefficients := in[:a.unknowns], in[a.unknowns:2*a.unknowns], in[2*a.unknowns:]
 	layout := opkit.LayoutOf(terms)
 	b := make([]float64, layout.Len())
 	if err := layout.Flatten(b, terms); err != nil {
 		return nil, err
 	}
-	size := norm(b)
-	if !(size <= math.MaxFloat64) {
+	if !(norm(b) <= math.MaxFloat64) {
 		// As in any other derivative, and as a probe needs, NaN is passed on.
 		floats.AddConst(math.NaN(), b)
 		return layout.Tensors(backend, b)
@@ -101,7 +101,7 @@ func (op implicit) solveLinear(ctx context.Context, backend device.Backend, line
 	g := &gmres{products: limit, apply: func(dst, v []float64) error {
 		tensors, err := layout.Tensors(backend, v)
 		if err == nil {
-			tensors, err = linear.Run(ctx, backend, append(tensors, coefficients...))
+			tensors, err = a.linear.Run(ctx, backend, append(tensors, coefficients...))
 		}
 		if err == nil {
 			err = cmp.Or(ctx.Err(), layout.Flatten(dst, tensors))
@@ -109,51 +109,21 @@ func (op implicit) solveLinear(ctx context.Context, backend device.Backend, line
 		floats.SubTo(dst, v, dst)
 		return err
 	}}
-	tolerance := orDefault(cmp.Or(op.opts.DerivativeTolerance, op.opts.Tolerance), layout.Epsilon())
-	v, residual, err := g.solve(b, tolerance*size)
-	if err == nil && !op.lenient {
-		v, residual, err = g.balance(layout, b, v, residual, tolerance)
+	e := equation{layout: layout, tolerance: orDefault(cmp.Or(op.opts.DerivativeTolerance, op.opts.Tolerance), layout.Epsilon()), rough: op.lenient}
+	if err := e.takeUnits(point, a.transposed); err != nil {
+		return nil, err
 	}
+	v, off, err := e.solve(g, b)
 	if err != nil {
 		return nil, err
 	}
-	switch off := norm(residual) / size; {
-	case op.lenient || size == 0 || off <= tolerance:
+	switch {
+	case op.lenient || off <= e.tolerance:
 	case g.products <= 1:
 		return nil, fmt.Errorf("%w: the equation of the derivative has a relative residual of %.1e after %d products; raise MaxProducts", ErrNotConverged, off, limit)
-	case !(off <= bearable(tolerance, layout.Epsilon())):
+	case !(off <= bearable(e.tolerance, layout.Epsilon())):
 		return nil, fmt.Errorf("%w: the equation of the derivative stalls at a relative residual of %.1e, so it is singular or not finite; "+
 			"if the solution has a free scale, phase or gauge, fix that", ErrNotConverged, off)
 	}
 	return layout.Tensors(backend, v)
-}
-
-// balance improves a solution in which one tensor is far smaller than the others, as it is in
-// other units, and so has been neglected. It solves for a correction in each tensor's own scale.
-func (g *gmres) balance(layout opkit.Layout, b, v, residual []float64, tolerance float64) (_, _ []float64, err error) {
-	noise := 1024 * layout.Epsilon() * max(norm(b), norm(v))
-	scales, neglected := make([]float64, len(b)), false
-	for i, part := range layout.Parts(scales) {
-		off := norm(layout.Parts(residual)[i])
-		scale := max(norm(layout.Parts(b)[i]), norm(layout.Parts(v)[i]), off)
-		neglected = neglected || scale > noise && off > 1e3*tolerance*scale
-		floats.AddConst(max(scale, noise), part)
-	}
-	if !neglected {
-		return v, residual, nil
-	}
-	scaled := gmres{products: g.products - 1, basis: g.basis, apply: func(dst, x []float64) error {
-		err := g.apply(dst, floats.MulTo(make([]float64, len(x)), x, scales))
-		floats.Div(dst, scales)
-		return err
-	}}
-	better, _, err := scaled.solve(floats.DivTo(make([]float64, len(b)), residual, scales), tolerance)
-	if err != nil {
-		return nil, nil, err
-	}
-	floats.Mul(better, scales)
-	floats.Add(better, v)
-	g.products = scaled.products + 1
-	residual, err = g.residual(b, better)
-	return better, residual, err
 }
