@@ -35,7 +35,7 @@ func partialSchur(h value, n int, compare func(z, w complex128) int) (f schurFor
 	if err != nil {
 		return f, err
 	}
-	f.vectors, f.isReal = identityLike(h), !h.DType().IsComplex()
+	f.vectors, f.isReal = identities(h), !h.DType().IsComplex()
 	for done := 0; done < n; {
 		rest := f.vectors.Slice(1, done, size, 1)
 		block := adjointTimes(rest, h.MatMul(rest))
@@ -96,7 +96,7 @@ func nullVector(t value, z complex128, skip int, noise float64) (value, error) {
 	if imag(z) != 0 {
 		dtype = tensor.Complex128
 	}
-	_, s, vh := SVD(t.Sub(identityLike(t).Mul(scalar(z, dtype))))
+	_, s, vh := SVD(t.Sub(identities(t).Mul(scalar(z, dtype))))
 	residuals, err := read[float64](s, tensor.Float64)
 	if err != nil {
 		return nil, err
@@ -106,8 +106,4 @@ func nullVector(t value, z complex128, skip int, noise float64) (value, error) {
 		k--
 	}
 	return adjoint(vh.Slice(0, k, k+1, 1)), nil
-}
-
-func identityLike(a value) value {
-	return graph.Scalar(1).Cast(a.DType()).BroadcastInDimSym(a.Dims()[:1], nil).EmbedDiag(0, 1)
 }
