@@ -17,4 +17,6 @@ func (e edges) addIterations() {
 	add(e, func(x tensors) (value, error) { return x[0].Inner(x[0]).Real(), nil }, func(tensors) (value, error) { return nil, nil })
 	add(e, ad.FixedPointOptions{MaxIterations: math.MaxInt, MaxProducts: math.MaxInt}, ad.FixedPointOptions{Tolerance: math.Inf(1)})
 	add(e, ad.MinimizeOptions{MaxIterations: 1, Jit: true}, ad.MinimizeOptions{GradientTolerance: math.NaN()}, ad.MinimizeOptions{Method: &optimize.NelderMead{}})
+	add(e, ad.Status{Loss: math.NaN()})
+	add(e, ad.Minimum[value]{Converged: true})
 }
