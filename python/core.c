@@ -50,6 +50,8 @@ static int end(Call *call, tfx_status status) {
                         "method, as with multiprocessing.get_context('spawn'), or fork before the first call.");
         return -1;
     case TFX_DTYPE:
+        kind = PyExc_TypeError;
+        break;
     case TFX_LAYOUT:
         kind = PyExc_BufferError;
         break;
@@ -267,7 +269,7 @@ static PyObject *attempt(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
         Py_DECREF(result);
         return item;
     }
-    if (result || (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_BufferError))) {
+    if (result || (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_BufferError) && !PyErr_ExceptionMatches(PyExc_TypeError))) {
         return result;
     }
     PyErr_Clear();

@@ -157,6 +157,11 @@ def test_semirings(semiring, dtype, brute):
     assert pytfx.plan(arrays, RING, semiring=semiring)(*arrays) == pytest.approx(want)
 
 
+def test_a_dtype_that_a_semiring_lacks_is_a_type_error():
+    with pytest.raises(TypeError, match="not bool"):
+        pytfx.contract([np.ones(2, bool)] * 2, "i,i", semiring="max-plus")
+
+
 def test_no_cast_makes_an_integer_infinity_finite():
     a, one = np.array([np.iinfo(np.int32).min, 1], np.int32), np.ones(1, np.int64)
     for given in (a, a.astype(">i4")):
