@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/cmplx"
 	"slices"
 
 	"github.com/tfx/tfx/graph"
+	"github.com/tfx/tfx/internal/base/givens"
 	"github.com/tfx/tfx/internal/symbolic/backstage"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/tensor"
@@ -178,60 +178,19 @@ func (s *linearSearch) cycle(ctx context.Context, rest value, target float64) (s
 	if err != nil {
 		return nil, 0, err
 	}
-	fit := hessenbergFit{rhs: norm}
-	for s.newest != nil && len(fit.columns) < s.Vectors && s.products+1 < s.MaxProducts && fit.residual() > target {
+	fit := givens.New(norm[0])
+	for s.newest != nil && fit.Len() < s.Vectors && s.products+1 < s.MaxProducts && fit.Residual() > target {
 		column, err := s.grow(ctx)
 		if err != nil {
 			return nil, 0, err
 		}
-		if !fit.add(column) {
+		if !fit.Add(column, 0) {
 			break
 		}
 	}
-	if len(fit.columns) == 0 {
-		return opkit.ZerosLike(rest), fit.residual(), nil
+	if fit.Len() == 0 {
+		return opkit.ZerosLike(rest), fit.Residual(), nil
 	}
-	step, err = s.vector(0, columnsOf(fit.solution(), 1))
-	return step, fit.residual(), err
-}
-
-// hessenbergFit is a least-squares problem with a Hessenberg matrix, which rotations keep
-// triangular as it grows.
-type hessenbergFit struct {
-	columns   [][]complex128
-	rhs       []complex128
-	rotations [][2]complex128
-}
-
-// add adds a column, unless it depends on the others.
-func (f *hessenbergFit) add(column []complex128) bool {
-	rotate := func(g [2]complex128, x []complex128) {
-		x[0], x[1] = cmplx.Conj(g[0])*x[0]+cmplx.Conj(g[1])*x[1], g[0]*x[1]-g[1]*x[0]
-	}
-	for i, g := range f.rotations {
-		rotate(g, column[i:])
-	}
-	j := len(f.columns)
-	pivot := complex(math.Hypot(cmplx.Abs(column[j]), cmplx.Abs(column[j+1])), 0)
-	if pivot == 0 {
-		return false
-	}
-	g := [2]complex128{column[j] / pivot, column[j+1] / pivot}
-	column[j] = pivot
-	f.columns, f.rotations, f.rhs = append(f.columns, column), append(f.rotations, g), append(f.rhs, 0)
-	rotate(g, f.rhs[j:])
-	return true
-}
-
-func (f *hessenbergFit) residual() float64 { return cmplx.Abs(f.rhs[len(f.columns)]) }
-
-func (f *hessenbergFit) solution() []complex128 {
-	y := slices.Clone(f.rhs[:len(f.columns)])
-	for j, column := range slices.Backward(f.columns) {
-		y[j] /= column[j]
-		for i, x := range column[:j] {
-			y[i] -= x * y[j]
-		}
-	}
-	return y
+	step, err = s.vector(0, columnsOf(fit.Solution(), 1))
+	return step, fit.Residual(), err
 }

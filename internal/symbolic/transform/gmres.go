@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/tfx/tfx/internal/base/givens"
 	"github.com/tfx/tfx/internal/base/hostmem"
 )
 
@@ -85,11 +86,9 @@ func (g *gmres) cycle(residual []float64, size, target float64, extra [][]float6
 		return nil, 0, err
 	}
 	floats.ScaleTo(v, 1/size, residual)
-	// Rotations keep the projected matrix triangular, and turn the right-hand side with it.
-	var directions, columns [][]float64
-	var cosines, sines []float64
-	rhs := []float64{size}
-	for j := 0; j < min(krylov+len(extra), n) && g.products > 1 && math.Abs(rhs[j]) > target; j++ {
+	var directions [][]float64
+	fit := givens.New(complex(size, 0))
+	for j := 0; j < min(krylov+len(extra), n) && g.products > 1 && fit.Residual() > target; j++ {
 		direction := g.basis[j]
 		if j >= krylov {
 			direction = extra[j-krylov]
@@ -101,34 +100,26 @@ func (g *gmres) cycle(residual []float64, size, target float64, extra [][]float6
 		if err != nil {
 			return nil, 0, err
 		}
-		whole, h := norm(v), make([]float64, j+1)
-		for i := range h {
-			h[i] = floats.Dot(g.basis[i], v)
-			floats.AddScaled(v, -h[i], g.basis[i])
-		}
-		for i, c := range cosines {
-			h[i], h[i+1] = c*h[i]+sines[i]*h[i+1], c*h[i+1]-sines[i]*h[i]
+		whole, column := norm(v), make([]complex128, j+2)
+		for i, u := range g.basis[:j+1] {
+			overlap := floats.Dot(u, v)
+			floats.AddScaled(v, -overlap, u)
+			column[i] = complex(overlap, 0)
 		}
 		rest := norm(v)
-		pivot := math.Hypot(h[j], rest)
-		if !(pivot > 0x1p-50*whole) { // A is singular on this space, or not finite.
+		if column[j+1] = complex(rest, 0); !fit.Add(column, 0x1p-50*whole) { // A is singular on this space, or not finite.
 			break
 		}
-		c, s := h[j]/pivot, rest/pivot
-		h[j], rhs = pivot, append(rhs[:j], c*rhs[j], -s*rhs[j])
-		directions, columns, cosines, sines = append(directions, direction), append(columns, h), append(cosines, c), append(sines, s)
-		if rest == 0 {
+		if directions = append(directions, direction); rest == 0 {
 			break
 		}
 		floats.Scale(1/rest, v)
 	}
 	step = make([]float64, n)
-	for j, h := range slices.Backward(columns) {
-		y := rhs[j] / h[j]
-		floats.AddScaled(rhs[:j], -y, h[:j])
-		floats.AddScaled(step, y, directions[j])
+	for j, y := range fit.Solution() {
+		floats.AddScaled(step, real(y), directions[j])
 	}
-	return step, math.Abs(rhs[len(columns)]), nil
+	return step, fit.Residual(), nil
 }
 
 // norm is the Euclidean norm. It rescales, which is slow, only where squares are out of range.
