@@ -118,6 +118,9 @@ func checkDerivative(t *testing.T, f loss, a value) {
 func TestDerivatives(t *testing.T) { eachLoss(t, checkDerivative) }
 
 func TestSecondDerivatives(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes finite differences of every gradient")
+	}
 	eachLoss(t, func(t *testing.T, f loss, a value) {
 		checkDerivative(t, func(a value) value { return probe(ad.Grad(f)(a).Scale(0.02)) }, a)
 	})

@@ -3,7 +3,6 @@ package pathopt_test
 import (
 	"math/rand/v2"
 
-	"github.com/tfx/tfx/network/generate"
 	"github.com/tfx/tfx/pathopt"
 )
 
@@ -55,10 +54,16 @@ func randomDims(n, lo, hi int) []int {
 	return dims
 }
 
+// lattice does not use package generate, which would be compiled again for these tests with all that it imports.
 func lattice(rows, cols, bond int) *pathopt.Network {
 	b := newBuilder(rows * cols)
-	for x, y := range generate.Bonds(cols, rows) {
-		b.join(bond, x, y)
+	for site := range rows * cols {
+		if site%cols > 0 {
+			b.join(bond, site-1, site)
+		}
+		if site >= cols {
+			b.join(bond, site-cols, site)
+		}
 	}
 	return &b.Network
 }

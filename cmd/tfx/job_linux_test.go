@@ -155,6 +155,9 @@ func TestSignalsSaveACheckpoint(t *testing.T) {
 }
 
 func TestFullDiskLosesNeitherResultNorCheckpoint(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs several long jobs")
+	}
 	w := newWorkload(t, 56)
 	w.run(nil, "-o", "want.npy")
 	must(0, os.Mkdir(w.path("disk"), 0o700))

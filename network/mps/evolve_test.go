@@ -26,6 +26,9 @@ func (m *model) exact(t *testing.T, start *mps.MPS, time complex128) *network.Te
 
 // No term is on neighbors, so without wider bonds the product state would stay as it is.
 func TestTDVPUnderDistantHopping(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
 	bothWays(t, func(t *testing.T, conserve bool) {
 		m := newModel(7, must(mps.FermionSite(map[bool][]string{true: {"N"}}[conserve]...)))
 		for j := range 4 {

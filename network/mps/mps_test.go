@@ -190,6 +190,9 @@ func heisenberg(n, dim int) *mps.Sum {
 }
 
 func TestHeisenbergChain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the README's example has the same chain")
+	}
 	sites := mps.Sites(20, 2)
 	h := must(heisenberg(20, 2).MPO(sites))
 	if slices.Max(h.BondDims()) != 5 || h.Cores()[3].DType() != tensor.Float64 {

@@ -1,4 +1,4 @@
-package pathopt_test
+package einsum_test
 
 import (
 	"context"
@@ -22,7 +22,7 @@ func (fromTheRight) Optimize(_ context.Context, net *pathopt.Network) (*pathopt.
 }
 
 // A new optimizer finds the path of a plan.
-func ExampleOptimizer() {
+func ExampleOptions_optimizer() {
 	ctx := context.Background()
 	m, _ := tensor.FromRowMajor([]float64{1, 1, 1, 0}, 2, 2)
 	v, _ := tensor.FromRowMajor([]float64{1, 0}, 2)
