@@ -31,9 +31,10 @@ wheel:
 	$(PYTHON) -m pip wheel --quiet --no-deps --no-index --wheel-dir dist .
 	ls dist/pytfx-*.whl
 
-# test leaves out the slowest tests, and tries fewer random cases.
+# test leaves out the slowest tests, and tries fewer random cases. Most of a first run is
+# compiling, which is a fifth faster with little collecting. The tests collect as usual.
 test:
-	CGO_ENABLED=0 go test -short -vet=off ./...
+	CGO_ENABLED=0 GOGC=off GOMEMLIMIT=768MiB go test -short -vet=off -exec 'env -u GOGC -u GOMEMLIMIT' ./...
 
 # check is what to run before a commit: the short tests, the formatter, go vet and the linter.
 check: test $(LINTER)
