@@ -92,14 +92,18 @@ func (r *uniformSearch) judge(ctx context.Context, settled bool) (v verdict, err
 	if err != nil {
 		return v, err
 	}
+	orCharges := ""
+	if r.state.sites[0].Space() != nil {
+		orCharges = ", or a start with other charges"
+	}
 	factor, angle := cmplx.Polar(pairs.Values[0])
 	switch lasts := factor > 1-sameAsOne || !settled && factor > 0.999; {
 	case lasts && math.Abs(angle) > 1e-3:
-		v.fault = fmt.Sprintf("the state has a period of about %.3g cells, so it needs a longer cell", 2*math.Pi/math.Abs(angle))
+		v.fault = fmt.Sprintf("the state has a period of about %.3g cells, so it needs a longer cell%s", 2*math.Pi/math.Abs(angle), orCharges)
 	case lasts:
 		v.fault, v.branches = "the state stays a sum of several; it may need a longer cell, or its charges may separate", pairs.Vectors[0]
 	case !settled:
-		v.fault = fmt.Sprintf("the residual stays near %.1e; try a longer cell, or another BondDim", r.residual)
+		v.fault = fmt.Sprintf("the residual stays near %.1e; try another BondDim, or a longer cell%s", r.residual, orCharges)
 	case r.state.largestBond() < r.leastCut():
 		var variance float64
 		variance, err = r.variance(ctx)

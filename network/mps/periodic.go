@@ -84,6 +84,28 @@ func (m *InfiniteMPS) operator(h *Sum) (*periodic, error) {
 	return o, o.build(m.sites, b, products)
 }
 
+// checkJoined fails if the terms of h, as they are written, cross some bonds of the cell but not all.
+// The usual cause is a loop that was written for a finite chain.
+func (m *InfiniteMPS) checkJoined(h *Sum) error {
+	crossed := make([]bool, len(m.sites))
+	for _, t := range h.terms.Slice() {
+		t, last, err := m.intoCell(t, maxReach)
+		if err != nil {
+			return err
+		}
+		for _, f := range t.factors {
+			for j := f.site; j < last; j++ {
+				crossed[m.wrap(j)] = true
+			}
+		}
+	}
+	if j := slices.Index(crossed, false); j >= 0 && slices.Contains(crossed, true) {
+		return fmt.Errorf("mps: no term crosses the bond from site %d to site %d, so the chain falls apart; a cell of %d sites needs terms on %[3]d bonds, if only with the coefficient 0",
+			j, j+1, len(crossed))
+	}
+	return nil
+}
+
 // A remainder is what a term has still to apply: an operator on the next site, and then a state of
 // the bond after that. Terms that end alike share theirs, whichever cell they start in.
 type remainder struct {

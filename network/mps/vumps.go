@@ -63,7 +63,8 @@ func (it Iteration) String() string {
 
 // VUMPS seeks the ground state of an infinite chain, by the variational uniform MPS algorithm, and returns the
 // last iteration. The Hamiltonian is h repeated on every cell of the start, so h has the terms that begin in one
-// cell. They may end up to 1000 sites further on, and must add up to a Hermitian operator.
+// cell. They may end up to 1000 sites further on, and must add up to a Hermitian operator. If they cross some bonds
+// of the cell and not others, that is taken for an oversight; to cut the chain, add a term with the coefficient 0.
 //
 // It grows the bonds, and finds their sectors. On sites that conserve charges it keeps the densities of the
 // start. Where the ground states break a symmetry that is not conserved, it returns one of them, and not their sum.
@@ -76,6 +77,9 @@ func VUMPS(ctx context.Context, h *Sum, start *InfiniteMPS, opts VUMPSOptions) (
 			opts.BondDim, opts.Tolerance, opts.MaxIterations)
 	}
 	o, err := start.operator(h)
+	if err == nil {
+		err = start.checkJoined(h)
+	}
 	if err != nil {
 		return Iteration{}, err
 	}

@@ -344,6 +344,17 @@ func TestLoadsStoredInfiniteState(t *testing.T) {
 	within(t, "the correlation length", must(state.CorrelationLength(t.Context())), 1/math.Log(3), 1e-8)
 }
 
+func TestVUMPSRefusesAMissingBond(t *testing.T) {
+	site := spinOf(0.5, "Sz")
+	h, _ := infinite{site, "up", spinExchange(1, 1)}.problem()
+	_, start := infinite{site, "up down", spinExchange(1, 1)}.problem()
+	if _, err := mps.VUMPS(t.Context(), h, start, mps.VUMPSOptions{BondDim: 2}); err == nil || !strings.Contains(err.Error(), "from site 1 to site 2") {
+		t.Errorf("got %v", err)
+	}
+	spinExchange(0, 1)(h, site, -1)
+	within(t, "energy of dimers", must(mps.VUMPS(t.Context(), h, start, mps.VUMPSOptions{BondDim: 2})).Energy, -0.375, 1e-12)
+}
+
 func TestVUMPSErrors(t *testing.T) {
 	site := spinOf(0.5, "Sz")
 	good, start := infinite{site, "up down", spinExchange(1, 1)}.problem()
