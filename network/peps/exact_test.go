@@ -161,3 +161,17 @@ func TestCorrelationLength(t *testing.T) {
 	_, vertical = lengths(paired(must(mps.FermionSite()), 0, g))
 	near(t, "fermions", vertical, complex(1/math.Asinh(1/(2*g)), 0), 1e-8)
 }
+
+// One tensor cannot hold Néel order, so its environment is the sum of the two phases.
+func TestCorrelationLengthOfASumOfPhases(t *testing.T) {
+	const beta = 0.7
+	state := uniform(must(mps.SpinSite(0.5)), func(state int, bonds uint) float64 {
+		odd := bits.OnesCount(bonds)
+		signs := state*odd + bits.OnesCount(bonds&0b0011)
+		return math.Pow(math.Tanh(beta/2), float64(odd)/2) * float64(1-signs%2*2)
+	})
+	horizontal, vertical, err := must(peps.CTMRG(ctx, state, peps.Options{})).CorrelationLength(ctx)
+	if err != nil || !math.IsInf(horizontal, 1) || !math.IsInf(vertical, 1) {
+		t.Errorf("got %v, %v and %v", horizontal, vertical, err)
+	}
+}

@@ -16,6 +16,7 @@ import (
 // CorrelationLength returns the longest over which a correlation can decay, along the rows and along
 // the columns, in lattice spacings. It comes from the two leading eigenvalues, among all charges, of the
 // transfer matrix of a line of sites between its edges, and tends to that of the state as Chi grows.
+// It is +Inf if the environment is a sum of several ordered phases.
 func (e *Environment) CorrelationLength(ctx context.Context) (horizontal, vertical float64, err error) {
 	if err := e.check(); err != nil {
 		return 0, 0, err
@@ -25,6 +26,9 @@ func (e *Environment) CorrelationLength(ctx context.Context) (horizontal, vertic
 		for p := (Point{}); lines > 0 && err == nil; p, lines = p.to(d+1), lines-1 {
 			var ratio float64
 			ratio, err = s.decay(ctx, d, p, period)
+			if ratio > 1-sameAsOne {
+				ratio = 1
+			}
 			length = max(length, float64(period)/math.Abs(math.Log(ratio)))
 		}
 		return length
@@ -35,6 +39,9 @@ func (e *Environment) CorrelationLength(ctx context.Context) (horizontal, vertic
 	}
 	return horizontal, vertical, nil
 }
+
+// sameAsOne is the distance from 1 within which a ratio of eigenvalues shows long-range order.
+const sameAsOne = 1e-8
 
 // decay returns the ratio of the second eigenvalue to the first, for the line through p in the direction d.
 func (s surroundings) decay(ctx context.Context, d direction, p Point, period int) (float64, error) {

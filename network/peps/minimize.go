@@ -47,8 +47,11 @@ func (m Minimum) String() string {
 }
 
 // Minimize lowers the energy of a state by L-BFGS, preconditioned by the metric of each tensor. The
-// state keeps its unit cell, its bonds and its symmetries. A complex Hamiltonian makes it complex, unless
-// it has the symmetry [State.C4v].
+// state keeps its unit cell, its bonds and its symmetries. A complex Hamiltonian makes it complex. If it has
+// the symmetry [State.C4v], the Hamiltonian must be real and have that symmetry too.
+//
+// A start may be stationary without being a minimum, as product states often are. So a search that
+// ends within a few steps is tried again with noise, and goes on if that soon leads lower.
 //
 // A step to a state whose environment or gradient does not converge is taken back. The best state
 // so far is returned even with an error, such as the context's. If the search stalls short of the
@@ -65,10 +68,12 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 		return Minimum{}, err
 	}
 	dtype := start.dtype()
-	for _, op := range terms {
-		if !start.c4v {
+	if !start.c4v {
+		for _, op := range terms {
 			dtype = tensor.Promote(dtype, op.Stored().DType())
 		}
+	} else if err := h.checkC4v(start); err != nil {
+		return Minimum{}, err
 	}
 	s := &search{opts: opts.CTMRG, terms: terms}
 	for _, op := range terms {
@@ -78,6 +83,13 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 	s.now, err = s.at(ctx, start, lists.Map(start.tensors, func(t *network.Tensor) *network.Tensor { return converted(normalized(t), dtype) }))
 	var best Minimum
 	for step, improved := 0, 0; err == nil; step++ {
+		if s.now.GradientNorm <= opts.GradientTolerance && step < fewSteps {
+			if err = s.escape(ctx, opts.GradientTolerance); err != nil {
+				best = s.now.Minimum
+				best.Iterations = step
+				break
+			}
+		}
 		now := s.now.Minimum
 		if now.Converged = now.GradientNorm <= opts.GradientTolerance; step == 0 || now.Converged || now.Energy < best.Energy {
 			best, improved = now, step
@@ -104,4 +116,6 @@ const (
 	maxIterations = 10_000
 	// patience is how many steps may pass with no lower energy.
 	patience = 30
+	// A search that ends within fewSteps may never have left a maximum or a saddle.
+	fewSteps = 10
 )

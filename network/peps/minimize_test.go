@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/tfx/tfx/network"
@@ -64,4 +65,62 @@ func TestMinimizeReturnsItsBestWhenCancelled(t *testing.T) {
 		t.Fatalf("after %v, it found %v with the error %v", energies, found, err)
 	}
 	near(t, "energy", complex(must(must(peps.CTMRG(t.Context(), found.State, peps.Options{})).Energy(h)), 0), complex(found.Energy, 0), 1e-8)
+}
+
+// All spins up is an eigenstate of both models, so the gradient vanishes there, and nearly so with a little noise.
+func TestMinimizeLeavesAStationaryStart(t *testing.T) {
+	spin := must(mps.SpinSite(0.5))
+	up := must(peps.Product(spin, []string{"up"}))
+	found := must(peps.Minimize(ctx, onBonds(exchange(spin, -1, -1, 0)), up, peps.MinimizeOptions{}))
+	near(t, "mean-field energy of the XY model", complex(found.Energy, 0), -0.5, 1e-8)
+
+	long(t)
+	start := must(must(up.Randomized(2, 0.1, 1)).C4v())
+	found = must(peps.Minimize(ctx, onBonds(exchange(spin, 1, 1, 1)), start, peps.MinimizeOptions{MaxIterations: 1}))
+	if found.Converged || found.Energy > 0.4999 {
+		t.Errorf("at the highest state of the antiferromagnet, it found %v", found)
+	}
+}
+
+func TestMinimizeWithC4vNeedsThatSymmetry(t *testing.T) {
+	spin := must(mps.SpinSite(0.5))
+	zz := exchange(spin, 0, 0, -1)
+	var rows, diagonal, alongY peps.Hamiltonian
+	rows.Add(zz, origin, east)
+	diagonal.Add(zz, origin, across)
+	alongY.Add(product(spin, "Sy"), origin)
+	start := must(must(peps.Product(spin, []string{"up"})).C4v())
+	for says, h := range map[string]*peps.Hamiltonian{"X and Y": &rows, "east and west": &diagonal, "complex": &alongY} {
+		if _, err := peps.Minimize(ctx, h, start, peps.MinimizeOptions{}); !errors.Is(err, network.ErrSymmetry) || !strings.Contains(err.Error(), says) {
+			t.Errorf("got %v, want an error with %q", err, says)
+		}
+	}
+	// The field is on one end of each bond, so only the sum of the terms is symmetric.
+	zz.Add(-1, spin.Op("Sz", 0))
+	near(t, "energy", complex(must(peps.Minimize(ctx, onBonds(zz), start, peps.MinimizeOptions{})).Energy, 0), -1.5, 1e-12)
+}
+
+// A bond of two states holds a dimer only if its new charge is the one that the two sites can exchange.
+func TestRandomizedSuitsEachBond(t *testing.T) {
+	spin, fermion := must(mps.SpinSite(0.5, "Sz")), must(mps.FermionSite("N"))
+	var hop mps.Sum
+	hop.AddWithConjugate(1, fermion.Op("Cdag", 0), fermion.Op("C", 1))
+	for k, c := range []struct {
+		start *peps.State
+		term  mps.Sum
+		to    peps.Point
+		want  complex128
+	}{
+		{must(peps.Product(spin, []string{"up", "down"})), exchange(spin, 1, 1, 1), east, -0.375},
+		{must(peps.Product(spin, []string{"down", "up"})), exchange(spin, 1, 1, 1), east, -0.375},
+		{must(peps.Product(fermion, []string{"full"}, []string{"empty"})), hop, south, -0.5},
+		{must(peps.Product(fermion, []string{"empty"}, []string{"full"})), hop, south, -0.5},
+	} {
+		var h peps.Hamiltonian
+		h.AddInCell(c.term, origin, c.to)
+		found := must(peps.Minimize(ctx, &h, must(c.start.Randomized(2, 0.1, 1)), peps.MinimizeOptions{}))
+		if near(t, k, complex(found.Energy, 0), c.want, 1e-7); testing.Short() {
+			return
+		}
+	}
 }

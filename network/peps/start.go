@@ -55,7 +55,8 @@ const maxBond = 1 << 8
 // dimension, and with random elements added, whose norm is noise times the tensor's.
 //
 // The new states of a symmetric bond take in turn each charge that an operator on a site can add,
-// the least first, and then none. If s has the symmetry [State.C4v], so has the result.
+// the least first, and then none. Among equals, those come first that the two sites can pass between
+// them in s. If s has the symmetry [State.C4v], so has the result.
 func (s *State) Randomized(bondDim int, noise float64, seed uint64) (*State, error) {
 	if err := s.check(); err != nil {
 		return nil, err
@@ -64,16 +65,11 @@ func (s *State) Randomized(bondDim int, noise float64, seed uint64) (*State, err
 	if bondDim < least || bondDim > maxBond || !(noise >= 0) || math.IsInf(noise, 0) {
 		return nil, fmt.Errorf("peps: %w: the bond dimension must be from %d to %d and the noise finite and not negative, but they are %d and %v", tensor.ErrShape, least, maxBond, bondDim, noise)
 	}
-	transfers := s.transfers()
 	rows := make([][]*network.Tensor, s.height)
 	for k, t := range s.tensors {
 		p := s.point(k)
 		for _, d := range directions {
-			var charges []symmetry.Charge
-			for state := s.bond(d, p).Dim(); state < bondDim; state++ {
-				charges = append(charges, transfers[(state-1)%len(transfers)])
-			}
-			if bond := s.bond(d, p); charges != nil {
+			if bond, charges := s.bond(d, p), s.newCharges(d, p, bondDim); charges != nil {
 				extra := indexOf(bond, charges...)
 				legs := t.Legs()
 				legs[1+d].Index = extra
@@ -90,12 +86,51 @@ func (s *State) Randomized(bondDim int, noise float64, seed uint64) (*State, err
 	return grown.C4v()
 }
 
-// transfers returns the differences between the charges of the site's states, with zero last.
-func (s *State) transfers() []symmetry.Charge {
-	charges := slices.DeleteFunc(totals(s.index.Prime().Out(), s.index.In()), func(q symmetry.Charge) bool { return size(q) == 0 })
-	slices.SortStableFunc(charges, func(p, q symmetry.Charge) int { return cmp.Compare(size(p), size(q)) })
-	return append(charges, nil)
+// newCharges returns those of the states that enlarge a bond to the given dimension.
+func (s *State) newCharges(d direction, p Point, bondDim int) (charges []symmetry.Charge) {
+	bond := s.bond(d, p)
+	if bond.Dim() == bondDim {
+		return nil
+	} else if bond.Space() == nil {
+		return make([]symmetry.Charge, bondDim-bond.Dim())
+	}
+	// A charge that either end cannot take adds nothing to the state, until other bonds carry it away.
+	blocked := func(q symmetry.Charge) int {
+		for _, end := range [2]Point{p, p.to(d)} {
+			t := s.Tensor(end)
+			legs := t.Legs()
+			legs[slices.Index(t.Indices(), bond)].Index = indexOf(bond, q)
+			if !slices.ContainsFunc(totals(legs...), func(total symmetry.Charge) bool { return equal(total, t.Charge()) }) {
+				return 1
+			}
+		}
+		return 0
+	}
+	transfers := slices.DeleteFunc(totals(s.index.Prime().Out(), s.index.In()), func(q symmetry.Charge) bool { return size(q) == 0 })
+	slices.SortStableFunc(transfers, func(a, b symmetry.Charge) int {
+		if order := cmp.Compare(size(a), size(b)); order != 0 {
+			return order
+		}
+		return cmp.Compare(blocked(a), blocked(b))
+	})
+	transfers = append(transfers, nil)
+	counts := make([]int, len(transfers))
+	counts[len(counts)-1] = -1 // The neutral state of a product takes no turn.
+	for _, sector := range bond.Space().Sectors() {
+		if k := slices.IndexFunc(transfers, func(q symmetry.Charge) bool { return equal(q, sector.Charge) }); k >= 0 {
+			counts[k] += sector.Dim
+		}
+	}
+	for range bondDim - bond.Dim() {
+		k := slices.Index(counts, slices.Min(counts))
+		charges = append(charges, transfers[k])
+		counts[k]++
+	}
+	return charges
 }
+
+// equal compares two charges, of which a neutral one may be nil.
+func equal(a, b symmetry.Charge) bool { return slices.Equal(a, b) || size(a)+size(b) == 0 }
 
 // size returns the length of a charge as a vector.
 func size(q symmetry.Charge) (length float64) {
