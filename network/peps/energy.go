@@ -72,50 +72,6 @@ func (h *Hamiltonian) on(s *State) (ops []operator, err error) {
 	return ops, nil
 }
 
-// checkC4v fails unless h is real and has the symmetries of the square, as s has. One Hamiltonian can be
-// parted into terms in many ways, so this compares the energies of a random product state and of its images.
-func (h *Hamiltonian) checkC4v(s *State) error {
-	plain := *s
-	plain.c4v = false
-	terms, err := h.on(&plain)
-	if err != nil {
-		return err
-	}
-	torus := cell{3, 3}
-	energy := func(image func(Point) Point, local func(*network.Tensor) *network.Tensor) (sum float64) {
-		for n := range torus.size() {
-			for _, op := range terms {
-				t := op.Tensor
-				for _, p := range op.at {
-					seed := torus.number(image(p.plus(torus.point(n))))
-					ket := normalized(local(network.RandomSymmetric(tensor.Complex128, uint64(seed), nil, s.physical(p).Out())))
-					t = t.Mul(ket).Mul(ket.Conj().Prime())
-				}
-				sum += number(t.Stored().Real())
-			}
-		}
-		return sum
-	}
-	var size float64
-	for _, op := range terms {
-		size += norm(op.Tensor)
-	}
-	own := energy(func(p Point) Point { return p }, constant)
-	for _, other := range []struct {
-		energy float64
-		fault  string
-	}{
-		{energy(func(p Point) Point { return p }, (*network.Tensor).Conj), "is complex"},
-		{energy(func(p Point) Point { return Point{p.Y, p.X} }, constant), "changes if X and Y are exchanged"},
-		{energy(func(p Point) Point { return Point{-p.X, p.Y} }, constant), "changes if east and west are exchanged"},
-	} {
-		if math.Abs(other.energy-own) > 1e-10*size {
-			return fmt.Errorf("peps: %w: the Hamiltonian %s, so a state with C4v cannot be its ground state; add any missing terms, or leave out C4v", network.ErrSymmetry, other.fault)
-		}
-	}
-	return nil
-}
-
 func sorted(at []Point) []Point {
 	return slices.SortedFunc(slices.Values(at), func(p, q Point) int { return cmp.Or(cmp.Compare(p.Y, q.Y), cmp.Compare(p.X, q.X)) })
 }

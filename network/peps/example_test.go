@@ -59,5 +59,5 @@ func ExampleProduct() {
 	start, err := neel.Randomized(5, 0.1, 1)
 	check(err)
 	fmt.Println(start.Tensor(peps.Point{}).Indices()[1].Space())
-	// Output: {N=0,Sz=0: 1; N=1,Sz=1: 1; N=1,Sz=-1: 1; N=-1,Sz=-1: 1; N=-1,Sz=1: 1}
+	// Output: {N=0,Sz=0: 1; N=1,Sz=1: 1; N=-1,Sz=1: 1; N=1,Sz=-1: 1; N=-1,Sz=-1: 1}
 }

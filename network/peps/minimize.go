@@ -48,10 +48,11 @@ func (m Minimum) String() string {
 
 // Minimize lowers the energy of a state by L-BFGS, preconditioned by the metric of each tensor. The
 // state keeps its unit cell, its bonds and its symmetries. A complex Hamiltonian makes it complex. If it has
-// the symmetry [State.C4v], the Hamiltonian must be real and have that symmetry too.
+// the symmetry [State.C4v], the Hamiltonian must be real and have that symmetry too, and it is an
+// error if that keeps the state from becoming entangled.
 //
 // A start may be stationary without being a minimum, as product states often are. So a search that
-// ends within a few steps is tried again with noise, and goes on if that soon leads lower.
+// ends within a few steps, or in a product state, is tried again with noise, and goes on if that soon leads lower.
 //
 // A step to a state whose environment or gradient does not converge is taken back. The best state
 // so far is returned even with an error, such as the context's. If the search stalls short of the
@@ -83,8 +84,8 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 	s.now, err = s.at(ctx, start, lists.Map(start.tensors, func(t *network.Tensor) *network.Tensor { return converted(normalized(t), dtype) }))
 	var best Minimum
 	for step, improved := 0, 0; err == nil; step++ {
-		if s.now.GradientNorm <= opts.GradientTolerance && step < fewSteps {
-			if err = s.escape(ctx, opts.GradientTolerance); err != nil {
+		if s.now.GradientNorm <= opts.GradientTolerance && (step < fewSteps || s.isProduct()) {
+			if err = s.escape(ctx); err != nil {
 				best = s.now.Minimum
 				best.Iterations = step
 				break
@@ -104,6 +105,10 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 			err = nil
 			break
 		}
+	}
+	if best.Converged && start.c4v && s.isProduct() {
+		err = s.checkEntangled(ctx, h)
+		best.Converged = err == nil
 	}
 	if err == nil && !best.Converged && opts.MaxIterations == 0 {
 		err = fmt.Errorf("peps: %w: the gradient has the norm %.1e after %d iterations; raise Chi or the GradientTolerance, or set MaxIterations",

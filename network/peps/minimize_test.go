@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfx/tfx/linalg"
 	"github.com/tfx/tfx/network"
 	"github.com/tfx/tfx/network/mps"
 	"github.com/tfx/tfx/network/peps"
@@ -74,6 +75,12 @@ func TestMinimizeLeavesAStationaryStart(t *testing.T) {
 	found := must(peps.Minimize(ctx, onBonds(exchange(spin, -1, -1, 0)), up, peps.MinimizeOptions{}))
 	near(t, "mean-field energy of the XY model", complex(found.Energy, 0), -0.5, 1e-8)
 
+	// With Sz conserved and no bonds, each tensor has one element, and there is nowhere to go.
+	conserving := must(mps.SpinSite(0.5, "Sz"))
+	neel := must(peps.Product(conserving, []string{"up", "down"}, []string{"down", "up"}))
+	found = must(peps.Minimize(ctx, onBonds(exchange(conserving, 1, 1, 1)), neel, peps.MinimizeOptions{}))
+	near(t, "energy of the Néel state", complex(found.Energy, 0), -0.5, 1e-12)
+
 	long(t)
 	start := must(must(up.Randomized(2, 0.1, 1)).C4v())
 	found = must(peps.Minimize(ctx, onBonds(exchange(spin, 1, 1, 1)), start, peps.MinimizeOptions{MaxIterations: 1}))
@@ -102,6 +109,7 @@ func TestMinimizeWithC4vNeedsThatSymmetry(t *testing.T) {
 
 // A bond of two states holds a dimer only if its new charge is the one that the two sites can exchange.
 func TestRandomizedSuitsEachBond(t *testing.T) {
+	long(t)
 	spin, fermion := must(mps.SpinSite(0.5, "Sz")), must(mps.FermionSite("N"))
 	var hop mps.Sum
 	hop.AddWithConjugate(1, fermion.Op("Cdag", 0), fermion.Op("C", 1))
@@ -119,8 +127,23 @@ func TestRandomizedSuitsEachBond(t *testing.T) {
 		var h peps.Hamiltonian
 		h.AddInCell(c.term, origin, c.to)
 		found := must(peps.Minimize(ctx, &h, must(c.start.Randomized(2, 0.1, 1)), peps.MinimizeOptions{}))
-		if near(t, k, complex(found.Energy, 0), c.want, 1e-7); testing.Short() {
-			return
+		near(t, k, complex(found.Energy, 0), c.want, 1e-7)
+	}
+}
+
+// A real tensor that is alike on both ends of a bond cannot gain from an antiferromagnetic coupling, or from -Sy·Sy.
+func TestMinimizeWithC4vRefusesMeanFieldTheory(t *testing.T) {
+	long(t)
+	spin := must(mps.SpinSite(0.5))
+	start := must(must(must(peps.Product(spin, []string{"up"})).C4v()).Randomized(2, 0.5, 1))
+	paramagnet := exchange(spin, 1, 0, 0)
+	paramagnet.Add(-2, spin.Op("Sz", 0))
+	paramagnet.Add(-2, spin.Op("Sz", 1))
+	for _, term := range []mps.Sum{exchange(spin, -1, -1, 0), paramagnet} {
+		if found, err := peps.Minimize(ctx, onBonds(term), start, peps.MinimizeOptions{}); !errors.Is(err, linalg.ErrNotConverged) || found.Converged {
+			t.Errorf("got %v and %v", found, err)
 		}
 	}
+	ferromagnet := must(peps.Minimize(ctx, onBonds(exchange(spin, -1, -1, -1)), start, peps.MinimizeOptions{}))
+	near(t, "energy of a true product state", complex(ferromagnet.Energy, 0), -0.5, 1e-4)
 }

@@ -97,31 +97,6 @@ func (s *search) step(ctx context.Context) error {
 	return err
 }
 
-// escape moves to a lower state, if a few steps from the present one with noise added lead to one.
-func (s *search) escape(ctx context.Context, tolerance float64) (err error) {
-	const noise = 1
-	var noisy vector
-	for k, t := range s.now.State.tensors {
-		random := network.RandomSymmetric(s.now.State.dtype(), math.MaxUint32+uint64(k), t.Charge(), t.Legs()...)
-		noisy = append(noisy, normalized(normalized(t).Add(normalized(s.now.State.constrained(vector{random})[0]).Scale(noise))))
-	}
-	rival := &search{opts: s.opts, terms: s.terms, scale: s.scale}
-	rival.now, err = rival.at(ctx, s.now.State, noisy)
-	for step := 0; err == nil; step++ {
-		if rival.now.Energy < s.now.Energy-maxJump*s.scale {
-			*s = *rival
-			return nil
-		} else if step == fewSteps || rival.now.GradientNorm <= tolerance {
-			return nil
-		}
-		err = rival.step(ctx)
-	}
-	if errors.Is(err, errStalled) || errors.Is(err, linalg.ErrNotConverged) || errors.Is(err, linalg.ErrNotFinite) {
-		return nil
-	}
-	return err
-}
-
 // direction returns the step of L-BFGS, by the recursion of two loops.
 func (s *search) direction(metrics []metric) vector {
 	precondition := func(v vector) vector {
