@@ -111,7 +111,7 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 		best.Converged = err == nil
 	}
 	if err == nil && !best.Converged && opts.MaxIterations == 0 {
-		err = fmt.Errorf("peps: %w: the gradient has the norm %.1e after %d iterations; raise Chi or the GradientTolerance, or set MaxIterations",
+		err = fmt.Errorf("peps: %w: the gradient has the norm %.1e after %d iterations; try a larger unit cell, raise Chi or the GradientTolerance, or set MaxIterations",
 			linalg.ErrNotConverged, best.GradientNorm, best.Iterations)
 	}
 	return best, err
