@@ -3,6 +3,7 @@ package mps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/cmplx"
 	"slices"
@@ -166,10 +167,14 @@ func (r *uniformSearch) iterate(ctx context.Context, noise float64) error {
 		return err
 	}
 	r.least = slices.Min(lists.Map(spectra, func(s Spectrum) float64 { return slices.Min(s.Values) / s.Values[0] }))
-	if err := r.adopt(ctx, m); err != nil {
+	if err = r.adopt(ctx, m); errors.Is(err, linalg.ErrNotConverged) && r.least < r.floor {
+		// Directions with no weight can hold a state of their own. If its energy differs, its environment diverges.
+		err = r.cut(ctx, m, 0)
+	}
+	if err != nil {
 		return err
 	}
-	r.last = Iteration{Number: r.last.Number + 1, Energy: r.energy(), State: m, Residual: r.residual, Discarded: r.discarded, Elapsed: time.Since(r.began)}
+	r.last = Iteration{Number: r.last.Number + 1, Energy: r.energy(), State: r.state, Residual: r.residual, Discarded: r.discarded, Elapsed: time.Since(r.began)}
 	r.began = time.Now()
 	return nil
 }

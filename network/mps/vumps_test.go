@@ -222,7 +222,16 @@ func TestVUMPSFindsKnownEnergies(t *testing.T) {
 		"long cluster terms": {infinite{half, "up", func(h *mps.Sum, s mps.Site, j int) {
 			h.Add(-8, s.Op("Sz", j-3), s.Op("Sx", j), s.Op("Sz", j+3))
 		}}, 32, -1, 0, false},
-		"against a weak field": {infinite{half, "up", pauliIsing("Sz", "Sz", 1, -0.01)}, 2, -1.01, 0, true},
+		"against a weak field":   {infinite{half, "up", pauliIsing("Sz", "Sz", 1, -0.01)}, 2, -1.01, 0, true},
+		"the same with a parity": {infinite{spinOf(0.5, "SzParity"), "up up", pauliIsing("Sz", "Sz", 1, -0.01)}, 2, -1.01, 0, false},
+		"the wrong Néel state": {infinite{spinOf(0.5, "Sz"), "up down", func(h *mps.Sum, s mps.Site, j int) {
+			pauliIsing("Sz", "Sz", -1, complex(0.1*(float64(j)-0.5), 0))(h, s, j)
+		}}, 2, -1.05, 0, true},
+		"rung singlets": {infinite{spinOf(0.5, "Sz"), "up up down down", func(h *mps.Sum, s mps.Site, j int) {
+			spinExchange(complex(1.6-0.6*float64(j%2), 0), 1)(h, s, j)
+			spinExchange(1, 2)(h, s, j)
+			spinExchange(complex(float64(1-j%2), 0), 3)(h, s, j)
+		}}, 12, -0.6, 0, false},
 	} {
 		if !c.short && testing.Short() {
 			continue
