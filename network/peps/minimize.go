@@ -17,7 +17,7 @@ type MinimizeOptions struct {
 	// CTMRG has the options for each environment. Its Start is for the first.
 	CTMRG Options
 	// GradientTolerance is the norm of the gradient at which to stop, for tensors of norm 1.
-	// The default is 1e-5 times the sum of the Frobenius norms of a site's terms.
+	// The default is 1e-5 times the sum of the Frobenius norms of a site's terms, less their constant parts.
 	GradientTolerance float64
 	// MaxIterations, if positive, asks for the best state within so many steps. Not to
 	// reach the tolerance is then no error.
@@ -53,8 +53,10 @@ func (m Minimum) String() string {
 //
 // A start may be stationary without being a minimum, as product states often are. So a search that
 // ends within a few steps, or in a product state, is tried again with noise, and goes on if that soon leads lower.
+// A real product state without C4v is tried with complex noise too, and so may become complex.
 //
-// A step to a state whose environment or gradient does not converge is taken back. The best state
+// A step to a state whose environment or gradient does not converge is taken back. If that keeps happening while
+// the gradient stays large, as in too small a unit cell, it is an error even with MaxIterations. The best state
 // so far is returned even with an error, such as the context's. If the search stalls short of the
 // tolerance, as it does once the truncation's error hides what is left to gain, that matches [linalg.ErrNotConverged].
 func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOptions) (Minimum, error) {
@@ -78,13 +80,13 @@ func Minimize(ctx context.Context, h *Hamiltonian, start *State, opts MinimizeOp
 	}
 	s := &search{opts: opts.CTMRG, terms: terms}
 	for _, op := range terms {
-		s.scale += norm(op.Tensor) / float64(start.size())
+		s.scale += start.spread(op) / float64(start.size())
 	}
 	opts.GradientTolerance = cmp.Or(opts.GradientTolerance, 1e-5*s.scale)
 	s.now, err = s.at(ctx, start, lists.Map(start.tensors, func(t *network.Tensor) *network.Tensor { return converted(normalized(t), dtype) }))
 	var best Minimum
 	for step, improved := 0, 0; err == nil; step++ {
-		if s.now.GradientNorm <= opts.GradientTolerance && (step < fewSteps || s.isProduct()) {
+		if s.now.GradientNorm <= opts.GradientTolerance && (step < fewSteps || s.isProduct() || s.mayNeedComplex()) {
 			if err = s.escape(ctx); err != nil {
 				best = s.now.Minimum
 				best.Iterations = step

@@ -102,6 +102,15 @@ func TestMinimizeWithC4vNeedsThatSymmetry(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, says)
 		}
 	}
+	var unequal peps.Hamiltonian
+	unequal.Add(zz, origin, peps.Point{X: 2})
+	unequal.Add(zz, origin, south)
+	if _, err := peps.Minimize(ctx, &unequal, start, peps.MinimizeOptions{}); !errors.Is(err, network.ErrSymmetry) {
+		t.Errorf("with longer terms along the rows, got %v", err)
+	}
+	unequal.Add(zz, east, origin)
+	unequal.Add(zz, south, peps.Point{Y: -1})
+	near(t, "energy with both lengths both ways", complex(must(peps.Minimize(ctx, &unequal, start, peps.MinimizeOptions{})).Energy, 0), -1, 1e-12)
 	// The field is on one end of each bond, so only the sum of the terms is symmetric.
 	zz.Add(-1, spin.Op("Sz", 0))
 	near(t, "energy", complex(must(peps.Minimize(ctx, onBonds(zz), start, peps.MinimizeOptions{})).Energy, 0), -1.5, 1e-12)
@@ -146,4 +155,34 @@ func TestMinimizeWithC4vRefusesMeanFieldTheory(t *testing.T) {
 	}
 	ferromagnet := must(peps.Minimize(ctx, onBonds(exchange(spin, -1, -1, -1)), start, peps.MinimizeOptions{}))
 	near(t, "energy of a true product state", complex(ferromagnet.Energy, 0), -0.5, 1e-4)
+}
+
+func TestMinimizeIgnoresAConstant(t *testing.T) {
+	long(t)
+	const constant = 1e5
+	spin := must(mps.SpinSite(0.5))
+	term := exchange(spin, -1, 0, 0)
+	term.Add(constant)
+	start := must(must(must(peps.Product(spin, []string{"up"})).Randomized(1, 0.5, 1)).C4v())
+	near(t, "energy", complex(must(peps.Minimize(ctx, onBonds(term), start, peps.MinimizeOptions{})).Energy, 0), 2*constant-0.5, 1e-7)
+}
+
+// The Hamiltonian is real, and a real product state has no spin along y.
+func TestMinimizeFindsAComplexGroundState(t *testing.T) {
+	long(t)
+	spin := must(mps.SpinSite(0.5))
+	start := must(must(peps.Product(spin, []string{"up"})).Randomized(1, 0.5, 1))
+	for _, x := range []complex128{0, -0.5} {
+		near(t, x, complex(must(peps.Minimize(ctx, onBonds(exchange(spin, x, -1, 0)), start, peps.MinimizeOptions{})).Energy, 0), -0.5, 1e-8)
+	}
+}
+
+func TestMinimizeRefusesASmallCell(t *testing.T) {
+	long(t)
+	spin := must(mps.SpinSite(0.5))
+	start := must(must(peps.Product(spin, []string{"up"})).Randomized(2, 0.5, 1))
+	found, err := peps.Minimize(ctx, onBonds(exchange(spin, 1, 1, 1)), start, peps.MinimizeOptions{CTMRG: peps.Options{Chi: 8, MaxSteps: 60}, MaxIterations: 12})
+	if !errors.Is(err, linalg.ErrNotConverged) || !strings.Contains(err.Error(), "too small") || found.State == nil || found.Converged {
+		t.Errorf("got %v and %v", found, err)
+	}
 }

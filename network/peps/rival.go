@@ -1,6 +1,7 @@
 package peps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,17 +35,33 @@ func (s *search) lowerRival(ctx context.Context, from *State, terms []operator, 
 // escape moves to a lower state, if the present one with strong noise added soon leads to one.
 func (s *search) escape(ctx context.Context) error {
 	state := s.now.State
-	var noisy vector
-	for k, t := range state.tensors {
-		// The seeds are unlikely to be those of the start. The noise is less than the tensor, which it might otherwise cancel.
-		noise := network.RandomSymmetric(state.dtype(), math.MaxUint32+uint64(k), t.Charge(), t.Legs()...)
-		noisy = append(noisy, normalized(normalized(t).Add(normalized(state.constrained(vector{noise})[0]).Scale(0.9))))
+	dtypes := []tensor.DType{state.dtype()}
+	if s.mayNeedComplex() {
+		dtypes = append(dtypes, tensor.Complex128)
 	}
-	rival, err := s.lowerRival(ctx, state.with(noisy), s.terms, s.opts)
-	if rival != nil {
-		*s = *rival
+	for _, dtype := range dtypes {
+		var noisy vector
+		for k, t := range state.tensors {
+			// The seeds are unlikely to be those of the start. The noise is less than the tensor, which it might otherwise cancel.
+			noise := network.RandomSymmetric(dtype, math.MaxUint32+uint64(k), t.Charge(), t.Legs()...)
+			noisy = append(noisy, normalized(normalized(t).Add(normalized(state.constrained(vector{noise})[0]).Scale(0.9))))
+		}
+		rival, err := s.lowerRival(ctx, state.with(noisy), s.terms, s.opts)
+		if rival != nil {
+			*s = *rival
+		}
+		if rival != nil || err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+// mayNeedComplex reports whether the present state is a real product state that is free to become complex. The
+// ground states of a real Hamiltonian may be complex, as those of spins that order along y are.
+func (s *search) mayNeedComplex() bool {
+	state := s.now.State
+	return !state.c4v && !state.dtype().IsComplex() && (state.bondDim() == 1 || s.isProduct())
 }
 
 // isProduct reports whether the present state has bonds, and leaves them unused.
@@ -97,17 +114,30 @@ func (h *Hamiltonian) checkC4v(s *State) error {
 	if err != nil {
 		return err
 	}
-	torus := cell{3, 3}
+	// The state is uniform but on the points of the terms, so only the translations that touch those count.
+	seeds := map[Point]uint64{}
+	for _, op := range terms {
+		for _, p := range op.at {
+			seeds[p] = cmp.Or(seeds[p], uint64(len(seeds)+1))
+		}
+	}
 	energy := func(image func(Point) Point, local func(*network.Tensor) *network.Tensor) (sum float64) {
-		for n := range torus.size() {
-			for _, op := range terms {
+		for _, op := range terms {
+			mean := func(seed func(Point) uint64) float64 {
 				t := op.Tensor
 				for _, p := range op.at {
-					seed := torus.number(image(p.plus(torus.point(n))))
-					ket := normalized(local(network.RandomSymmetric(tensor.Complex128, uint64(seed), nil, s.physical(p).Out())))
+					ket := normalized(local(network.RandomSymmetric(tensor.Complex128, seed(p), nil, s.physical(p).Out())))
 					t = t.Mul(ket).Mul(ket.Conj().Prime())
 				}
-				sum += number(t.Stored().Real())
+				return number(t.Stored().Real())
+			}
+			uniform, done := mean(func(Point) uint64 { return 0 }), map[Point]bool{}
+			for q := range seeds {
+				for _, p := range op.at {
+					if by := q.minus(image(p)); !done[by] {
+						sum, done[by] = sum+mean(func(p Point) uint64 { return seeds[image(p).plus(by)] })-uniform, true
+					}
+				}
 			}
 		}
 		return sum

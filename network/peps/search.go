@@ -3,6 +3,7 @@ package peps
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -20,6 +21,10 @@ type search struct {
 	scale   float64
 	now     trial
 	history []secant
+	// failures counts the trials that had no environment or no gradient, since a step last got on well.
+	// The gradient then had the norm lastSlope.
+	failures  int
+	lastSlope float64
 }
 
 const (
@@ -29,9 +34,16 @@ const (
 	memory    = 40
 	// firstStep is the length of one that no history guides, relative to the state's norm.
 	firstStep = 0.05
+	// A search is blocked after maxFailures, if its gradient is still over the share steep of the scale.
+	maxFailures = 6
+	steep       = 0.1
 )
 
-var errStalled = errors.New("no step lowers the energy")
+var (
+	errStalled = errors.New("no step lowers the energy")
+	errBlocked = fmt.Errorf("peps: %w: the gradient stays large, and leads to states whose environments do not converge; the unit cell is probably too small "+
+		"for the order of the ground state; otherwise try a start with less noise, a complex one, or a larger Chi or MaxSteps", linalg.ErrNotConverged)
+)
 
 // A vector has tensors like those of a state.
 type vector []*network.Tensor
@@ -89,10 +101,17 @@ func (s *search) step(ctx context.Context) error {
 			return metrics[k].Err()
 		}
 	}
+	if s.failures == 0 || s.now.GradientNorm < s.lastSlope/2 {
+		s.failures, s.lastSlope = 0, s.now.GradientNorm
+	}
+	before := s.failures
 	err := s.along(ctx, s.direction(metrics))
 	if errors.Is(err, errStalled) && s.history != nil {
 		s.history = nil
 		err = s.along(ctx, s.direction(metrics))
+	}
+	if s.failures == before {
+		s.failures = 0
 	}
 	return err
 }
@@ -128,9 +147,13 @@ func (s *search) direction(metrics []metric) vector {
 func (s *search) along(ctx context.Context, step vector) error {
 	from, taken := s.now, vector(nil)
 	for range maxTrials {
+		if taken == nil && s.failures >= maxFailures && from.GradientNorm > steep*s.scale {
+			return errBlocked
+		}
 		to, err := s.at(ctx, from.State, vector(from.State.tensors).plus(1, step))
 		if errors.Is(err, linalg.ErrNotConverged) || errors.Is(err, linalg.ErrNotFinite) {
 			to.Energy, to.gradient = math.Inf(1), from.gradient
+			s.failures++
 		} else if err != nil {
 			return err
 		}

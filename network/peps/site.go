@@ -88,6 +88,15 @@ func (s *State) operator(sum mps.Sum, at []Point) (operator, error) {
 	return op, op.Err()
 }
 
+// spread returns the norm of an operator less its constant part, which changes no state.
+func (s *State) spread(op operator) float64 {
+	one := network.Contract(lists.Map(lists.Map(op.at, s.physical), func(i network.Index) *network.Tensor {
+		return normalized(network.Identity(op.Stored().DType(), i.Prime(), i))
+	})...)
+	// Rounding errors leave a gradient in proportion to the whole.
+	return max(norm(op.Sub(times(one, one.Inner(op.Tensor)))), 1e-9*norm(op.Tensor))
+}
+
 // relocated returns the operator on other points.
 func (s *State) relocated(op operator, at []Point) operator {
 	var pairs []network.Index
