@@ -15,6 +15,8 @@ import pytfx
 PRELUDE = """
 import os, signal, sys, threading, time
 import numpy as np, pytfx
+# A process that a shell starts in the background inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 a = np.ones((4, 4))
 def works(): assert pytfx.einsum("ij,jk->", a, a) == 64
 def resident(): return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
