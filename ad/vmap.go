@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfx/tfx/graph"
 	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
@@ -31,7 +30,7 @@ func Vmap[F Func](f F, inAxes []int, outAxis int) F {
 		results, err := transform.BatchAll(general(op, f), moved, batched, nil)
 		if errors.Is(err, ErrNoDerivative) && !slices.ContainsFunc(args, value.IsTraced) {
 			// Eagerly, a derivative can be taken at nearby points.
-			results, err = oneByOne(general(op, f), moved, batched)
+			results, err = transform.InTurn(general(op, f), moved, batched)
 		}
 		for i, v := range results {
 			if outAxis < 0 || outAxis >= v.Rank() {
@@ -41,35 +40,6 @@ func Vmap[F Func](f F, inAxes []int, outAxis int) F {
 		}
 		return results, err
 	})
-}
-
-// oneByOne calls f on each position of the last axis of the marked arguments, which are eager.
-func oneByOne(f transform.Func, args []value, batched []bool) ([]value, error) {
-	size, _ := transform.BatchSize(args, batched).Int()
-	var columns [][]value
-	for position := range size {
-		single := slices.Clone(args)
-		for i, v := range args {
-			if batched[i] {
-				single[i] = v.Index(v.Rank()-1, position)
-			}
-		}
-		results, err := f(single...)
-		if err != nil {
-			return nil, err
-		}
-		for i, v := range results {
-			if i == len(columns) {
-				columns = append(columns, nil)
-			}
-			columns[i] = append(columns[i], transform.Repeat(v, graph.Size(1)))
-		}
-	}
-	stacked := lists.Map(columns, func(column []value) value { return graph.Concatenate(column[0].Rank()-1, column...) })
-	if err := opkit.Failure(stacked); err != nil {
-		return nil, err
-	}
-	return stacked, nil
 }
 
 // batchLast returns the arguments with their batch axes last, and marks those that have one.

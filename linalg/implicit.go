@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfx/tfx/device"
 	"github.com/tfx/tfx/graph"
-	"github.com/tfx/tfx/internal/base/lists"
 	"github.com/tfx/tfx/internal/symbolic/opkit"
 	"github.com/tfx/tfx/internal/symbolic/transform"
 	"github.com/tfx/tfx/tensor"
@@ -122,25 +121,7 @@ func inTurn(op graph.Op, in []value, batched []bool) ([]value, error) {
 	if !fixed || size == 0 {
 		return nil, fmt.Errorf("%w: a Krylov method needs a batch of a fixed positive size", tensor.ErrShape)
 	}
-	var members [][]value
-	for k := range size {
-		own := slices.Clone(in)
-		for i, v := range in {
-			if batched[i] {
-				own[i] = v.Index(v.Rank()-1, k)
-			}
-		}
-		out, err := graph.ApplyAll(op, own...)
-		if err != nil {
-			return nil, err
-		}
-		members = append(members, lists.Map(out, func(v value) value { return transform.Repeat(v, graph.Size(1)) }))
-	}
-	results := make([]value, len(members[0]))
-	for i, v := range members[0] {
-		results[i] = graph.Concatenate(v.Rank()-1, lists.Map(members, func(out []value) value { return out[i] })...)
-	}
-	return results, nil
+	return transform.InTurn(func(own ...value) ([]value, error) { return graph.ApplyAll(op, own...) }, in, batched)
 }
 
 // inverse is the op that solves Ax = b. Its inputs are b and what A captures.

@@ -174,3 +174,33 @@ func mapRule(in, out, seeds []value, rule func(in, out, seeds []value) ([]value,
 	}
 	return opkit.Place(results, given), nil
 }
+
+// InTurn calls f on each position of the last axis of the marked arguments, and stacks its
+// results along a new last axis. The size of the batch must be fixed and positive.
+func InTurn(f Func, args []value, batched []bool) ([]value, error) {
+	size, _ := BatchSize(args, batched).Int()
+	var columns [][]value
+	for position := range size {
+		single := slices.Clone(args)
+		for i, v := range args {
+			if batched[i] {
+				single[i] = v.Index(v.Rank()-1, position)
+			}
+		}
+		results, err := f(single...)
+		if err != nil {
+			return nil, err
+		}
+		for i, v := range results {
+			if i == len(columns) {
+				columns = append(columns, nil)
+			}
+			columns[i] = append(columns[i], v)
+		}
+	}
+	stacked := lists.Map(columns, func(column []value) value { return graph.Stack(column[0].Rank(), column...) })
+	if err := opkit.Failure(stacked); err != nil {
+		return nil, err
+	}
+	return stacked, nil
+}

@@ -222,28 +222,12 @@ func (op implicit) Batch(in []value, batched []bool) ([]value, error) {
 type oneByOne struct{ derived }
 
 func (m oneByOne) Expand(_ context.Context, in []value) ([]value, error) {
-	n, _ := BatchSize(in, m.In).Int()
-	members := make([][]value, len(m.Out))
-	for k := range n {
-		args := slices.Clone(in)
-		for i, v := range in {
-			if m.In[i] {
-				args[i] = v.Index(v.Rank()-1, k)
-			}
-		}
-		out, err := graph.ApplyAll(m.base, args...)
-		if err != nil {
-			return nil, err
-		}
-		for i, v := range out {
-			members[i] = append(members[i], v)
-		}
+	if n, _ := BatchSize(in, m.In).Int(); n > 0 {
+		return InTurn(func(args ...value) ([]value, error) { return graph.ApplyAll(m.base, args...) }, in, m.In)
 	}
-	out := slices.Clone(in[:len(members)])
-	for i, list := range members {
-		if n > 0 {
-			out[i] = graph.Stack(list[0].Rank(), list...)
-		} else if !m.In[i] {
+	out := slices.Clone(in[:len(m.Out)])
+	for i := range out {
+		if !m.In[i] {
 			out[i] = Repeat(out[i], graph.Size(0))
 		}
 	}
